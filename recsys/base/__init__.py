@@ -1,0 +1,1 @@
+"""What every layer needs: errors, settings, compiled kernels, threads and progress."""

@@ -1,0 +1,43 @@
+"""Frozen, validated settings whose fields are Python arguments, TOML keys and flags at once."""
+
+import difflib
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from recsys.base.errors import InputError
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys and values out of range. A field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise InputError(_describe(error, list(type(self).model_fields))) from None
+
+
+def _describe(error: ValidationError, known: list[str]) -> str:
+    problems = []
+    for problem in error.errors():
+        key = ".".join(str(part) for part in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(key, known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"known: {', '.join(known)}"
+            problems.append(f"unknown setting {key!r} ({hint})")
+        elif problem["type"] == "value_error":
+            problems.append(f"{key}: {problem['ctx']['error']}".removeprefix(": "))
+        elif problem["type"] == "missing":
+            problems.append(f"{key} is required")
+        else:
+            problems.append(f"{key}: {problem['msg'].lower()}, not {problem['input']!r}")
+    return "; ".join(problems)

@@ -1,0 +1,1 @@
+"""The slatewise command: argument parsing and printing."""

@@ -1,0 +1,1 @@
+"""Ids, ragged lists, embeddings, tables and splits."""

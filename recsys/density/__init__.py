@@ -1,0 +1,1 @@
+"""Semantic density: the mean cosine over all pairs in a group of vectors."""

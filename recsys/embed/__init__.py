@@ -1,0 +1,1 @@
+"""Item vectors, from interactions or from text."""

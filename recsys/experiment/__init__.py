@@ -1,0 +1,1 @@
+"""Whole experiments: candidates, tuning, scoring and the run folder."""

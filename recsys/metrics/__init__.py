@@ -1,0 +1,1 @@
+"""Accuracy, diversity and exposure of slates, and comparisons between systems."""

@@ -1,0 +1,1 @@
+"""Re-rankers: one greedy loop, and one small rule for each method."""
