@@ -1,0 +1,30 @@
+"""A table as its format holds it, before columns are chosen and converted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns are fetched one by one, so that those not asked for cost nothing."""
+
+    headers: list[str]
+    column: Callable[[int], pl.Series]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    """Where the user finds the row with this index."""
+    headerless: bool = False
+    separator: str | None = None
+    """Set for delimited text only."""
+    untyped: bool = False
+    """Whether cells are text as people type it, with padding and formula guards."""
+
+
+class BadCell(Exception):
+    """A value that cannot be converted. The reader adds the file, line and column."""
+
+    def __init__(self, values: pl.Series, bad: pl.Series, problem: str) -> None:
+        self.row: int = bad.arg_true()[0]
+        value = values.slice(self.row, 1).to_list()[0]
+        super().__init__(f"{repr(value)[:60]} {problem}")

@@ -1,0 +1,64 @@
+"""The columns that can be asked of a table, and the headers they commonly go by."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column to look for under `name`, then under each of `spellings` in turn."""
+
+    name: str
+    kind: Literal["id", "number", "time", "text", "vector"]
+    spellings: tuple[str, ...] = ()
+    required: bool = True
+
+    def optional(self) -> "Column":
+        """The same column, for a table that may lack it."""
+        return replace(self, required=False)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+USER = Column(
+    "user",
+    "id",
+    _words(
+        "user_id user_ids uid customer_id client_id member_id visitor_id reviewer_id account_id "
+        "query_id qid customer username visitor session_id session query"
+    ),
+)
+ITEM = Column(
+    "item",
+    "id",
+    _words(
+        "item_id item_ids iid movie_id product_id article_id book_id track_id song_id artist_id "
+        "anime_id anime_ids game_id video_id business_id content_id news_id recipe_id doc_id "
+        "stock_code sku asin parent_asin isbn docno id movie product article book track song artist"
+    ),
+)
+TIMESTAMP = Column(
+    "timestamp",
+    "time",
+    _words(
+        "datetime event_time event_timestamp ts unix_time unix_review_time created_at "
+        "invoice_date order_date purchase_date transaction_date event_date t_dat date time"
+    ),
+)
+WEIGHT = Column(
+    "weight", "number", _words("quantity qty count plays play_count listen_count clicks feedback")
+)
+RATING = Column("rating", "number", _words("ratings stars overall book_rating relevance"))
+SCORE = Column("score", "number", _words("scores prediction predicted_score pred relevance rating"))
+RANK = Column("rank", "number", _words("ranking position"))
+TITLE = Column(
+    "title",
+    "text",
+    _words(
+        "name item_title item_name movie_title book_title product_title product_name description"
+    ),
+)
+VECTOR = Column("vector", "vector", _words("embedding embeddings vectors emb item_emb factors"))
+SYSTEM = Column("system", "text", _words("model algorithm method run"))

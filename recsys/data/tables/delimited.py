@@ -1,0 +1,171 @@
+"""Parsing delimited text: CSV, TSV, `::`, RecBole and TREC files."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.tables.cells import Cells
+from recsys.data.tables.columns import Column
+from recsys.data.tables.layout import HEAD_ROWS, Layout, Rows, find_layout
+from recsys.data.tables.matching import match_columns
+from recsys.data.tables.options import ReadOptions
+
+_SEPARATORS = ("::", "\t", ";", ",", "|")
+# Parsers take one character, so ASCII's unit separator stands in for "::".
+_STAND_IN = "\x1f"
+
+
+def read_delimited(
+    head: str,
+    rest: Iterator[str],
+    utf8_file: Path | None,
+    columns: Sequence[Column],
+    options: ReadOptions,
+) -> Cells:
+    """Parse the text `head` + `rest`, which `utf8_file`, if given, holds byte for byte."""
+    # The csv module's own limit, 128 kB a field, is below a long document.
+    csv.field_size_limit(2**31 - 1)
+    separator = options.separator or _find_separator(head, columns, options)
+    rows, line_ends = _first_rows(head, separator)
+    layout = find_layout(rows, columns, options)
+    skipped_lines = line_ends[layout.skipped - 1] if layout.skipped else 0
+    schema = {str(at): pl.String() for at in range(len(layout.headers))}
+    # polars would keep the quotes in `a, "b"`.
+    regular = f'{separator} "' not in head
+
+    frame = None
+    if utf8_file and regular and separator not in ("::", " ") and not re.search("\r[^\n]", head):
+        typed = schema | _plain_number_types(rows, layout, separator, columns, options)
+        frame = _parse_regular(utf8_file, separator, skipped_lines, typed)
+    if frame is None:
+        text = _simplify(head + "".join(rest), separator)
+        if regular:
+            frame = _parse_regular(text.encode(), separator, skipped_lines, schema)
+        if frame is None:
+            frame = _parse_irregular(text, separator, skipped_lines, len(schema))
+
+    def place(row: int) -> str:
+        above = frame.head(row).select(pl.col(pl.String).str.count_matches("\n").sum())
+        return f"line {skipped_lines + row + 1 + sum(map(sum, above.rows()))}"
+
+    return Cells(layout.headers, frame.to_series, place, layout.headerless, separator, untyped=True)
+
+
+def _find_separator(head: str, columns: Sequence[Column], options: ReadOptions) -> str:
+    """The separator that reveals most known headers, and then splits lines most evenly."""
+
+    def merit(separator: str) -> tuple[bool, int, float]:
+        rows, _ = _first_rows(head, separator)
+        layout = find_layout(rows, columns, options)
+        widths = Counter(len(row) for row in rows if any(row))
+        even = widths[len(layout.headers)] / max(widths.total(), 1)
+        if len(layout.headers) < 2 or (not layout.recognised and even <= 0.5):
+            return False, 0, 0.0
+        return True, layout.recognised, even
+
+    merits = {separator: merit(separator) for separator in _SEPARATORS if separator in head}
+    if any(splits for splits, _, _ in merits.values()):
+        return max(merits, key=merits.__getitem__)
+    # Spaces also occur inside values, so they count only if they split every line alike.
+    return " " if merit(" ")[2] == 1 else ","
+
+
+def _simplify(text: str, separator: str) -> str:
+    """The text with one kind of line end and one character between fields."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if separator == " ":
+        return re.sub(r"[ \t]{2,}|\t", " ", re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text))
+    return text.replace("::", _STAND_IN) if separator == "::" else text
+
+
+def _first_rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, stripped, and the line on which each ends."""
+    text = io.StringIO(_simplify(head, separator))
+    reader = csv.reader(text, delimiter=separator.replace("::", _STAND_IN), skipinitialspace=True)
+    rows, line_ends = [], []
+    for row in islice(reader, HEAD_ROWS):
+        rows.append([cell.strip() for cell in row])
+        line_ends.append(reader.line_num)
+    return rows, line_ends
+
+
+def _plain_number_types(
+    rows: Rows, layout: Layout, separator: str, columns: Sequence[Column], options: ReadOptions
+) -> dict[str, pl.DataType]:
+    """The columns that can be parsed straight to numbers, which is much faster than casting."""
+    types: dict[str, pl.DataType] = {}
+    found = match_columns(layout.headers, columns, options, layout.headerless)
+    as_text = {at for column in found if column.kind in ("id", "text") for at in found[column]}
+    point_is_decimal = separator != ";" and options.decimal_mark != "comma"
+    for column, places in found.items():
+        for at in set(places) - as_text:
+            sample = [row[at] for row in rows[layout.skipped :] if at < len(row) and row[at]]
+            if column.kind == "time":
+                if all(map(str.isdecimal, sample)):
+                    types[str(at)] = pl.Int64()
+            elif point_is_decimal and (column.kind == "number" or len(places) > 1):
+                types[str(at)] = pl.Float64()
+    return types
+
+
+def _parse_regular(
+    source: Path | bytes, separator: str, skipped_lines: int, schema: dict[str, pl.DataType]
+) -> pl.DataFrame | None:
+    """The rows, or None if polars finds anything irregular."""
+    # Every column is parsed: given a subset, polars overlooks extra fields and stray quotes.
+    with suppress(pl.exceptions.PolarsError):
+        return pl.read_csv(
+            source,
+            has_header=False,
+            separator=separator.replace("::", _STAND_IN),
+            quote_char=None if separator == "::" else '"',
+            skip_lines=skipped_lines,
+            schema=schema,
+            truncate_ragged_lines=False,
+            glob=False,
+        )
+    return None
+
+
+def _parse_irregular(
+    text: str, separator: str, skipped_lines: int, width: int, quoted: bool = True
+) -> pl.DataFrame:
+    """The slow way, which accepts inch marks and spare separators, and can name a bad line."""
+    reader = csv.reader(
+        islice(io.StringIO(text), skipped_lines, None),
+        delimiter=separator.replace("::", _STAND_IN),
+        quoting=csv.QUOTE_MINIMAL if quoted and separator != "::" else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    schema = {str(at): pl.String for at in range(width)}
+    batches, rows, line = [], [], skipped_lines + 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row[width:]):
+                raise InputError(
+                    f"line {line} has {len(row)} fields where the table has {width}; put quotes "
+                    f"around values that hold {separator!r}, or set --separator"
+                )
+            rows.append(row[:width] + [""] * (width - len(row)))
+            line = skipped_lines + reader.line_num + 1
+            if len(rows) == 100_000:
+                batches.append(pl.DataFrame(rows, schema, orient="row"))
+                rows = []
+    except csv.Error:
+        # Tab-separated files often have no quoting, and then a quote is just a character.
+        if separator == "\t" and quoted:
+            return _parse_irregular(text, separator, skipped_lines, width, quoted=False)
+        raise InputError(
+            f"line {line} has a quote that does not close at the end of its field; "
+            'enclose the whole value in quotes and write those inside it as ""'
+        ) from None
+    return pl.concat([*batches, pl.DataFrame(rows, schema, orient="row")])

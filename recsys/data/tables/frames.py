@@ -1,0 +1,43 @@
+"""Taking the cells of a polars or pandas frame, without importing pandas or pyarrow."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.tables.cells import Cells
+
+
+def read_frame(frame: Any) -> Cells:
+    """The cells of a frame. A named pandas index counts as a column."""
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, pl.DataFrame):
+        return Cells(frame.columns, frame.to_series)
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise InputError(f"expected a path or a polars or pandas frame, not {type(frame).__name__}")
+    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    return Cells([str(name) for name in frame.columns], lambda at: _from_pandas(frame.iloc[:, at]))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if getattr(column.dtype, "tz", None) is not None:
+        column = column.dt.tz_convert(None)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+        values = column.to_numpy()
+        if values.dtype.kind == "M":
+            values = values.astype("datetime64[us]")
+        return pl.Series(values, nan_to_null=True)
+    cells = [
+        None if missing else cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell
+        for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]
+    types = set(map(type, cells)) - {type(None)}
+    if len(types) == 1 or types <= {int, float}:
+        series = pl.Series(cells, strict=False)
+        if series.dtype != pl.Object and series.null_count() == cells.count(None):
+            return series
+    # Mixed or foreign objects, such as 7 beside "A7" or UUIDs, all have a faithful text.
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

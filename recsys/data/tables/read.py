@@ -1,0 +1,98 @@
+"""The one reader behind every command and the Python API."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.tables.cells import BadCell, Cells
+from recsys.data.tables.columns import Column
+from recsys.data.tables.convert import convert, stack_dimensions
+from recsys.data.tables.formats import read_file
+from recsys.data.tables.frames import read_frame
+from recsys.data.tables.matching import match_columns
+from recsys.data.tables.options import ReadOptions
+
+
+class PandasFrame(Protocol):
+    """Stands for pandas.DataFrame, which is never imported."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+
+Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame
+
+_DIMENSION = Column("dimension", "number")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that were found, under their canonical names, with rows in file order."""
+
+    frame: pl.DataFrame
+    name: str
+    """What to call the table in messages."""
+    headers: dict[str, str]
+    """Each canonical name's header as written."""
+
+
+def read_table(
+    source: Source, columns: Sequence[Column], options: ReadOptions | None = None
+) -> Table:
+    """Read `columns` from a file or frame. Only wholly blank rows are left out."""
+    options = options or ReadOptions()
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    name = (path.name or str(path)) if path else "the frame"
+    if path and not path.exists():
+        raise InputError(f"{path}: there is no such file")
+    try:
+        cells = read_file(path, columns, options) if path else read_frame(source)
+        found = match_columns(cells.headers, columns, options, cells.headerless)
+        frame = pl.DataFrame(
+            {column.name: _read_column(cells, column, found[column], options) for column in found}
+        )
+        frame = _without_blank_rows(frame, cells)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{name}: cannot be read ({str(error).splitlines()[0]})") from error
+    return Table(frame, name, {column.name: _header(cells, found[column]) for column in found})
+
+
+def _read_column(
+    cells: Cells, column: Column, places: list[int], options: ReadOptions
+) -> pl.Series:
+    try:
+        if len(places) == 1:
+            return convert(cells.column(places[0]), column, cells, options)
+        return stack_dimensions([_read_column(cells, _DIMENSION, [at], options) for at in places])
+    except BadCell as bad:
+        header = _header(cells, places)
+        where = header if cells.headerless else f"column {header!r}"
+        raise InputError(f"{cells.place(bad.row)}, {where}: {bad}") from None
+
+
+def _header(cells: Cells, places: list[int]) -> str:
+    ends = sorted({places[0], places[-1]})
+    return " to ".join(f"column {at + 1}" if cells.headerless else cells.headers[at] for at in ends)
+
+
+def _without_blank_rows(frame: pl.DataFrame, cells: Cells) -> pl.DataFrame:
+    if not all(values.has_nulls() for values in frame):
+        return frame
+    blank = frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    # A row with something in a column that was not asked for stays, to be counted.
+    for at in range(len(cells.headers)):
+        if not blank.any():
+            return frame
+        values = cells.column(at)
+        if values.dtype == pl.String:
+            blank &= values.str.strip_chars().fill_null("") == ""
+        else:
+            blank &= values.is_null()
+    return frame.filter(~blank)

@@ -1,0 +1,129 @@
+"""Turning a column into times: microseconds, in UTC where a zone is given."""
+
+from typing import cast
+
+import polars as pl
+
+from recsys.data.tables.cells import BadCell
+from recsys.data.tables.numbers import to_numbers, without_missing_marks
+from recsys.data.tables.options import ReadOptions
+
+_TIME = pl.Datetime("us")
+_MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1, "excel": 86_400 * 10**6}
+_EXCEL_DAY_OF_1970 = 25_569
+_YEAR_10000 = 253_402_300_800 * 10**6
+_DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
+# %y comes before %Y, which would read 24 as the year 24.
+_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"] + [
+    date + year for year in ("%y", "%Y") for date in ("%d %B ", "%d-%B-", "%B %d, ", "%B %d ")
+]
+_CLOCKS = [" %H:%M:%S%.f", "T%H:%M:%S%.f", "", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"]
+_FORMATS = [
+    date + clock + zone
+    for date in _DATES
+    for clock in _CLOCKS
+    for zone in (("", "%#z", " UTC") if "%H" in clock else ("",))
+]
+
+
+def to_times(values: pl.Series, options: ReadOptions) -> pl.Series:
+    """Datetimes. Small numbers that are only an order become seconds, which keeps the order."""
+    if values.dtype == _TIME:
+        return values
+    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
+        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
+        return values.cast(_TIME)
+    if values.dtype.is_numeric():
+        return _from_numbers(values, options.time_unit)
+    if values.dtype != pl.String:
+        raise BadCell(values, values.is_not_null(), "is not a date or time")
+
+    first = values.drop_nulls().head(1)
+    if first.str.contains(r"^\d{4}-").all() and (format := _format_of(first)):
+        times = _parse(values, format)
+        if times.null_count() == values.null_count():
+            return times
+    text = without_missing_marks(values)
+    if text.drop_nulls().head(1).str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$").all():
+        numbers = text.cast(pl.Int64, strict=False)
+        if numbers.null_count() > text.null_count():
+            numbers = to_numbers(text, options.decimal_mark)
+        return _from_numbers(numbers, options.time_unit)
+    return _from_dates(text, options.date_order)
+
+
+def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
+    whole = numbers.dtype.is_integer()
+    numbers = numbers if whole else numbers.cast(pl.Float64).fill_nan(None)
+    low, high = cast(float, numbers.min() or 0), cast(float, numbers.max() or 0)
+    size = max(-low, high)
+    if unit is None:
+        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+            if whole and low >= 1900_01_01 * scale and high < 2100_01_01 * scale:
+                times = _parse(numbers.cast(pl.String), format)
+                if times.null_count() == numbers.null_count():
+                    return times
+        # Each unit gets the dates from 1973 to 5138, and seconds also all that is smaller.
+        unit = "s" if size < 1e11 else "ms" if size < 1e14 else "us" if size < 1e17 else "ns"
+    limit = 2**63 - 1 if unit == "ns" else _YEAR_10000 / _MICROSECONDS[unit]
+    if size > limit:
+        beyond = numbers.cast(pl.Float64).abs() >= float(limit)
+        raise BadCell(numbers, beyond, f"is too large for a time in {unit}; check --time-unit")
+
+    numbers = numbers.cast(pl.Int64) if whole else numbers
+    if unit == "excel":
+        numbers = numbers - _EXCEL_DAY_OF_1970
+    ticks = numbers // 1000 if unit == "ns" else numbers * _MICROSECONDS[unit]
+    return (ticks if whole else ticks.round().cast(pl.Int64)).cast(_TIME)
+
+
+def _from_dates(written: pl.Series, date_order: str | None) -> pl.Series:
+    text = _year_first(written, date_order)
+    times = pl.Series(dtype=_TIME).extend_constant(None, len(text))
+    # One export may mix forms, such as a bare date for midnight.
+    while (unread := times.is_null() & text.is_not_null()).any():
+        format = _format_of(text.filter(unread).head(1))
+        if format is None:
+            raise BadCell(
+                written,
+                unread,
+                "is not a date or time; write it like 2024-01-31 18:30:00, "
+                "or ignore times with --timestamp-column none",
+            )
+        times = times.zip_with(~unread, _parse(text, format))
+    return times
+
+
+def _year_first(text: pl.Series, date_order: str | None) -> pl.Series:
+    """Rewrite dates like 31/01/2024 as 2024-01-31."""
+    parts = text.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+    first, second = (parts[group].cast(pl.Int8, strict=False) for group in "13")
+    if first.null_count() == len(text):
+        return text
+    if (first > 12).any():
+        date_order = "day-first"
+    elif (second > 12).any():
+        date_order = "month-first"
+    elif date_order is None:
+        # Nobody puts the month first in a date with dots.
+        open_to_both = (first != second) & (parts["2"] != ".")
+        if open_to_both.any():
+            problem = "may have the day or the month first; set --date-order"
+            raise BadCell(text, open_to_both, f"{problem} to day-first or month-first")
+    order = "${4}-${1}-${3}" if date_order == "month-first" else "${4}-${3}-${1}"
+    rewritten = text.str.replace(_DAY_AND_MONTH + ",?", order)
+    return rewritten.str.replace(r"^([0-6]\d-)", "20${1}").str.replace(r"^([7-9]\d-)", "19${1}")
+
+
+def _format_of(sample: pl.Series) -> str | None:
+    for format in _FORMATS:
+        year = _parse(sample, format).dt.year()[0]
+        if year is not None and year >= 1000:
+            return format
+    return None
+
+
+def _parse(text: pl.Series, format: str) -> pl.Series:
+    times = text.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    return times.dt.replace_time_zone(None)
