@@ -15,10 +15,12 @@ class Cells:
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where the user finds the row with this index."""
     headerless: bool = False
-    separator: str | None = None
-    """Set for delimited text only."""
-    untyped: bool = False
-    """Whether cells are text as people type it, with padding and formula guards."""
+    padded: bool = False
+    """Whether values may have spaces or formula guards around them."""
+    from_text: bool = False
+    """Whether words may be spelt as editors leave them, with no-break spaces or loose accents."""
+    decimal_commas: bool = False
+    """Whether the table shows signs of a locale in which 1.200 means 1200."""
 
 
 class BadCell(Exception):

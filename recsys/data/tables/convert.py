@@ -15,7 +15,7 @@ def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOption
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
         values = values.cast(pl.String)
     if column.kind == "number":
-        return to_numbers(values, options.decimal_mark, semicolons=cells.separator == ";")
+        return to_numbers(values, options.decimal_mark, cells.decimal_commas)
     if column.kind == "time":
         return to_times(values, options)
     if column.kind == "vector":
@@ -23,10 +23,10 @@ def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOption
     values = _to_ids(values) if column.kind == "id" else _to_text(values)
     if values.dtype != pl.String:
         return values
-    if cells.untyped:
+    if cells.padded:
         values = unguard(values.str.strip_chars())
-        if column.kind == "text":
-            values = values.str.normalize("NFC")
+    if cells.from_text and column.kind == "text":
+        values = values.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars()
     empty = values == ""
     return values.set(empty.fill_null(False), None) if empty.any() else values
 

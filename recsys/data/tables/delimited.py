@@ -2,9 +2,10 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ import polars as pl
 from recsys.base.errors import InputError
 from recsys.data.tables.cells import Cells
 from recsys.data.tables.columns import Column
-from recsys.data.tables.layout import HEAD_ROWS, Layout, Rows, find_layout
+from recsys.data.tables.layout import HEAD_ROWS, Layout, Rows, find_layout, has_decimal_commas
 from recsys.data.tables.matching import match_columns
 from recsys.data.tables.options import ReadOptions
 
@@ -40,11 +41,13 @@ def read_delimited(
     schema = {str(at): pl.String() for at in range(len(layout.headers))}
     # polars would keep the quotes in `a, "b"`.
     regular = f'{separator} "' not in head
+    decimal_commas = separator == ";" or has_decimal_commas(rows)
 
-    frame = None
+    frame, padded = None, True
     if utf8_file and regular and separator not in ("::", " ") and not re.search("\r[^\n]", head):
-        typed = schema | _plain_number_types(rows, layout, separator, columns, options)
+        typed = schema | _plain_number_types(rows, layout, decimal_commas, columns, options)
         frame = _parse_regular(utf8_file, separator, skipped_lines, typed)
+        padded = frame is None or _may_be_padded(utf8_file, separator)
     if frame is None:
         text = _simplify(head + "".join(rest), separator)
         if regular:
@@ -56,7 +59,23 @@ def read_delimited(
         above = frame.head(row).select(pl.col(pl.String).str.count_matches("\n").sum())
         return f"line {skipped_lines + row + 1 + sum(map(sum, above.rows()))}"
 
-    return Cells(layout.headers, frame.to_series, place, layout.headerless, separator, untyped=True)
+    return Cells(
+        layout.headers,
+        frame.to_series,
+        place,
+        headerless=layout.headerless,
+        padded=padded,
+        from_text=True,
+        decimal_commas=decimal_commas,
+    )
+
+
+def _may_be_padded(utf8_file: Path, separator: str) -> bool:
+    """Searching a file's bytes takes a fifth of the time of trimming its ids."""
+    # The last two bytes occur in the UTF-8 of no-break and wide spaces.
+    signs = {b"'", b" ", b"\t", b"\xa0", b"\x80"} - {separator.encode()}
+    with utf8_file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(sign) >= 0 for sign in signs)
 
 
 def _find_separator(head: str, columns: Sequence[Column], options: ReadOptions) -> str:
@@ -98,13 +117,17 @@ def _first_rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
 
 
 def _plain_number_types(
-    rows: Rows, layout: Layout, separator: str, columns: Sequence[Column], options: ReadOptions
+    rows: Rows,
+    layout: Layout,
+    decimal_commas: bool,
+    columns: Sequence[Column],
+    options: ReadOptions,
 ) -> dict[str, pl.DataType]:
     """The columns that can be parsed straight to numbers, which is much faster than casting."""
     types: dict[str, pl.DataType] = {}
     found = match_columns(layout.headers, columns, options, layout.headerless)
     as_text = {at for column in found if column.kind in ("id", "text") for at in found[column]}
-    point_is_decimal = separator != ";" and options.decimal_mark != "comma"
+    point_is_decimal = not decimal_commas and options.decimal_mark != "comma"
     for column, places in found.items():
         for at in set(places) - as_text:
             sample = [row[at] for row in rows[layout.skipped :] if at < len(row) and row[at]]
@@ -117,7 +140,7 @@ def _plain_number_types(
 
 
 def _parse_regular(
-    source: Path | bytes, separator: str, skipped_lines: int, schema: dict[str, pl.DataType]
+    source: Path | bytes, separator: str, skipped_lines: int, schema: Mapping[str, pl.DataType]
 ) -> pl.DataFrame | None:
     """The rows, or None if polars finds anything irregular."""
     # Every column is parsed: given a subset, polars overlooks extra fields and stray quotes.

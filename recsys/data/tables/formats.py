@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -70,7 +71,7 @@ def _read_stream(
     head = next(text, "")
     if not head.strip():
         raise InputError("the file is empty")
-    if "".join(head[:200].split()).startswith(("{", "[{")):
+    if re.match(r"\s*(\[\s*)?\{\s*\"", head) or (path and path.suffix.lower() == ".jsonl"):
         return _read_json(head + "".join(text))
     return read_delimited(head, text, path if encoding.name == "utf-8" else None, columns, options)
 
@@ -111,21 +112,22 @@ def _lazy_cells(frame: pl.LazyFrame) -> Cells:
 def _read_json(text: str) -> Cells:
     if text.lstrip().startswith("["):
         frame = pl.read_json(text.encode(), infer_schema_length=None)
-        return Cells(frame.columns, frame.to_series)
-    text = text.replace("\r", "\n") if "\n" not in text else text
-    try:
-        frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        _name_bad_json_line(text)
-        raise
-    return Cells(frame.columns, frame.to_series, lambda row: f"record {row + 1}")
-
-
-def _name_bad_json_line(text: str) -> None:
-    for number, line in enumerate(text.split("\n"), start=1):
+    else:
         try:
-            json.loads(line.strip() or "{}")
-        except ValueError:
-            raise InputError(
-                f"line {number} is not a whole JSON object; JSON Lines has one on each line"
-            ) from None
+            frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+        except pl.exceptions.PolarsError:
+            frame = pl.read_ndjson("\n".join(_strict_json(text)).encode(), infer_schema_length=None)
+    return Cells(frame.columns, frame.to_series, lambda row: f"record {row + 1}", from_text=True)
+
+
+def _strict_json(text: str) -> Iterator[str]:
+    """The lines without the NaN and Infinity that Python writes, or an error naming a bad one."""
+    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+        if line.strip():
+            try:
+                record = json.loads(line, parse_constant=lambda x: None if x == "NaN" else x)
+            except ValueError:
+                record = None
+            if not isinstance(record, dict):
+                raise InputError(f"line {number} is not one whole JSON object, as JSON Lines needs")
+            yield json.dumps(record)

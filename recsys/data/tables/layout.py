@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import multimode
 
+from recsys.base.errors import InputError
 from recsys.data.tables.columns import Column
 from recsys.data.tables.matching import header_key, known_keys
 from recsys.data.tables.options import ReadOptions
@@ -37,6 +38,9 @@ def find_layout(rows: Rows, columns: Sequence[Column], options: ReadOptions) -> 
     full = [at for at, count in enumerate(filled) if count >= usual]
     first_data = next((at for at in full if _has_number(rows[at])), len(rows))
 
+    if not usual:
+        raise InputError(f"there is no table in the first {HEAD_ROWS} rows")
+
     wanted = [known_keys(column, options) for column in columns]
     best, most = 0, 0
     for at, row in enumerate(rows):
@@ -48,9 +52,22 @@ def find_layout(rows: Rows, columns: Sequence[Column], options: ReadOptions) -> 
             best, most = at, named
     if most:
         return Layout(list(rows[best]), best + 1, most)
+    if any(column.kind == "vector" for column in columns) and _numbers_dimensions(rows[0]):
+        return Layout([rows[0][0] or "item", *rows[0][1:]], 1)
     if full[0] != first_data and not options.headerless:
         return Layout(list(rows[full[0]]), full[0] + 1)
     return Layout(_conventional_headers([row for row in rows if any(row)], columns), 0)
+
+
+def has_decimal_commas(rows: Rows) -> bool:
+    """Whether any cell is a number like 4,5."""
+    return any(re.fullmatch(r"-?\d+,\d\d?", cell) for row in rows for cell in row)
+
+
+def _numbers_dimensions(row: Sequence[str]) -> bool:
+    """Whether this is the header pandas gives a matrix: 0, 1, 2, perhaps after a blank."""
+    cells = list(row[1:] if row and not row[0] else row)
+    return len(cells) > 2 and cells == [str(at) for at in range(len(cells))]
 
 
 def _has_number(row: Sequence[str]) -> bool:

@@ -15,8 +15,10 @@ def without_missing_marks(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
 
 
-def to_numbers(values: pl.Series, decimal_mark: str | None, semicolons: bool = False) -> pl.Series:
-    """Floats. `semicolons` says the file is of a kind where 1.200 may well mean 1200."""
+def to_numbers(
+    values: pl.Series, decimal_mark: str | None, decimal_commas: bool = False
+) -> pl.Series:
+    """Floats. `decimal_commas` says that 1.200 may well mean 1200 in this table."""
     if values.dtype in (pl.Float32, pl.Float64):
         return values
     if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
@@ -24,7 +26,7 @@ def to_numbers(values: pl.Series, decimal_mark: str | None, semicolons: bool = F
     if values.dtype != pl.String:
         raise BadCell(values, values.is_not_null(), "is not a number")
 
-    point_is_decimal = decimal_mark == "point" or (decimal_mark is None and not semicolons)
+    point_is_decimal = decimal_mark == "point" or (decimal_mark is None and not decimal_commas)
     numbers = values.cast(pl.Float64, strict=False)
     if point_is_decimal and numbers.null_count() == values.null_count():
         return numbers
@@ -37,7 +39,7 @@ def to_numbers(values: pl.Series, decimal_mark: str | None, semicolons: bool = F
     elif (comma & ~point).any():
         decimal_mark = "comma"
     elif decimal_mark is None:
-        open_to_both = point & text.str.contains("[.,]" if semicolons else ",")
+        open_to_both = point & text.str.contains("[.,]" if decimal_commas else ",")
         if open_to_both.any():
             problem = "may have a decimal mark or a thousands mark; set --decimal-mark"
             raise BadCell(values, open_to_both, f"{problem} to point or comma")

@@ -11,6 +11,7 @@ from recsys.data.tables.options import ReadOptions
 _TIME = pl.Datetime("us")
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1, "excel": 86_400 * 10**6}
 _EXCEL_DAY_OF_1970 = 25_569
+_EXCEL_DAY_OF_2100 = 73_051
 _YEAR_10000 = 253_402_300_800 * 10**6
 _DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
 # %y comes before %Y, which would read 24 as the year 24.
@@ -64,8 +65,7 @@ def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
                 times = _parse(numbers.cast(pl.String), format)
                 if times.null_count() == numbers.null_count():
                     return times
-        # Each unit gets the dates from 1973 to 5138, and seconds also all that is smaller.
-        unit = "s" if size < 1e11 else "ms" if size < 1e14 else "us" if size < 1e17 else "ns"
+        unit = _unit_by_size(low, size)
     limit = 2**63 - 1 if unit == "ns" else _YEAR_10000 / _MICROSECONDS[unit]
     if size > limit:
         beyond = numbers.cast(pl.Float64).abs() >= float(limit)
@@ -76,6 +76,14 @@ def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
         numbers = numbers - _EXCEL_DAY_OF_1970
     ticks = numbers // 1000 if unit == "ns" else numbers * _MICROSECONDS[unit]
     return (ticks if whole else ticks.round().cast(pl.Int64)).cast(_TIME)
+
+
+def _unit_by_size(low: float, size: float) -> str:
+    """A wrong guess changes the dates, but never their order."""
+    if low >= _EXCEL_DAY_OF_1970 and size < _EXCEL_DAY_OF_2100:
+        return "excel"
+    # Each unit gets the dates from 1973 to 5138, and seconds also all that is smaller.
+    return "s" if size < 1e11 else "ms" if size < 1e14 else "us" if size < 1e17 else "ns"
 
 
 def _from_dates(written: pl.Series, date_order: str | None) -> pl.Series:
