@@ -58,6 +58,7 @@ def main() -> None:
         dated = frame.with_columns(pl.from_epoch("timestamp"))
         dated.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
         compare("ISO times", path, parse_dates=True)
+        compare("ISO times, which read_csv leaves as text", path, parse_dates=False)
         clean = read_table(path, COLUMNS).frame
     for label, given in (("text", clean), ("integer", clean.cast({pl.String: pl.Int64}))):
         seconds = best_seconds(partial(read_table, given, COLUMNS))

@@ -27,6 +27,6 @@ class BadCell(Exception):
     """A value that cannot be converted. The reader adds the file, line and column."""
 
     def __init__(self, values: pl.Series, bad: pl.Series, problem: str) -> None:
-        self.row: int = bad.arg_true()[0]
-        value = values.slice(self.row, 1).to_list()[0]
+        self.row: int = next(iter(bad.arg_true()), 0)
+        value = next(iter(values.slice(self.row, 1).to_list()), None)
         super().__init__(f"{repr(value)[:60]} {problem}")

@@ -12,7 +12,7 @@ from recsys.data.tables.times import to_times
 
 def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOptions) -> pl.Series:
     """`values` as the kind of `column`. Raises BadCell at the first that does not fit."""
-    if isinstance(values.dtype, pl.Categorical | pl.Enum):
+    if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
         values = values.cast(pl.String)
     if column.kind == "number":
         return to_numbers(values, options.decimal_mark, cells.decimal_commas)
@@ -42,12 +42,12 @@ def stack_dimensions(dimensions: list[pl.Series]) -> pl.Series:
 def _to_ids(values: pl.Series) -> pl.Series:
     if values.dtype.is_nested():
         raise BadCell(values, values.is_not_null(), "is not one id; give each its own row")
-    if values.dtype == pl.Null:
-        return values.cast(pl.String)
     if values.dtype.is_float():
         # pandas makes floats of integer ids as soon as one is missing.
         values = values.fill_nan(None)
-        if ((values == values.floor()) & (values.abs() <= 2.0**53)).all():
+        if (inexact := values.abs() >= 2.0**53).any():
+            raise BadCell(values, inexact, "has lost digits as a float; store ids as text")
+        if (values == values.floor()).all():
             return values.cast(pl.Int64)
     return values
 

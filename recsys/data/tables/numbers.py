@@ -21,7 +21,7 @@ def to_numbers(
     """Floats. `decimal_commas` says that 1.200 may well mean 1200 in this table."""
     if values.dtype in (pl.Float32, pl.Float64):
         return values
-    if values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null):
+    if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         return values.cast(pl.Float64)
     if values.dtype != pl.String:
         raise BadCell(values, values.is_not_null(), "is not a number")

@@ -46,6 +46,13 @@ class ReadOptions(Settings):
     def _position_as_text(cls, value: object) -> object:
         return str(value) if type(value) is int else value
 
+    @field_validator("encoding")
+    @classmethod
+    def _web_name(cls, value: str) -> str:
+        """The decoder knows encodings by their web names, and Python users by these."""
+        python_names = {"latin-1": "latin1", "utf-8-sig": "utf-8", "cp932": "shift_jis"}
+        return python_names.get(value.lower().replace("_", "-"), value)
+
     @field_validator("separator")
     @classmethod
     def _spelled_separator(cls, value: str | None) -> str | None:

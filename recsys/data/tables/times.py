@@ -1,5 +1,6 @@
 """Turning a column into times: microseconds, in UTC where a zone is given."""
 
+from datetime import datetime
 from typing import cast
 
 import polars as pl
@@ -14,11 +15,14 @@ _EXCEL_DAY_OF_1970 = 25_569
 _EXCEL_DAY_OF_2100 = 73_051
 _YEAR_10000 = 253_402_300_800 * 10**6
 _DAY_AND_MONTH = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
-# %y comes before %Y, which would read 24 as the year 24.
 _DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"] + [
     date + year for year in ("%y", "%Y") for date in ("%d %B ", "%d-%B-", "%B %d, ", "%B %d ")
 ]
-_CLOCKS = [" %H:%M:%S%.f", "T%H:%M:%S%.f", "", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"]
+# A form without fractions comes first, because polars parses it faster.
+_CLOCKS = [
+    *(gap + clock for gap in " T" for clock in ("%H:%M:%S", "%H:%M:%S%.f", "%H:%M")),
+    *("", " %I:%M:%S %p", " %I:%M %p"),
+]
 _FORMATS = [
     date + clock + zone
     for date in _DATES
@@ -73,7 +77,8 @@ def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
 
     numbers = numbers.cast(pl.Int64) if whole else numbers
     if unit == "excel":
-        numbers = numbers - _EXCEL_DAY_OF_1970
+        # Days as floats are a few microseconds off, and spreadsheets count milliseconds.
+        numbers, unit = ((numbers - _EXCEL_DAY_OF_1970) * 86_400_000).round(), "ms"
     ticks = numbers // 1000 if unit == "ns" else numbers * _MICROSECONDS[unit]
     return (ticks if whole else ticks.round().cast(pl.Int64)).cast(_TIME)
 
@@ -109,6 +114,9 @@ def _year_first(text: pl.Series, date_order: str | None) -> pl.Series:
     first, second = (parts[group].cast(pl.Int8, strict=False) for group in "13")
     if first.null_count() == len(text):
         return text
+    if date_order is None and (short := text.str.contains(r"^\d\d-\d\d-\d\d\b")).any():
+        problem = "may have the year first; write years in four digits, or set --date-order"
+        raise BadCell(text, short, f"{problem} if the year is last")
     if (first > 12).any():
         date_order = "day-first"
     elif (second > 12).any():
@@ -125,13 +133,13 @@ def _year_first(text: pl.Series, date_order: str | None) -> pl.Series:
 
 
 def _format_of(sample: pl.Series) -> str | None:
-    for format in _FORMATS:
-        year = _parse(sample, format).dt.year()[0]
-        if year is not None and year >= 1000:
-            return format
-    return None
+    return next((format for format in _FORMATS if not _parse(sample, format).has_nulls()), None)
 
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
     times = text.str.to_datetime(format, time_unit="us", strict=False, cache=False)
-    return times.dt.replace_time_zone(None)
+    times = times.dt.replace_time_zone(None)
+    # %Y also takes two digits, and reads 24 as the year 24. Databases do write 0001 for "never".
+    if (ancient := times < datetime(100, 1, 1)).any():
+        return times.set((ancient & ~text.str.starts_with("00")).fill_null(False), None)
+    return times

@@ -83,6 +83,8 @@ def test_layouts(read, text, columns, expected):
         ("user,item,date\n1,2,01/02/2024\n", "line 2, column 'date'.*--date-order"),
         ("user,item,date\n1,2,13/01/2024\n1,2,01/13/2024\n", "line 3"),
         ("user,item,date\n1,2,2024-02-30\n", "is not a date"),
+        ("user,item,date\n1,2,2024-01-31\n1,2,31-01-2024 x\n", "line 3"),
+        ('{"user":1e17,"item":2}', "lost digits"),
         (b"user,item\n1,caf\xe9\n", "--encoding"),
         ('{"user":1,"item":2}\n{"user":1,\n', "line 2"),
         (gzip.compress(b"user,item\n1,2\n")[:-9], "cut short"),
@@ -107,6 +109,7 @@ def test_refusals_name_place_and_cause(read, content, message):
         ("31-Jan-24", {}),
         ("20240131", {}),
         ("45322", {}),
+        ("45321.99999999999", {}),
         ("1706659200.0", {}),
         ("1706659200000", {}),
         ("1706659200000000000", {}),
@@ -115,6 +118,13 @@ def test_refusals_name_place_and_cause(read, content, message):
 )
 def test_times(read, cell, options):
     assert read(f"item\ttime\na\t{cell}\nb\tNA\n", [TIMESTAMP], **options) == [(DAY,), (None,)]
+
+
+def test_a_short_year_among_iso_dates(read):
+    text = "date\n2024-01-31\n31-01-24\n"
+    assert read(text, [TIMESTAMP], date_order="day-first") == [(DAY,), (DAY,)]
+    with pytest.raises(InputError, match="year first"):
+        read(text, [TIMESTAMP])
 
 
 def test_small_numbers_keep_their_order(read):
