@@ -1,11 +1,17 @@
 """Frozen, validated settings whose fields are Python arguments, TOML keys and flags at once."""
 
 import difflib
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from recsys.base.errors import InputError
+from recsys.base.limits import MAX_K
+
+_INPUT = "input"
+Input = Annotated[Any, _INPUT]
+"""A file to read or, from Python, the data itself."""
+SlateLength = Annotated[int, Field(ge=1, le=MAX_K)]
 
 
 class Settings(BaseModel):
@@ -24,6 +30,15 @@ class Settings(BaseModel):
             super().__init__(**fields)
         except ValidationError as error:
             raise InputError(_describe(error, list(type(self).model_fields))) from None
+
+    @classmethod
+    def input_fields(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if _INPUT in field.metadata]
+
+    def inputs(self) -> dict[str, Any]:
+        """The inputs that were given."""
+        given = {name: getattr(self, name) for name in self.input_fields()}
+        return {name: source for name, source in given.items() if source is not None}
 
 
 def _describe(error: ValidationError, known: list[str]) -> str:

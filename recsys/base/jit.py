@@ -1,0 +1,80 @@
+"""How hot loops are compiled: serial, without the GIL, and cached on disk."""
+
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from recsys.base.cache import cache_folder
+from recsys.base.progress import log
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use."""
+    return _compile(function)
+
+
+def leaf_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so is spared reference counting on its arrays."""
+    return _compile(function, _nrt=False)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A leaf kernel that only other kernels call, and that is merged into them."""
+    return _compile(
+        function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # These two flags vectorise sums and, unlike fastmath=True, keep NaN and infinity working.
+    jit = functools.partial(
+        numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", **options
+    )
+    users_folder = numba.config.CACHE_DIR
+    root = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels"
+    numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__)))
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # No folder is writable, so every process compiles for itself.
+        return cast(Function, jit()(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Of a module's source and that of all the modules with kernels that it imports.
+
+    It names the cache folder, because numba misses an edit to a callee in another file.
+    """
+    file = getattr(sys.modules.get(module), "__file__", None)
+    source = Path(file).read_text(encoding="utf-8") if file else ""
+    imported = re.findall(r"^from (recsys\S+) import", source, re.MULTILINE)
+    if module != __name__ and __name__ not in imported:
+        return ""
+    return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.announced and compilation.data["dispatcher"].__module__.startswith("recsys."):
+            self.announced = True
+            log.info("Compiling kernels as they are needed; later runs reuse them.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

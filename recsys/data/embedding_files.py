@@ -1,0 +1,79 @@
+"""Embeddings on disk: Parquet with `item` and `vector`, other tables, `.npy` and `.npz`."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.embeddings import Embeddings
+from recsys.data.formats import check_format, stamped
+from recsys.data.provenance import Provenance
+from recsys.data.tables.columns import ITEM, VECTOR
+from recsys.data.tables.options import ReadOptions
+from recsys.data.tables.read import Source, read_table
+from recsys.data.tables.write import check_output, whole_file, write_table
+
+_METADATA_KEY = "slatewise"
+_KIND = "embeddings"
+
+Vectors = Embeddings | np.ndarray | Source
+
+
+def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
+    if isinstance(source, Embeddings):
+        return source
+    if isinstance(source, np.ndarray):
+        return Embeddings(source)
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path and path.is_file() and path.suffix.lower() in (".npy", ".npz"):
+        return _load_numpy(path)
+    frame = read_table(source, (ITEM, VECTOR), options).frame
+    vectors = frame["vector"].to_numpy()
+    if frame["vector"].has_nulls():
+        vectors = np.where(frame["vector"].is_null().to_numpy()[:, None], np.float32(0), vectors)
+    return Embeddings(vectors, frame["item"], _stored_provenance(path))
+
+
+def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = None) -> None:
+    """Only Parquet has room for the provenance."""
+    check_output(path)
+    frame = space.to_frame() if titles is None else space.to_frame().with_columns(title=titles)
+    if path.suffix.lower() != ".parquet":
+        write_table(frame, path)
+        return
+    stamp = json.dumps(stamped(_KIND, provenance=space.provenance.model_dump()))
+    with whole_file(path) as temporary:
+        frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp})
+
+
+def _stored_provenance(path: Path | None) -> Provenance | None:
+    if path is None or path.suffix.lower() != ".parquet" or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
+    if stamp is None:
+        return None
+    return Provenance(**check_format(json.loads(stamp), _KIND, path)["provenance"])
+
+
+def _load_numpy(path: Path) -> Embeddings:
+    try:
+        stored = np.load(path, allow_pickle=False)
+        arrays = {"vectors": stored} if isinstance(stored, np.ndarray) else dict(stored)
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path.name} is damaged, or holds objects rather than numbers") from None
+    matrices = [name for name, array in arrays.items() if array.ndim == 2]
+    known = [name for name in matrices if name in (*VECTOR.spellings, "vector", "item_factors")]
+    if len(chosen := known or matrices) != 1:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise InputError(
+            f"{path.name} needs one (items, dimensions) array, 'vectors'; it has {shapes}"
+        )
+    ids = next(
+        (arrays[name] for name in ("ids", "item", "items", "item_ids") if name in arrays), None
+    )
+    return Embeddings(arrays[chosen[0]], ids)

@@ -1,0 +1,128 @@
+"""Embeddings: unit vectors with their items' ids and their provenance."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from recsys.base.arrays import Floats, Indices, Mask, aligned_rows, plain
+from recsys.base.blocks import map_blocks
+from recsys.base.errors import InputError
+from recsys.base.limits import check_dimensions
+from recsys.data.ids import Ids
+from recsys.data.provenance import Provenance
+from recsys.data.vectors import normalise
+
+
+class Embeddings:
+    """An (items, dimensions) matrix scaled to unit rows.
+
+    A row of zeros or of NaN means that the item has no vector. `ids` default to row numbers.
+    """
+
+    vectors: Floats
+    has_vector: Mask
+
+    def __init__(
+        self, vectors: ArrayLike, ids: Any = None, provenance: Provenance | None = None
+    ) -> None:
+        raw = as_matrix(vectors)
+        self.ids = Ids.count(len(raw)) if ids is None else Ids.of(ids, "item")
+        if len(self.ids) != len(raw):
+            raise InputError(f"{len(self.ids):,} ids were given for {len(raw):,} vectors")
+        self.provenance = provenance or Provenance()
+        self.vectors = aligned_rows(*raw.shape)
+        self.has_vector = np.empty(len(raw), np.bool_)
+        task = partial(normalise, raw, self.vectors, self.has_vector)
+        for broken in map_blocks(task, len(raw), raw.size // 16):
+            if broken >= 0:
+                raise InputError(f"the vector of item {self.ids[broken]!r} holds NaN or infinity")
+
+    @staticmethod
+    def load(source: Any, **options: Any) -> Embeddings:
+        """From `.npy`, `.npz`, or a table or frame with `item` and `vector` columns."""
+        from recsys.data.embedding_files import load_embeddings
+        from recsys.data.tables.options import ReadOptions
+
+        return load_embeddings(source, ReadOptions(**options))
+
+    def save(self, path: str | Path) -> None:
+        """Write Parquet with `item` and `vector`, and the provenance in its metadata."""
+        from recsys.data.embedding_files import save_embeddings
+
+        save_embeddings(self, Path(path))
+
+    def to_frame(self) -> pl.DataFrame:
+        frame = pl.DataFrame({"item": self.ids.values, "vector": self.vectors})
+        return frame.with_columns(vector=pl.when(pl.Series(self.has_vector)).then("vector"))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __repr__(self) -> str:
+        return (
+            f"Embeddings({len(self):,} items, {self.dimensions} dimensions, "
+            f"{np.count_nonzero(~self.has_vector):,} without a vector, {self.provenance.encoder})"
+        )
+
+    @property
+    def dimensions(self) -> int:
+        return int(self.vectors.shape[1])
+
+    def rows_of(self, ids: Ids) -> Indices:
+        """The row of each id's vector, or -1 where it has none."""
+        rows = self.ids.locate(ids)
+        rows[~self.has_vector[rows]] = -1
+        return rows
+
+    def for_items(self, ids: Ids) -> Embeddings:
+        """The same space over another catalogue."""
+        if self.ids.same_as(ids):
+            return self
+        rows = self.rows_of(ids)
+        return Embeddings(self.vectors[rows] * (rows >= 0)[:, None], ids, self.provenance)
+
+    def blend(self, other: Embeddings, weight: float) -> Embeddings:
+        """A space over these items whose cosine is (1 − weight) · ours + weight · the other's.
+
+        An item that lacks one half gets that half's mean, so that it does not look unlike all else.
+        """
+        halves = (self, other.for_items(self.ids))
+        parts = [
+            np.float32(share**0.5) * np.where(half.has_vector[:, None], half.vectors, half.centre)
+            for half, share in zip(halves, (1 - weight, weight), strict=True)
+        ]
+        ours, theirs = self.provenance, other.provenance
+        provenance = Provenance(
+            encoder=f"{1 - weight:g} {ours.encoder} + {weight:g} {theirs.encoder}",
+            revision=f"{ours.revision} + {theirs.revision}",
+            tokenizer=theirs.tokenizer,
+            pooling=theirs.pooling,
+            corpus=f"{ours.corpus} + {theirs.corpus}",
+        )
+        either = halves[0].has_vector | halves[1].has_vector
+        return Embeddings(np.hstack(parts) * either[:, None], self.ids, provenance)
+
+    @property
+    def centre(self) -> Floats:
+        """The mean of the unit vectors."""
+        total = self.vectors.sum(axis=0, dtype=np.float64)
+        return plain(total / max(1, np.count_nonzero(self.has_vector)), np.float32)
+
+
+def as_matrix(vectors: ArrayLike) -> NDArray[Any]:
+    """Users' vectors as a float matrix in the kernels' layout."""
+    try:
+        raw = np.asarray(vectors)
+        matrix = plain(raw, np.float32 if raw.dtype == np.float32 else np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"vectors must be equally long rows of numbers: {error}") from None
+    if matrix.ndim != 2:
+        raise InputError(f"vectors must have the shape (items, dimensions), not {raw.shape}")
+    check_dimensions(matrix.shape[1])
+    return matrix

@@ -1,0 +1,176 @@
+"""An interaction log, and its merging into one list for each user."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
+from recsys.base.errors import InputError
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists, group_rows
+from recsys.data.tables.read import Table
+
+_LIKED_SHARE_OF_SCALE = 0.7
+
+
+@dataclass(frozen=True)
+class EventCounts:
+    """What became of a log's rows: `rows` is the sum of `incomplete`, `merged` and `pairs`."""
+
+    rows: int
+    incomplete: dict[str, int]
+    """Rows dropped, by the first column that they lack."""
+    merged: int
+    pairs: int
+    disliked: int
+    users: int
+    items: int
+    min_rating: float | None
+    columns: dict[str, str]
+
+    def __str__(self) -> str:
+        parts = [f"{self.rows:,} rows: {self.users:,} users, {self.items:,} items"]
+        parts += [f"{rows:,} dropped for no {name}" for name, rows in self.incomplete.items()]
+        if self.merged:
+            parts.append(f"{self.merged:,} repeats merged")
+        reasons = [] if self.min_rating is None else [f"rated below {self.min_rating:g}"]
+        if "weight" in self.columns and self.disliked:
+            reasons.append("with a total weight of 0 or less")
+        if reasons:
+            parts.append(f"{self.disliked:,} {' or '.join(reasons)} count as seen but not liked")
+        return "; ".join(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Unmerged events, grouped by user and in time order; the arrays line up with `log.items`."""
+
+    log: ItemLists
+    times: NDArray[np.int64] | None
+    ratings: Doubles | None
+    source_rows: Offsets
+    """Each event's row in the table."""
+    min_rating: float | None
+    incomplete: dict[str, int]
+    columns: dict[str, str]
+
+    @classmethod
+    def from_table(cls, table: Table, min_rating: float | None) -> Self:
+        frame, kept, incomplete = _complete_rows(table)
+        user_ids, users = Ids.encode(frame["user"])
+        item_ids, items = Ids.encode(frame["item"])
+        offsets, order = group_rows(users, len(user_ids))
+        log = ItemLists(offsets, items[order], None, user_ids, item_ids)
+        times = None
+        if "timestamp" in frame:
+            times = frame["timestamp"].to_physical().to_numpy()[order]
+            in_time = log.order_by(times - times.min())
+            log, times, order = log.reordered(in_time), times[in_time], order[in_time]
+        if "weight" in frame:
+            log = replace(log, values=plain(frame["weight"], np.float32)[order]).checked()
+        ratings = plain(frame["rating"], np.float64)[order] if "rating" in frame else None
+        if ratings is None:
+            min_rating = None
+        elif min_rating is None:
+            min_rating = _default_threshold(ratings, table)
+        rows = order if kept is None else kept[order]
+        return cls(log, times, ratings, rows, min_rating, incomplete, table.headers)
+
+    def __len__(self) -> int:
+        return len(self.log.items)
+
+    def where(self, chosen: Mask) -> "Events":
+        return replace(
+            self,
+            log=self.log.where(chosen),
+            times=None if self.times is None else self.times[chosen],
+            ratings=_pick(self.ratings, chosen),
+            source_rows=self.source_rows[chosen],
+        )
+
+    def lists(self, chosen: Mask | None = None) -> ItemLists:
+        """Merge the chosen events: weights add up, and the latest rating counts.
+
+        The ids are those of the chosen events alone, so nothing about the others can leak.
+        """
+        log, ratings = self.log, self.ratings
+        if chosen is not None:
+            log, ratings = _with_used_ids(log.where(chosen)), _pick(ratings, chosen)
+        first = log.first_occurrences()
+        is_first = first == np.arange(len(first))
+        if is_first.all():
+            weights = np.ones(len(first), np.float32) if log.values is None else log.values
+        else:
+            weights = np.bincount(first, log.values, len(first)).astype(np.float32)
+            if ratings is not None:
+                latest = np.zeros(len(first), np.int64)
+                np.maximum.at(latest, first, np.arange(len(first)))
+                ratings = ratings[latest]
+        liked = weights > 0
+        if ratings is not None and self.min_rating is not None:
+            liked &= ratings >= self.min_rating
+        return replace(log, values=weights).where(is_first).split_by_liking(liked[is_first])
+
+    def counts(self, merged: ItemLists) -> EventCounts:
+        """`merged` is `self.lists()`."""
+        disliked = 0 if merged.disliked is None else len(merged.disliked.items)
+        pairs = len(merged.items) + disliked
+        return EventCounts(
+            rows=len(self) + sum(self.incomplete.values()),
+            incomplete=self.incomplete,
+            merged=len(self) - pairs,
+            pairs=pairs,
+            disliked=disliked,
+            users=len(merged),
+            items=len(merged.item_ids),
+            min_rating=self.min_rating,
+            columns=self.columns,
+        )
+
+
+def _complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
+    """The rows that have every column, their numbers if some do not, and the count of those."""
+    frame = table.frame.select(
+        column for column in table.frame if column.name in ("user", "item") or column.count()
+    )
+    incomplete: dict[str, int] = {}
+    kept = None
+    if any(column.has_nulls() for column in frame):
+        complete = np.ones(len(frame), np.bool_)
+        for column in frame:
+            if lacking := np.count_nonzero(complete & column.is_null().to_numpy()):
+                incomplete[column.name] = int(lacking)
+                complete &= column.is_not_null().to_numpy()
+        frame, kept = frame.filter(complete), np.flatnonzero(complete)
+    if frame.is_empty():
+        raise InputError(f"{table.name} has no row with {', '.join(frame.columns)}")
+    return frame, kept, incomplete
+
+
+def _default_threshold(ratings: Doubles, table: Table) -> float:
+    top = float(ratings.max())
+    if not np.isfinite(ratings).all() or top <= 0 or (top > 10 and np.median(ratings) < top / 5):
+        header = table.headers["rating"]
+        raise InputError(
+            f"{table.name}: {header!r} runs from {ratings.min():g} to {top:g}, which does not look "
+            f"like a rating scale. For counts use --weight-column {header!r} --rating-column none; "
+            "for ratings give --min-rating."
+        )
+    return round(_LIKED_SHARE_OF_SCALE * top, 6)
+
+
+def _pick(values: Doubles | None, chosen: Mask) -> Doubles | None:
+    return None if values is None else values[chosen]
+
+
+def _with_used_ids(log: ItemLists) -> ItemLists:
+    active, used = np.flatnonzero(log.lengths), log.item_counts > 0
+    renumbered: Indices = np.cumsum(used, dtype=np.int32) - 1
+    offsets: NDArray[Any] = np.append(log.offsets[active], log.offsets[-1])
+    item_ids = log.item_ids.take(np.flatnonzero(used))
+    return ItemLists(
+        offsets, renumbered[log.items], log.values, log.user_ids.take(active), item_ids
+    )

@@ -1,0 +1,129 @@
+"""Users' own ids, kept apart from the indices that kernels work on."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Indices, plain
+from recsys.base.errors import InputError
+
+# Up to this many ids, a cached dict answers sooner than a join that hashes the whole catalogue.
+_FEW = 2_000
+
+
+class Ids:
+    """Distinct ids; an id's index is its position.
+
+    Ids are opaque and keep their type. Two ids are the same when they read the same as text, so
+    the integer 7 matches "7", and "007" matches neither.
+    """
+
+    def __init__(self, values: pl.Series) -> None:
+        self.values = values
+
+    @classmethod
+    def count(cls, size: int) -> Self:
+        """Row numbers as ids."""
+        return cls(pl.Series(np.arange(size)))
+
+    @classmethod
+    def of(cls, values: Any, what: str) -> "Ids":
+        """Ids given by the user, in their order, checked to be present and distinct."""
+        if isinstance(values, Ids):
+            return values
+        series = as_series(values)
+        if series.has_nulls():
+            raise InputError(f"{series.null_count():,} {what} ids are empty")
+        if series.n_unique() < len(series):
+            raise InputError(
+                f"the {what} id {series.filter(series.is_duplicated())[0]!r} appears twice"
+            )
+        return cls(series)
+
+    @classmethod
+    def encode(cls, column: pl.Series) -> tuple[Self, Indices]:
+        """The distinct ids of a column without nulls, and each row's index among them.
+
+        Text sorts by length first, so that digits get the same indices as the integers they spell
+        and results do not depend on the file's format or row order.
+        """
+        if column.dtype in (pl.Int64, pl.Int32, pl.UInt32, pl.Int16, pl.UInt16) and len(column):
+            numbers = column.to_numpy()
+            if numbers.min() >= 0 and (top := int(numbers.max())) < 8 * len(numbers):
+                used = np.zeros(top + 1, np.bool_)
+                used[numbers] = True
+                index = np.cumsum(used, dtype=np.int32) - 1
+                return cls(pl.Series(np.flatnonzero(used)).cast(column.dtype)), index[numbers]
+        distinct = column.unique().sort()
+        if column.dtype == pl.String:
+            distinct = distinct.gather(np.argsort(distinct.str.len_bytes(), kind="stable"))
+            return cls(distinct), plain(column.cast(pl.Enum(distinct)).to_physical(), np.int32)
+        return cls(distinct), _positions(column, distinct)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"values": self.values}
+
+    def __getitem__(self, index: int) -> Any:
+        return self.values[int(index)]
+
+    def take(self, indices: Any) -> "Ids":
+        return Ids(self.values.gather(indices))
+
+    def same_as(self, other: "Ids") -> bool:
+        return self is other or (
+            len(self) == len(other) and self.values.equals(other.values, check_dtypes=True)
+        )
+
+    def locate(self, wanted: "Ids") -> Indices:
+        """The index here of each wanted id, or -1."""
+        if self.same_as(wanted):
+            return np.arange(len(self), dtype=np.int32)
+        if len(wanted) <= _FEW:
+            index = self._index
+            return np.array([index.get(key, -1) for key in wanted.text.to_list()], np.int32)
+        if self.values.dtype == wanted.values.dtype:
+            return _positions(wanted.values, self.values)
+        return _positions(wanted.text, self.text)
+
+    def union(self, other: "Ids") -> "Ids":
+        """These ids at their own indices, then the other's new ones."""
+        new = other.take(np.flatnonzero(self.locate(other) < 0))
+        if not len(new):
+            return self
+        if self.values.dtype == new.values.dtype:
+            return Ids(pl.concat([self.values, new.values]))
+        retyped = Ids(new.values.cast(self.values.dtype, strict=False))
+        if retyped.text.equals(new.text):
+            return Ids(pl.concat([self.values, retyped.values]))
+        return Ids(pl.concat([self.text, new.text]))
+
+    @cached_property
+    def text(self) -> pl.Series:
+        text = self.values.cast(pl.String)
+        # pandas turns integer ids into floats as soon as one is missing.
+        return text.str.strip_suffix(".0") if self.values.dtype.is_float() else text
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {key: index for index, key in enumerate(self.text.to_list())}
+
+
+def as_series(values: Any) -> pl.Series:
+    """A polars series from a list, an array, or a pandas series or index."""
+    if not isinstance(values, pl.Series):
+        typed = hasattr(values, "dtype") and np.asarray(values).dtype != object
+        values = pl.Series(np.asarray(values) if typed else list(values))
+    if isinstance(values.dtype, pl.Categorical | pl.Enum):
+        values = values.cast(pl.String)
+    return values.alias("")  # type: ignore[no-any-return]
+
+
+def _positions(wanted: pl.Series, among: pl.Series) -> Indices:
+    table = among.to_frame("id").with_row_index("position")
+    found = wanted.to_frame("id").join(table, on="id", how="left", maintain_order="left")
+    return plain(found["position"].cast(pl.Int32).fill_null(-1), np.int32)

@@ -1,0 +1,53 @@
+"""Catching ids that do not join, which would otherwise pass for misses or missing vectors."""
+
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+
+# Fewer ids than this can miss each other by chance, or be new users.
+_TOO_MANY_FOR_CHANCE = 100
+
+
+def check_vectors(lists: ItemLists, name: str, space: Embeddings) -> None:
+    """Stop if the embeddings know none of the items, and say so if they lack many."""
+    known = space.ids.locate(lists.item_ids) >= 0
+    if known.all() or not len(lists.items):
+        return
+    share = lists.item_counts[known].sum() / len(lists.items)
+    examples = _examples(lists.item_ids, space.ids)
+    if share == 0:
+        raise InputError(f"no item id of {name} is in the embeddings: {examples}")
+    if share < 0.95:
+        log.warning("The embeddings know %.1f%% of the items of %s.", 100 * share, name)
+
+
+def check_join(
+    lists: ItemLists, name: str, other: ItemLists | None, other_name: str, *, new_users: bool
+) -> None:
+    """Stop if the two have no id in common, and say so if they have few.
+
+    With `new_users`, a few users may all be unknown to `other`, as in a request handler.
+    """
+    if other is None:
+        return
+    for what, ours, theirs, least in (
+        ("user", lists.user_ids, other.user_ids, _TOO_MANY_FOR_CHANCE if new_users else 1),
+        ("item", lists.item_ids, other.item_ids, _TOO_MANY_FOR_CHANCE),
+    ):
+        fewer, more = sorted((ours, theirs), key=len)
+        if len(fewer) < least or (what == "item" and len(lists) < _TOO_MANY_FOR_CHANCE):
+            continue
+        share = (more.locate(fewer) >= 0).mean()
+        if share == 0:
+            raise InputError(
+                f"{name} and {other_name} share no {what} id: {_examples(ours, theirs)}"
+            )
+        if share < 0.1:
+            message = "%s and %s share only %.1f%% of their %s ids: %s."
+            log.warning(message, name, other_name, 100 * share, what, _examples(ours, theirs))
+
+
+def _examples(ours: Ids, theirs: Ids) -> str:
+    return f"they look like {ours.values.head(3).to_list()} and {theirs.values.head(3).to_list()}"

@@ -1,0 +1,291 @@
+"""ItemLists: one ordered list of distinct items for each user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, offsets_of, plain
+from recsys.base.blocks import map_blocks
+from recsys.base.errors import InputError
+from recsys.data import ragged
+from recsys.data.ids import Ids
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+# implicit pads with the lowest float32, which is finite.
+_PADDING_BELOW = -1e38
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ItemLists:
+    """Histories, candidates, slates and held-out items.
+
+    User u's items are `items[offsets[u]:offsets[u + 1]]`, as indices into `item_ids`. Candidates
+    and slates run from best to worst, and `values` are scores. Histories run from old to new,
+    `values` are weights, and `disliked` holds what was seen but is no interest.
+    """
+
+    offsets: Offsets
+    items: Indices
+    values: Floats | None
+    user_ids: Ids
+    item_ids: Ids
+    disliked: ItemLists | None = None
+
+    @staticmethod
+    def from_frame(frame: Any, **options: Any) -> ItemLists:
+        """From a polars or pandas frame, or a file; `options` are those of `ReadOptions`.
+
+        A table with a `score` or `rank` column is read as ranked lists, any other as events.
+        """
+        from recsys.data.loading import load_lists
+        from recsys.data.options import EventOptions
+
+        return load_lists(frame, EventOptions(**options))
+
+    @staticmethod
+    def from_arrays(
+        items: ArrayLike, scores: ArrayLike | None = None, *, users: Any = None, ids: Any = None
+    ) -> ItemLists:
+        """From (users, candidates) arrays, as implicit and FAISS return them; padding is dropped.
+
+        Rows belong to `users`, by default 0, 1, 2... Integer items index `ids` if that is given,
+        and are the ids themselves otherwise.
+        """
+        table = np.atleast_2d(np.asarray(items))
+        values = None if scores is None else np.atleast_2d(plain(scores, np.float32))
+        if table.ndim != 2 or (values is not None and values.shape != table.shape):
+            raise InputError(
+                "items and scores must both have the shape (users, candidates), not "
+                f"{table.shape} and {np.shape(scores)}"  # type: ignore[arg-type]
+            )
+        user_ids = Ids.count(len(table)) if users is None else Ids.of(users, "user")
+        if len(user_ids) != len(table):
+            raise InputError(f"{len(user_ids):,} users were named for {len(table):,} rows")
+        real = _without_padding(table, values)
+        lengths = np.full(len(table), table.shape[1]) if real is None else real.sum(axis=1)
+        entries = table.ravel() if real is None else table[real]
+        if values is not None:
+            values = values.ravel() if real is None else values[real]
+        item_ids, indices = _number_items(entries, ids)
+        lists = ItemLists(offsets_of(lengths), indices, values, user_ids, item_ids)
+        return lists.checked().distinct()
+
+    @staticmethod
+    def from_csr(matrix: Any, *, users: Any = None, ids: Any = None) -> ItemLists:
+        """From any SciPy sparse (users, items) matrix. Entries of 0 or less count as disliked."""
+        rows = matrix.tocsr()
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+        user_ids = Ids.count(rows.shape[0]) if users is None else Ids.of(users, "user")
+        item_ids = Ids.count(rows.shape[1]) if ids is None else Ids.of(ids, "item")
+        if (len(user_ids), len(item_ids)) != rows.shape:
+            raise InputError(
+                f"{len(user_ids):,} users and {len(item_ids):,} items were named for a matrix of "
+                f"shape {rows.shape}"
+            )
+        offsets, items = plain(rows.indptr, np.int64), plain(rows.indices, np.int32)
+        lists = ItemLists(offsets, items, plain(rows.data, np.float32), user_ids, item_ids)
+        return lists.checked().split_by_liking(rows.data > 0)
+
+    def to_frame(self, value: str = "score") -> pl.DataFrame:
+        """The columns `user`, `item`, `rank` (from 1) and, if there are values, `score`."""
+        columns = {
+            "user": self.user_ids.values.gather(self.users),
+            "item": self.item_ids.values.gather(self.items),
+            "rank": pl.Series(self.positions + 1),
+        }
+        if self.values is not None:
+            columns[value] = pl.Series(self.values, nan_to_null=True)
+        return pl.DataFrame(columns)
+
+    def to_csr(self) -> csr_matrix[np.float32]:
+        """A (users, items) matrix of the values, or of ones; it shares no memory with the lists."""
+        from scipy.sparse import csr_matrix
+
+        values = np.ones(len(self.items), np.float32) if self.values is None else self.values
+        shape = (len(self), len(self.item_ids))
+        return csr_matrix((values, self.items, self.offsets), shape=shape, copy=True)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return f"ItemLists({len(self):,} users, {len(self.items):,} entries)"
+
+    @cached_property
+    def lengths(self) -> Offsets:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
+
+    @cached_property
+    def item_counts(self) -> Offsets:
+        """How many lists hold each item."""
+        return np.bincount(self.items, minlength=len(self.item_ids))
+
+    @property
+    def users(self) -> Indices:
+        """The user of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def positions(self) -> Indices:
+        """The place of each entry in its list, from 0."""
+        starts = np.repeat(self.offsets[:-1], self.lengths)
+        return (np.arange(len(self.items)) - starts).astype(np.int32)
+
+    def checked(self) -> ItemLists:
+        """These lists, once their values are known to be finite."""
+        if self.values is not None and not (finite := np.isfinite(self.values)).all():
+            entry = int(finite.argmin())
+            raise InputError(
+                f"user {self.user_ids[self.users[entry]]!r} has the value {self.values[entry]} "
+                f"for item {self.item_ids[self.items[entry]]!r}; scores must be finite numbers"
+            )
+        return self
+
+    def where(self, keep: Mask) -> ItemLists:
+        """Only the entries marked in `keep`."""
+        return self if keep.all() else self.gather(keep, offsets_of(self.count(keep)))
+
+    def count(self, marked: Mask) -> Offsets:
+        """How many entries of each list are marked."""
+        counts = np.empty(len(self), np.int64)
+        ragged.count_marked(self.offsets, marked, counts)
+        return counts
+
+    def sum(self, values: NDArray[Any]) -> Doubles:
+        """The sum over each list of a value that every entry has."""
+        sums, filled = np.zeros(len(self)), self.lengths > 0
+        sums[filled] = np.add.reduceat(values, self.offsets[:-1][filled], dtype=np.float64)
+        return sums
+
+    def split_by_liking(self, liked: Mask) -> ItemLists:
+        """The liked entries, with the others kept aside as `disliked`."""
+        return self if liked.all() else replace(self.where(liked), disliked=self.where(~liked))
+
+    def head(self, k: int) -> ItemLists:
+        return self if self.longest <= k else self.where(self.positions < k)
+
+    def first_occurrences(self) -> Offsets:
+        """For every entry, the earliest entry of its list with the same item."""
+        first = np.empty(len(self.items), np.int64)
+        task = partial(
+            ragged.first_occurrences, self.offsets, self.items, len(self.item_ids), first
+        )
+        map_blocks(task, len(self), len(first))
+        return first
+
+    def distinct(self) -> ItemLists:
+        return self.where(self.first_occurrences() == np.arange(len(self.items)))
+
+    def order_by(self, keys: ArrayLike) -> Offsets:
+        """The entries of each list by rising key; ties keep their order."""
+        order, doubles = np.arange(len(self.items)), plain(keys, np.float64)
+        longest = self.longest
+
+        def sort(start: int, stop: int) -> None:
+            spare = np.empty(longest, np.int64)
+            ragged.sort_lists(self.offsets, doubles, order, spare, start, stop)
+
+        map_blocks(sort, len(self), len(order))
+        return order
+
+    def reordered(self, order: Offsets) -> ItemLists:
+        return self.gather(order, self.offsets)
+
+    def shared_with(self, other: ItemLists) -> Mask:
+        """Which entries are also in the same user's list in `other`."""
+        shared = np.zeros(len(self.items), np.bool_)
+        task = partial(
+            ragged.mark_shared,
+            *(self.offsets, self.items, len(self.item_ids), other.offsets, other.items),
+            other.user_ids.locate(self.user_ids),
+            self.item_ids.locate(other.item_ids),
+            shared,
+        )
+        map_blocks(task, len(self), len(shared))
+        return shared
+
+    def without(self, seen: ItemLists) -> ItemLists:
+        """Drop what each user has in `seen`, liked or not."""
+        unseen = self.where(~self.shared_with(seen))
+        return unseen if seen.disliked is None else unseen.without(seen.disliked)
+
+    def for_users(self, user_ids: Ids) -> ItemLists:
+        """The lists of these users, in their order; empty for a user who has none."""
+        if self.user_ids.same_as(user_ids):
+            return self
+        disliked = None if self.disliked is None else self.disliked.for_users(user_ids)
+        return replace(self._rows(self.user_ids.locate(user_ids), user_ids), disliked=disliked)
+
+    def take(self, users: NDArray[np.integer[Any]]) -> ItemLists:
+        """The lists at these indices."""
+        taken = self._rows(users, self.user_ids.take(users))
+        disliked = None if self.disliked is None else self.disliked._rows(users, taken.user_ids)
+        return replace(taken, disliked=disliked)
+
+    def among(self, user_ids: Ids) -> ItemLists:
+        """Only the users who are also in `user_ids`."""
+        return self.take(np.flatnonzero(user_ids.locate(self.user_ids) >= 0))
+
+    def sample(self, most: int, seed: int) -> ItemLists:
+        """At most this many users, at random."""
+        if len(self) <= most:
+            return self
+        return self.take(
+            np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
+        )
+
+    def _rows(self, rows: NDArray[np.integer[Any]], user_ids: Ids) -> ItemLists:
+        lengths = np.where(rows < 0, 0, self.offsets[rows + 1] - self.offsets[rows])
+        offsets = offsets_of(lengths)
+        entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return replace(self.gather(entries, offsets), user_ids=user_ids)
+
+    def gather(self, entries: Offsets | Mask, offsets: Offsets) -> ItemLists:
+        """New lists, at `offsets`, of these entries."""
+        values = None if self.values is None else self.values[entries]
+        return replace(self, offsets=offsets, items=self.items[entries], values=values)
+
+
+def group_rows(users: Indices, user_count: int) -> tuple[Offsets, Offsets]:
+    """The offsets of each user's rows, and the stable order that brings those rows together."""
+    offsets = offsets_of(np.bincount(users, minlength=user_count))
+    order = np.empty(len(users), np.int64)
+    ragged.place_by_user(users, offsets.copy(), order)
+    return offsets, order
+
+
+def _without_padding(items: NDArray[Any], scores: Floats | None) -> Mask | None:
+    """Which cells are real, or None if all are."""
+    real = items >= 0 if items.dtype.kind == "i" and items.min(initial=0) < 0 else None
+    if scores is not None and not scores.min(initial=0) >= _PADDING_BELOW:
+        # Past the end of the catalogue, implicit follows its padding with item 0 at score 0.
+        padded = np.logical_or.accumulate(np.isfinite(scores) & (scores < _PADDING_BELOW), axis=1)
+        real = ~padded if real is None else real & ~padded
+    return real
+
+
+def _number_items(entries: NDArray[Any], ids: Any) -> tuple[Ids, Indices]:
+    integers = entries.dtype.kind in "iu"
+    top = int(entries.max(initial=0)) if integers else 0
+    if ids is not None:
+        item_ids = Ids.of(ids, "item")
+        if not integers or top >= len(item_ids):
+            raise InputError(f"with ids given, items must be positions below {len(item_ids):,}")
+        return item_ids, plain(entries, np.int32)
+    if integers and top < len(entries):
+        return Ids.count(top + 1), plain(entries, np.int32)
+    return Ids.encode(pl.Series(entries.tolist() if entries.dtype == object else entries))

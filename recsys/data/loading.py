@@ -1,0 +1,156 @@
+"""From files and frames to events and lists. Data is checked here, and trusted afterwards."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Offsets, offsets_of, plain
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.data.events import Events
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists, group_rows
+from recsys.data.options import EventOptions
+from recsys.data.tables.columns import (
+    ITEM,
+    RANK,
+    RATING,
+    SCORE,
+    SYSTEM,
+    TIMESTAMP,
+    USER,
+    WEIGHT,
+    Column,
+)
+from recsys.data.tables.options import ReadOptions
+from recsys.data.tables.read import Source, Table, read_table
+
+_EVENT_COLUMNS = (USER, ITEM, RATING.optional(), TIMESTAMP.optional(), WEIGHT.optional())
+_RANKED_COLUMNS = (USER, ITEM, SCORE.optional(), RANK.optional())
+
+Lists = ItemLists | Source
+
+
+def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Events, Offsets]:
+    """Several tables as one log, and the number of the table that each event came from."""
+    tables = [read_table(source, _EVENT_COLUMNS, options) for source in sources]
+    events = Events.from_table(_stack(tables), options.min_rating)
+    starts = offsets_of([len(table.frame) for table in tables])
+    return events, np.searchsorted(starts, events.source_rows, side="right") - 1
+
+
+def load_histories(
+    sources: Sequence[Lists | None], options: EventOptions
+) -> list[ItemLists | None]:
+    """Each source as merged lists. The first with ratings sets the threshold for the others."""
+    loaded: list[ItemLists | None] = []
+    min_rating = options.min_rating
+    for source in sources:
+        if source is None or isinstance(source, ItemLists):
+            loaded.append(source)
+        elif hasattr(source, "tocsr"):
+            loaded.append(ItemLists.from_csr(source))
+        else:
+            lists, threshold = _merge(read_table(source, _EVENT_COLUMNS, options), min_rating)
+            min_rating = min_rating if threshold is None else threshold
+            loaded.append(lists)
+    return loaded
+
+
+def load_history(source: Lists, options: EventOptions) -> ItemLists:
+    (history,) = load_histories([source], options)
+    assert history is not None
+    return history
+
+
+def load_ranked(source: Lists, options: ReadOptions) -> ItemLists:
+    """Candidates or slates, in the order of `rank`, else of `score`, else of the rows."""
+    if isinstance(source, ItemLists):
+        return source
+    return rank_table(read_table(source, _RANKED_COLUMNS, options))
+
+
+def load_systems(paths: Sequence[str], options: ReadOptions) -> dict[str, ItemLists]:
+    """Slates by name: a file's stem or, where it holds several systems, their own names."""
+    systems: dict[str, ItemLists] = {}
+    for path in paths:
+        table = read_table(path, (*_RANKED_COLUMNS, SYSTEM.optional()), options)
+        parts = {Path(path.removesuffix(".gz")).stem: table.frame}
+        if "system" in table.frame and table.frame["system"].n_unique() > 1:
+            groups = table.frame.partition_by("system", as_dict=True)
+            parts = {str(system): frame for (system,), frame in groups.items()}
+        for name, frame in parts.items():
+            systems[f"{path}:{name}" if name in systems else name] = rank_table(
+                replace(table, frame=frame)
+            )
+    return systems
+
+
+def load_lists(source: Source, options: EventOptions) -> ItemLists:
+    """Ranked lists if the table has scores or ranks, else histories."""
+    table = read_table(source, (*_EVENT_COLUMNS, *_RANKED_COLUMNS[2:]), options)
+    scored = table.headers.get("score") not in (None, table.headers.get("rating"))
+    if scored or "rank" in table.frame:
+        return rank_table(_only(table, _RANKED_COLUMNS))
+    return _merge(_only(table, _EVENT_COLUMNS), options.min_rating)[0]
+
+
+def rank_table(table: Table) -> ItemLists:
+    frame = table.frame
+    for name in {"user", "item", "rank"} & set(frame.columns):
+        if empty := frame[name].null_count():
+            raise InputError(f"{table.name}: {empty:,} rows have no {table.headers[name]!r}")
+    user_ids, users = Ids.encode(frame["user"])
+    item_ids, items = Ids.encode(frame["item"])
+    offsets, order = group_rows(users, len(user_ids))
+    lists = ItemLists(offsets, items[order], None, user_ids, item_ids)
+    keys = None
+    if "score" in frame:
+        scores = plain(frame["score"], np.float64)[order]
+        lists, keys = replace(lists, values=scores.astype(np.float32)).checked(), -scores
+    if "rank" in frame:
+        keys = plain(frame["rank"], np.float64)[order]
+    distinct = (lists if keys is None else lists.reordered(lists.order_by(keys))).distinct()
+    if repeats := len(frame) - len(distinct.items):
+        log.warning(
+            "%s: %d rows repeat a user's item; the best placed is kept.", table.name, repeats
+        )
+    return distinct
+
+
+def _merge(table: Table, min_rating: float | None) -> tuple[ItemLists, float | None]:
+    events = Events.from_table(table, min_rating)
+    lists = events.lists()
+    counts = events.counts(lists)
+    report = log.warning if counts.incomplete or counts.disliked else log.info
+    report("%s: %s.", table.name, counts)
+    return lists, events.min_rating
+
+
+def _only(table: Table, columns: Sequence[Column]) -> Table:
+    names = [column.name for column in columns if column.name in table.frame]
+    return Table(
+        table.frame.select(names), table.name, {name: table.headers[name] for name in names}
+    )
+
+
+def _stack(tables: list[Table]) -> Table:
+    first, frames = tables[0], [table.frame for table in tables]
+    for name in ("user", "item"):
+        if len({frame.schema[name] for frame in frames}) > 1:
+            frames = [frame.with_columns(Ids(frame[name]).text) for frame in frames]
+    for at, frame in enumerate(frames):
+        if lacking := set(first.frame.columns) - set(frame.columns):
+            # A held-out table that only lists items means that all of them are hits.
+            fillers = {
+                name: pl.lit(1.0) if name == "weight" else pl.lit(first.frame[name].max())
+                for name in lacking
+            }
+            frames[at] = frame.with_columns(**fillers)
+    stacked = pl.concat(
+        [frame.select(first.frame.columns) for frame in frames], how="vertical_relaxed"
+    )
+    return Table(stacked, first.name, first.headers)

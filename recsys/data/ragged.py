@@ -1,0 +1,100 @@
+"""Kernels over ragged lists: `offsets[u]:offsets[u + 1]` are user u's entries."""
+
+import numpy as np
+
+from recsys.base.arrays import Doubles, Indices, Mask, Offsets
+from recsys.base.jit import kernel, leaf_kernel
+
+
+@leaf_kernel
+def place_by_user(users: Indices, cursor: Offsets, order: Offsets) -> None:
+    """A stable counting sort. `cursor` starts as each user's offset."""
+    for row in range(len(users)):
+        order[cursor[users[row]]] = row
+        cursor[users[row]] += 1
+
+
+@leaf_kernel
+def sort_range(keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: int) -> None:
+    """Stably sort `order[start:stop]` by rising key; one pass if it is sorted already.
+
+    A merge sort of our own, because numba's allocates on every call and is slow to compile.
+    """
+    width = 1
+    while start + width < stop and keys[order[start + width - 1]] <= keys[order[start + width]]:
+        width += 1
+    if start + width >= stop:
+        return
+    width = 1
+    while width < stop - start:
+        for low in range(start, stop - width, 2 * width):
+            middle, high = low + width, min(low + 2 * width, stop)
+            for entry in range(width):
+                spare[entry] = order[low + entry]
+            left, right, out = 0, middle, low
+            while left < width and right < high:
+                ours, theirs = spare[left], order[right]
+                theirs_first = keys[theirs] < keys[ours]
+                order[out] = theirs if theirs_first else ours
+                right += theirs_first
+                left += not theirs_first
+                out += 1
+            for entry in range(width - left):
+                order[out + entry] = spare[left + entry]
+        width *= 2
+
+
+@leaf_kernel
+def sort_lists(
+    offsets: Offsets, keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: int
+) -> None:
+    for user in range(start, stop):
+        sort_range(keys, order, spare, offsets[user], offsets[user + 1])
+
+
+@kernel
+def first_occurrences(
+    offsets: Offsets, items: Indices, item_count: int, first: Offsets, start: int, stop: int
+) -> None:
+    """For every entry, the earliest entry of the same list that holds the same item."""
+    latest = np.zeros(item_count, np.int64)
+    for user in range(start, stop):
+        for entry in range(offsets[user], offsets[user + 1]):
+            if latest[items[entry]] <= offsets[user]:
+                latest[items[entry]] = entry + 1
+            first[entry] = latest[items[entry]] - 1
+
+
+@kernel
+def mark_shared(
+    offsets: Offsets,
+    items: Indices,
+    item_count: int,
+    other_offsets: Offsets,
+    other_items: Indices,
+    other_user: Indices,
+    our_item: Indices,
+    shared: Mask,
+    start: int,
+    stop: int,
+) -> None:
+    """Mark the entries that are also in the same user's other list; -1 in a map is no match."""
+    holder = np.zeros(item_count + 1, np.int64)
+    for user in range(start, stop):
+        other = other_user[user]
+        if other < 0:
+            continue
+        for item in other_items[other_offsets[other] : other_offsets[other + 1]]:
+            holder[np.uint32(our_item[np.uint32(item)] + 1)] = user + 1
+        ours, marks = items[offsets[user] : offsets[user + 1]], shared[offsets[user] :]
+        for entry in range(len(ours)):
+            marks[entry] = holder[np.uint32(ours[entry] + 1)] == user + 1
+
+
+@leaf_kernel
+def count_marked(offsets: Offsets, marked: Mask, counts: Offsets) -> None:
+    for user in range(len(counts)):
+        marks, count = marked[offsets[user] : offsets[user + 1]], 0
+        for entry in range(len(marks)):
+            count += marks[entry]
+        counts[user] = count

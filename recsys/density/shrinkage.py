@@ -1,0 +1,47 @@
+"""Empirical Bayes: pulling the densities of short histories toward the population's."""
+
+from typing import Self
+
+import numpy as np
+
+from recsys.base.arrays import Doubles
+from recsys.base.settings import Settings
+from recsys.data.embeddings import Embeddings
+from recsys.data.lists import ItemLists
+from recsys.density.statistic import Densities, densities
+
+_LEAST_POPULATION = 10
+_NOISE_SAMPLE = 512
+
+
+class Population(Settings):
+    """True densities vary by `between` around `mean`; n items add `within / (n − 1)` of noise."""
+
+    mean: float
+    between: float
+    within: float
+
+    @classmethod
+    def fit(cls, lists: ItemLists, space: Embeddings, measured: Densities) -> Self | None:
+        """None when no list has a density. Too few lists to learn from are not shrunk."""
+        defined = measured.n >= 2
+        if not defined.any():
+            return None
+        density, n = measured.density[defined], measured.n[defined]
+        jackknifed = np.flatnonzero(measured.n >= 3)
+        if len(jackknifed) < _LEAST_POPULATION:
+            return cls(mean=density.mean(), between=density.var(), within=0)
+        sample = jackknifed[:: -(-len(jackknifed) // _NOISE_SAMPLE)]
+        noisy = densities(lists.take(sample), space, errors=True)
+        within = float(np.mean(noisy.error**2 * (noisy.n - 1)))
+        noise = within / (n - 1)
+        # The floor keeps long histories apart when the noise seems to explain all the spread.
+        between = max(density.var() - noise.mean(), 0.05 * density.var())
+        mean = np.average(density, weights=1 / (between + noise + 1e-12))
+        return cls(mean=mean, between=between, within=within)
+
+    def shrink(self, measured: Densities) -> Doubles:
+        """Each list's posterior mean; the population's where its own density is undefined."""
+        noise = self.within / np.maximum(measured.n - 1, 1)
+        trust = self.between / (self.between + noise) if self.within else 1.0
+        return self.mean + trust * np.nan_to_num(measured.density - self.mean)
