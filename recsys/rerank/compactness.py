@@ -1,0 +1,50 @@
+"""The greedy rule of `Density`. `settings` holds the user's target and `match`."""
+
+import numpy as np
+
+from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.density.statistic import pair_mean
+from recsys.rerank.rule import Pool
+from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
+
+# Columns of `notes`, whose row t belongs to step t.
+_REST, _SHARE = 0, 1
+NOTE_WIDTH = 2
+
+
+@inner_kernel
+def cost(pool: Pool, density: float) -> float:
+    """C = (1 − match) · D + match · |D − target|."""
+    target, match = pool.settings[0], pool.settings[1]
+    return float((1 - match) * density + match * abs(density - target))
+
+
+@leaf_kernel
+def advance(pool: Pool, step: int, n: int, size: int) -> float:
+    """A candidate is in 2/k of the final pairs, which are taken to be like its pairs so far.
+
+    The other pairs are taken to be like those among the picks. At the last step this is exact.
+    """
+    square = add_latest_pick(pool, step)
+    if step == 0:
+        return 0.0
+    target, match, share = pool.settings[0], pool.settings[1], 2 / size
+    rest = (1 - share) * (pair_mean(square, step, step) if step > 1 else target)
+    pool.notes[step, _REST], pool.notes[step, _SHARE] = rest, share / step
+    for earlier in range(1, step):
+        moved = drift(pool, step, earlier, share / step, share / earlier)
+        pool.slack[earlier] = moved + 2 * match * abs(rest - pool.notes[earlier, _REST])
+    reach = share * np.sqrt(square) / step
+    nearest = min(max(target, rest - reach), rest + reach)
+    pool.slack[0] = cost(pool, rest) - min(cost(pool, rest - reach), cost(pool, nearest)) + ROUNDING
+    return float(pool.slack[0])
+
+
+@leaf_kernel
+def refresh(pool: Pool, step: int, count: int) -> None:
+    project_asked(pool, step, count, pool.notes[step, _SHARE])
+    rest = pool.notes[step, _REST]
+    before = cost(pool, rest)
+    for entry in range(count):
+        candidate = pool.asked[entry]
+        pool.bonus[candidate] = before - cost(pool, rest + pool.bonus[candidate])

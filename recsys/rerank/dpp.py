@@ -1,0 +1,36 @@
+"""Greedy inference for a determinantal point process (Chen, Zhang and Zhou, 2018)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from recsys.base.jit import leaf_kernel
+from recsys.base.limits import MAX_K
+from recsys.rerank.base import Greedy, Scale
+from recsys.rerank.rule import Pool, Rule
+from recsys.rerank.span import note_latest_pick, residual_square
+
+
+@leaf_kernel
+def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+    if step:
+        note_latest_pick(pool, step, np.float32(0), MAX_K)
+    return 0.0
+
+
+@leaf_kernel
+def _refresh(pool: Pool, step: int, count: int) -> None:
+    for entry in range(count):
+        candidate = pool.asked[entry]
+        square = residual_square(pool, candidate, step, np.float32(0), MAX_K)
+        pool.bonus[candidate] = np.float32(0.5) * np.log(square)
+
+
+class DPP(Greedy):
+    """Each step maximises (1 − d) · gain + d · ln ρ, ρ being the length outside the picks' span."""
+
+    scale: Scale = "zscore"
+    rule: ClassVar[Rule] = Rule(_advance, _refresh)
+
+    def note_width(self, k: int) -> int:
+        return k + 1

@@ -1,0 +1,251 @@
+"""The one greedy loop. It owns ties, short lists, missing vectors, pins and caps."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.jit import inner_kernel, kernel
+from recsys.data.ragged import sort_range
+from recsys.rerank.caps import fits, occupy
+from recsys.rerank.rule import CAPPED, OPEN, TAKEN, Board, Pool
+
+SCALES = ("range", "zscore", "raw")
+_RANGE, _ZSCORE = 0, 1
+_NOTHING = -1e300
+
+
+class Job(NamedTuple):
+    """A batch of users. `diversity` and `settings` have a row for each user, or one for all."""
+
+    offsets: Offsets
+    items: Indices
+    gains: Floats
+    rows: Indices  # Each item's row in `vectors`, or -1.
+    vectors: Floats
+    scale: int  # An index into SCALES.
+    discount: Doubles  # The worth of each of the k positions.
+    diversity: Doubles
+    settings: Floats
+    extra: Doubles  # A bonus for each item; may be empty.
+    note_width: int
+    pins: Indices  # (users, k): the item pinned to each position, or -1; may have no rows.
+    group_offsets: Offsets
+    groups: Indices
+    caps: Indices
+
+
+@kernel
+def fill_slates(job: Job, hooks: Any, chosen: Offsets, start: int, stop: int) -> None:
+    """Write each user's picks to a row of `chosen`, as entries of `job.items`, then -1."""
+    k, longest = len(job.discount), 0
+    for user in range(start, stop):
+        longest = max(longest, job.offsets[user + 1] - job.offsets[user])
+    pool = Pool(
+        job.vectors,
+        np.empty(longest, np.uint32),
+        np.empty(k, np.uint32),
+        np.empty(longest, np.uint32),
+        np.empty(longest, np.float32),
+        np.empty(longest, np.uint32),
+        np.empty(k + 1, np.float32),
+        np.empty(job.settings.shape[1], np.float32),
+        np.empty((k + 1, job.vectors.shape[1]), np.float32),
+        np.empty((longest + 1, job.note_width), np.float32),
+    )
+    board = Board(
+        np.empty(longest, np.int32),
+        np.empty(longest, np.int64),
+        np.empty(longest),
+        np.empty(longest),
+        np.empty(longest),
+        np.empty(longest, np.uint8),
+        np.empty(longest, np.bool_),
+        np.empty(k, np.uint32),
+        np.empty(k),
+        np.empty((k, 8)),
+        job.group_offsets,
+        job.groups,
+        np.empty(len(job.caps), np.int32),
+    )
+    for group in range(len(job.caps)):
+        board.room[group] = job.caps[group]
+    spare = np.empty(longest, np.int64)
+    _fill_block(
+        job, hooks.advance, hooks.refresh, hooks.polish, pool, board, spare, chosen, start, stop
+    )
+
+
+@inner_kernel
+def _fill_block(
+    job: Job,
+    advance: Any,
+    refresh: Any,
+    polish: Any,
+    pool: Pool,
+    board: Board,
+    spare: Offsets,
+    chosen: Offsets,
+    start: int,
+    stop: int,
+) -> None:
+    k = len(job.discount)
+    for user in range(start, stop):
+        n = job.offsets[user + 1] - job.offsets[user]
+        most_extra = _load(job, user, n, pool, board, spare)
+        size, diversity = min(k, n), job.diversity[min(user, len(job.diversity) - 1)]
+        pinned = _place_pins(job, user, n, size, diversity, board, chosen)
+        ceiling = advance(pool, 0, n, size)
+        filled, step, first = 0, 0, 0
+        while filled < size:
+            if filled >= pinned:
+                while first < n and board.state[first] != OPEN:
+                    first += 1
+                if first == n:
+                    break
+                weight, reach = board.weight[filled], most_extra + diversity * ceiling
+                board.slate[filled] = _best(
+                    refresh, pool, board, first, n, step, weight, diversity, reach
+                )
+            pick = board.slate[filled]
+            _take(board, pick, n)
+            filled += 1
+            if not board.blind[pick] and filled < size:
+                pool.picked[step] = pick
+                step += 1
+                ceiling = advance(pool, step, n, size)
+        polish(pool, board, n, pinned, filled, diversity)
+        free = pinned
+        for position in range(k):
+            if chosen[user, position] < 0 and free < filled:
+                chosen[user, position] = board.source[board.slate[free]]
+                free += 1
+        for index in range(filled):
+            occupy(board, board.slate[index], -1)
+
+
+@inner_kernel
+def _load(job: Job, user: int, n: int, pool: Pool, board: Board, spare: Offsets) -> float:
+    """Lay out a user's candidates by falling, scaled gain. Returns the largest extra."""
+    base = job.offsets[user]
+    gains, items = job.gains[base : base + n], job.items[base : base + n]
+    for index in range(n):
+        board.source[index], board.extra[index] = index, -gains[index]
+    rises = 0
+    for index in range(n - 1):
+        rises += gains[index] < gains[index + 1]
+    if rises:
+        sort_range(board.extra, board.source, spare, 0, n)
+    most_extra = 0.0
+    for index in range(n):
+        entry = np.uint32(board.source[index])
+        item = np.uint32(items[entry])
+        extra = job.extra[item] if len(job.extra) else 0.0
+        row = job.rows[item]
+        most_extra = max(most_extra, extra)
+        board.source[index], board.items[index] = base + entry, item
+        board.gain[index], board.extra[index] = gains[entry], extra
+        board.blind[index], pool.rows[index] = row < 0, max(row, 0)
+        board.offer[index] = -np.inf if row < 0 else extra
+    for index in range(n):
+        board.state[index], pool.bonus[index], pool.fresh[index] = OPEN, 0, 0
+    for index in range(len(pool.slack)):
+        pool.slack[index] = 0
+    for index in range(len(pool.settings)):
+        pool.settings[index] = job.settings[min(user, len(job.settings) - 1), index]
+    if n and job.scale in (_RANGE, _ZSCORE):
+        _scale(board.gain, n, job.scale)
+    return most_extra
+
+
+@inner_kernel
+def _scale(gain: Doubles, n: int, scale: int) -> None:
+    centre, spread = gain[n - 1], gain[0] - gain[n - 1]
+    if scale == _ZSCORE and spread > 0:
+        total, square = 0.0, 0.0
+        for index in range(n):
+            total += gain[index] - centre
+            square += (gain[index] - centre) ** 2
+        centre, spread = centre + total / n, np.sqrt(square / n - (total / n) ** 2)
+    factor = 1 / spread if spread > 0 else 0.0
+    for index in range(n):
+        gain[index] = (gain[index] - centre) * factor
+
+
+@inner_kernel
+def _place_pins(
+    job: Job, user: int, n: int, size: int, diversity: float, board: Board, chosen: Offsets
+) -> int:
+    """Put pinned items first in the slate, and weigh the other picks by the positions left."""
+    pinned = 0
+    for position in range(len(job.discount)):
+        chosen[user, position] = -1
+        if len(job.pins) and position < size and job.pins[user, position] >= 0:
+            for candidate in range(n):
+                if board.items[candidate] == job.pins[user, position] and fits(board, candidate):
+                    chosen[user, position], board.slate[pinned] = board.source[candidate], candidate
+                    occupy(board, candidate, 1)
+                    pinned += 1
+    for index in range(pinned):
+        occupy(board, board.slate[index], -1)
+    free = pinned
+    for position in range(size):
+        if chosen[user, position] < 0:
+            board.weight[free] = (1 - diversity) * job.discount[position]
+            free += 1
+    return pinned
+
+
+@inner_kernel
+def _take(board: Board, pick: Any, n: int) -> None:
+    board.state[pick], board.offer[pick] = TAKEN, -np.inf
+    occupy(board, pick, 1)
+    if not fits(board, pick):
+        for candidate in range(n):
+            if board.state[candidate] == OPEN and not fits(board, candidate):
+                board.state[candidate], board.offer[candidate] = CAPPED, -np.inf
+
+
+@inner_kernel
+def _best(
+    refresh: Any,
+    pool: Pool,
+    board: Board,
+    first: int,
+    n: int,
+    step: int,
+    weight: float,
+    diversity: float,
+    reach: float,
+) -> int:
+    """The best open candidate, found lazily: in growing windows, until gain alone cannot win.
+
+    A candidate without a vector competes only when it has the best gain left, and then with the
+    others' mean bonus, so it never gets ahead by seeming diverse.
+    """
+    gain, offer, bonus, asked = board.gain, board.offer, pool.bonus, pool.asked
+    best, best_value, bonus_total, bonus_count = first, _NOTHING, 0.0, 0
+    low, width = first, n if board.blind[first] else 4
+    while low < n and weight * gain[low] + reach >= best_value:
+        high, count = min(n, low + width), 0
+        for index in range(np.uint32(low), np.uint32(high)):
+            hope = bonus[index] + pool.slack[pool.fresh[index]]
+            asked[np.uint32(count)] = index
+            count += weight * gain[index] + offer[index] + diversity * hope >= best_value
+        if count and step:
+            refresh(pool, step, count)
+        for entry in range(count):
+            candidate = asked[entry]
+            pool.fresh[candidate] = step
+            bonus_total += bonus[candidate]
+            value = weight * gain[candidate] + offer[candidate] + diversity * bonus[candidate]
+            if value >= best_value and (
+                value > best_value or (step and board.source[candidate] < board.source[best])
+            ):
+                best, best_value = candidate, value
+        low, width, bonus_count = high, 2 * width, bonus_count + count
+    if board.blind[first] and bonus_count:
+        value = weight * gain[first] + board.extra[first] + diversity * bonus_total / bonus_count
+        if value >= best_value:
+            return first
+    return best

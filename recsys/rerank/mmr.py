@@ -1,0 +1,30 @@
+"""Maximal marginal relevance (Carbonell and Goldstein, 1998)."""
+
+from typing import ClassVar
+
+from recsys.base.jit import leaf_kernel
+from recsys.data.vectors import dot
+from recsys.rerank.base import Greedy
+from recsys.rerank.rule import Pool, Rule
+
+
+@leaf_kernel
+def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+    return 0.0
+
+
+@leaf_kernel
+def _refresh(pool: Pool, step: int, count: int) -> None:
+    for entry in range(count):
+        candidate = pool.asked[entry]
+        row, closest = pool.rows[candidate], -pool.bonus[candidate]
+        for missed in range(pool.fresh[candidate], step):
+            cosine = dot(pool.vectors, row, pool.vectors, pool.rows[pool.picked[missed]])
+            closest = max(closest, cosine)
+        pool.bonus[candidate] = -min(closest, 1)
+
+
+class MMR(Greedy):
+    """Each step maximises (1 − d) · gain − d · (the highest cosine to a pick, at least 0)."""
+
+    rule: ClassVar[Rule] = Rule(_advance, _refresh)

@@ -1,0 +1,30 @@
+"""Max-sum diversification (Borodin, Lee and Ye, 2012)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from recsys.base.jit import leaf_kernel
+from recsys.rerank.base import Greedy
+from recsys.rerank.rule import Pool, Rule
+from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
+
+
+@leaf_kernel
+def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+    length = np.sqrt(add_latest_pick(pool, step))
+    for earlier in range(step):
+        pool.slack[earlier] = drift(pool, step, earlier, 1.0, 1.0)
+    return float(length) + ROUNDING
+
+
+@leaf_kernel
+def _refresh(pool: Pool, step: int, count: int) -> None:
+    # Σ(1 − cosine) is the number of picks, which is the same for all, minus this dot product.
+    project_asked(pool, step, count, -1.0)
+
+
+class MSD(Greedy):
+    """Each step maximises (1 − d) · gain + d · Σ(1 − cosine to a pick)."""
+
+    rule: ClassVar[Rule] = Rule(_advance, _refresh)

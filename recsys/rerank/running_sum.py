@@ -1,0 +1,55 @@
+"""Kernels for methods that need only a candidate's dot product with one running vector."""
+
+import numpy as np
+
+from recsys.base.jit import inner_kernel
+from recsys.rerank.rule import Pool
+
+# Covers float32 rounding, so that a bound is never too tight.
+ROUNDING = 1e-5
+
+
+@inner_kernel
+def add_latest_pick(pool: Pool, step: int) -> float:
+    """Make `steps[step]` the sum of the first `step` picks, and return its squared length."""
+    square = np.float32(0)
+    if step == 0:
+        for column in range(pool.steps.shape[1]):
+            pool.steps[0, column] = 0
+        return 0.0
+    row = pool.rows[pool.picked[step - 1]]
+    for column in range(pool.steps.shape[1]):
+        total = pool.steps[step - 1, column] + pool.vectors[row, column]
+        pool.steps[step, column] = total
+        square += total * total
+    return float(square)
+
+
+@inner_kernel
+def drift(pool: Pool, step: int, earlier: int, scale: float, earlier_scale: float) -> float:
+    """The distance between two scaled sums, which bounds how far a dot product has moved."""
+    square, now, then = np.float32(0), np.float32(scale), np.float32(earlier_scale)
+    for column in range(pool.steps.shape[1]):
+        gap = now * pool.steps[step, column] - then * pool.steps[earlier, column]
+        square += gap * gap
+    return float(np.sqrt(square)) + ROUNDING
+
+
+@inner_kernel
+def project_asked(pool: Pool, step: int, count: int, factor: float) -> None:
+    """Set each asked bonus to factor × (candidate · steps[step]), four candidates to a pass."""
+    vectors, rows, asked, last = pool.vectors, pool.rows, pool.asked, count - 1
+    scale = np.float32(factor)
+    for entry in range(0, count, 4):
+        a, b = asked[entry], asked[min(entry + 1, last)]
+        c, d = asked[min(entry + 2, last)], asked[min(entry + 3, last)]
+        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
+        dot_a = dot_b = dot_c = dot_d = np.float32(0)
+        for column in range(vectors.shape[1]):
+            along = pool.steps[step, column]
+            dot_a += along * vectors[row_a, column]
+            dot_b += along * vectors[row_b, column]
+            dot_c += along * vectors[row_c, column]
+            dot_d += along * vectors[row_d, column]
+        pool.bonus[a], pool.bonus[b] = scale * dot_a, scale * dot_b
+        pool.bonus[c], pool.bonus[d] = scale * dot_c, scale * dot_d

@@ -1,0 +1,77 @@
+"""Re-ranking one list, with as little overhead as a request handler can wish for."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from recsys.base.arrays import Floats, Offsets, plain
+from recsys.base.errors import InputError
+from recsys.base.jit import kernel
+from recsys.base.limits import check_candidates, check_k
+from recsys.data.embeddings import as_matrix
+from recsys.data.vectors import normalise
+from recsys.rerank.base import Greedy
+from recsys.rerank.greedy import Job, fill_slates
+from recsys.rerank.registry import find_method
+
+_BAD_SCORE, _BAD_VECTOR = 1, 2
+
+
+def diversify(
+    vectors: ArrayLike,
+    scores: ArrayLike,
+    k: int = 10,
+    method: str = "mmr",
+    diversity: float = 0.3,
+    **fields: Any,
+) -> Offsets:
+    """The positions of min(k, n) of the n candidates, best first.
+
+    `vectors` is (n, dimensions) and need not be normalised. `fields` are the method's others.
+    """
+    matrix, gains = plain(as_matrix(vectors), np.float32), plain(scores, np.float32)
+    if gains.shape != matrix.shape[:1]:
+        raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
+    check_candidates(len(gains))
+    template, hooks = _plan(method, diversity, k, **fields)
+    chosen = np.empty((1, k), np.int64)
+    fault, position = _fill_one(template, hooks, matrix, gains, chosen)
+    if fault:
+        what = "score" if fault == _BAD_SCORE else "vector"
+        raise InputError(f"the {what} of candidate {position} holds NaN or infinity")
+    return chosen[0, : len(gains)]
+
+
+@lru_cache(maxsize=256)
+def _plan(method: str, diversity: float, k: int, **fields: Any) -> tuple[Job, Any]:
+    check_k(k)
+    reranker = find_method(method)(diversity=diversity, **fields)
+    if not isinstance(reranker, Greedy):
+        raise InputError(f"{method} needs more than one list's vectors; call its rerank method")
+    indices, numbers = np.empty(0, np.int32), np.empty(0, np.float32)
+    job = reranker.job(np.empty(0, np.int64), indices, numbers, indices, numbers.reshape(0, 0), k)
+    return job, reranker.rule.compiled
+
+
+@kernel
+def _fill_one(
+    template: Job, hooks: Any, vectors: Floats, gains: Floats, chosen: Offsets
+) -> tuple[int, int]:
+    n = len(gains)
+    # Literals would be typed as such, and compile the kernels below a second time.
+    zero, one = n - n, len(chosen)
+    unit, present = np.empty(vectors.shape, np.float32), np.empty(n, np.bool_)
+    broken = normalise(vectors, unit, present, zero, n)
+    if broken >= 0:
+        return _BAD_VECTOR, broken
+    offsets, items, rows = np.empty(2, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
+    offsets[0], offsets[1] = 0, n
+    for index in range(n):
+        if not np.isfinite(gains[index]):
+            return _BAD_SCORE, index
+        items[index], rows[index] = index, index if present[index] else -1
+    job = Job(offsets, items, gains, rows, unit, *template[5:])
+    fill_slates(job, hooks, chosen, zero, one)
+    return 0, 0
