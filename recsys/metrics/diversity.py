@@ -1,0 +1,69 @@
+"""How varied each slate is, and whether it is full."""
+
+from functools import partial
+
+import numpy as np
+
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.blocks import map_blocks
+from recsys.base.jit import leaf_kernel
+from recsys.data.vectors import dot
+from recsys.density.statistic import densities
+from recsys.metrics.scoring import Metric, Showing, metric
+
+
+@metric("space")
+def ild(shown: Showing) -> Doubles:
+    """Intra-list diversity, 1 − D(slate), for slates with two vectors or more."""
+    return 1 - shown.density
+
+
+def ild_in(space_name: str) -> Metric:
+    """ILD in one of the reference's other spaces, which the re-ranker did not optimise."""
+
+    def compute(shown: Showing) -> Doubles:
+        return 1 - densities(shown.slates, shown.reference.other_spaces[space_name]).density
+
+    return Metric(f"ild_{space_name}", compute)
+
+
+@metric("space", lower_is_better=True)
+def nearest_pair(shown: Showing) -> Doubles:
+    """The highest cosine within a slate, which shows the duplicates that a mean hides."""
+    slates, space = shown.slates, shown.reference.space
+    assert space is not None
+    highest = np.empty(len(slates))
+    rows = space.rows_of(slates.item_ids)[slates.items]
+    task = partial(_highest_cosines, slates.offsets, rows, space.vectors, highest)
+    map_blocks(task, len(slates), len(rows) * slates.longest)
+    return highest
+
+
+@metric("space", "history", lower_is_better=True)
+def breadth_gap(shown: Showing) -> Doubles:
+    """|D(slate) − D(history)|."""
+    return np.abs(shown.density - shown.reference.history_density)
+
+
+@metric(lower_is_better=True)
+def empty_share(shown: Showing) -> Doubles:
+    return np.asarray(shown.slates.lengths == 0, np.float64)
+
+
+@metric(lower_is_better=True)
+def short_share(shown: Showing) -> Doubles:
+    """Slates with fewer than k items, the empty ones included."""
+    return (shown.slates.lengths < shown.reference.k).astype(np.float64)
+
+
+@leaf_kernel
+def _highest_cosines(
+    offsets: Offsets, rows: Indices, vectors: Floats, highest: Doubles, start: int, stop: int
+) -> None:
+    for user in range(start, stop):
+        best = -np.inf
+        for entry in range(offsets[user], offsets[user + 1]):
+            for earlier in range(offsets[user], entry):
+                if rows[entry] >= 0 and rows[earlier] >= 0:
+                    best = max(best, float(dot(vectors, rows[entry], vectors, rows[earlier])))
+        highest[user] = min(best, 1.0) if best > -np.inf else np.nan

@@ -1,0 +1,46 @@
+"""Comparing two systems on the same users."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.base.arrays import Doubles
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """mean(values) / mean(base) over the users who have both, with its standard error."""
+
+    ratio: float
+    error: float
+    users: int
+
+    @classmethod
+    def of(cls, values: Doubles | float, base: Doubles | float) -> "Ratio":
+        """By the delta method. A value for the whole system has no error: it is NaN."""
+        ours, theirs = np.atleast_1d(values), np.atleast_1d(base)
+        if not (both := ~np.isnan(ours + theirs)).all():
+            ours, theirs = ours[both], theirs[both]
+        users = len(ours)
+        if not users or theirs.mean() == 0:
+            return cls(np.nan, np.nan, users)
+        ratio = ours.mean() / theirs.mean()
+        spread = np.std(ours - ratio * theirs, ddof=1) if users > 1 else np.nan
+        return cls(float(ratio), float(spread / np.sqrt(users) / abs(theirs.mean())), users)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The relative change from the base (0.05 is +5%), and its 95% paired interval."""
+
+    change: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Doubles | float, base: Doubles | float) -> "Comparison":
+        from scipy.special import stdtrit
+
+        found = Ratio.of(values, base)
+        margin = float(stdtrit(found.users - 1, 0.975)) * found.error
+        return cls(found.ratio - 1, found.ratio - 1 - margin, found.ratio - 1 + margin)

@@ -1,0 +1,114 @@
+"""What metrics are computed from: the fixed reference, and one system's slates against it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recsys.base.arrays import Doubles, Indices, Offsets
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+from recsys.density.statistic import densities
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """All that stays the same from one system to the next. Per-user values follow `users`."""
+
+    users: Ids
+    k: int
+    catalogue_size: int
+    truth: ItemLists | None = None
+    history: ItemLists | None = None
+    space: Embeddings | None = None
+    other_spaces: Mapping[str, Embeddings] = field(default_factory=dict)
+
+    @cached_property
+    def held_out(self) -> ItemLists:
+        assert self.truth is not None
+        return self.truth.for_users(self.users)
+
+    @cached_property
+    def relevant(self) -> Doubles:
+        """T, each user's number of held-out items; NaN for none, which leaves the user out."""
+        return np.where(self.held_out.lengths > 0, self.held_out.lengths, np.nan)
+
+    @cached_property
+    def own_history(self) -> ItemLists:
+        assert self.history is not None
+        return self.history.for_users(self.users)
+
+    @cached_property
+    def history_density(self) -> Doubles:
+        assert self.space is not None
+        return densities(self.own_history, self.space).density
+
+
+@dataclass(frozen=True, eq=False)
+class Showing:
+    """One system's slates, cut at k, with a list for each of the reference's users."""
+
+    reference: Reference
+    slates: ItemLists
+
+    @classmethod
+    def of(cls, slates: ItemLists, reference: Reference) -> "Showing":
+        return cls(reference, slates.head(reference.k).for_users(reference.users))
+
+    @cached_property
+    def hit_entries(self) -> Offsets:
+        """The entries of `slates` that are held-out items."""
+        return np.flatnonzero(self.slates.shared_with(self.reference.held_out))
+
+    @cached_property
+    def hit_users(self) -> Indices:
+        return self.slates.users[self.hit_entries]
+
+    @cached_property
+    def hit_ranks(self) -> Offsets:
+        """From 1."""
+        return self.hit_entries - self.slates.offsets[self.hit_users] + 1
+
+    @cached_property
+    def density(self) -> Doubles:
+        assert self.reference.space is not None
+        return densities(self.slates, self.reference.space).density
+
+    def sum_over_hits(self, values: NDArray[Any] | None = None) -> Doubles:
+        """Each user's sum of one value per hit (by default 1); NaN without held-out items."""
+        sums = np.bincount(self.hit_users, values, len(self.slates))
+        return sums + 0 * self.reference.relevant
+
+    def mean_over_slate(self, of_item: NDArray[Any]) -> Doubles:
+        """For each user, the mean of a value that each of the slates' items has."""
+        return self.slates.sum(of_item[self.slates.items]) / self.sizes
+
+    @cached_property
+    def sizes(self) -> Doubles:
+        """Each slate's length; NaN for an empty one, which leaves it out of a mean."""
+        return np.where(self.slates.lengths > 0, self.slates.lengths, np.nan)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`compute` gives a value for each user (NaN to leave one out), or one for the whole system."""
+
+    name: str
+    compute: Callable[[Showing], Doubles | float]
+    needs: tuple[str, ...] = ()
+    """The fields of `Reference` that must be given."""
+    lower_is_better: bool = False
+
+    def applies_to(self, reference: Reference) -> bool:
+        return all(getattr(reference, name) is not None for name in self.needs)
+
+
+def metric(
+    *needs: str, lower_is_better: bool = False
+) -> Callable[[Callable[[Showing], Doubles | float]], Metric]:
+    """Turn a function into a `Metric` of the same name."""
+    return lambda compute: Metric(compute.__name__, compute, needs, lower_is_better)
