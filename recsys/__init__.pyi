@@ -1,0 +1,20 @@
+# The public names. Type checkers read this file, and __init__.py loads from it lazily.
+from .base.errors import InputError as InputError
+from .data.embeddings import Embeddings as Embeddings
+from .data.lists import ItemLists as ItemLists
+from .data.provenance import Provenance as Provenance
+from .density.statistic import densities as densities
+from .density.statistic import semantic_density as semantic_density
+from .embed.als import ALS as ALS
+from .experiment.run import run as run
+from .experiment.tune import tune as tune
+from .metrics.evaluation import evaluate as evaluate
+from .rerank.base import Reranker as Reranker
+from .rerank.density import Density as Density
+from .rerank.dpp import DPP as DPP
+from .rerank.mmr import MMR as MMR
+from .rerank.msd import MSD as MSD
+from .rerank.single import diversify as diversify
+from .rerank.tuned import Tuned as Tuned
+
+__version__: str

@@ -1,0 +1,56 @@
+"""The entry point. It imports a command only when that is run, so that --help is instant."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from recsys import __version__
+from recsys.base.errors import InputError
+
+COMMANDS = {
+    "demo": "try it on MovieLens ratings, or on generated data",
+    "run": "from an interaction log to a tuned, diversified slate for every user",
+    "tune": "tune the trade-off on your own model's candidates",
+    "rerank": "re-rank candidates with one method, or with a tuned re-ranker",
+    "evaluate": "score slates against held-out events",
+    "init": "write a config file to start from",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    parser = argparse.ArgumentParser(
+        prog="slatewise", description="Diversify recommendations, and measure the gain and cost."
+    )
+    parser.add_argument("--version", action="version", version=f"slatewise {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    parsers = {
+        name: commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        for name, purpose in COMMANDS.items()
+    }
+    if not words or words[0] not in COMMANDS:
+        parser.parse_args(words or ["--help"])
+    command, own = importlib.import_module(f"recsys.cli.{words[0]}"), parsers[words[0]]
+    command.add_arguments(own)
+    own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
+    given = vars(own.parse_intermixed_args(words[1:]))
+
+    log, handler = logging.getLogger("recsys"), logging.StreamHandler()
+    log.setLevel(logging.WARNING if given.pop("quiet") else logging.INFO)
+    log.addHandler(handler)
+    try:
+        command.execute(**given)
+    except BrokenPipeError:
+        sys.stdout = None  # The reader has gone, as after `| head`; do not flush at exit.
+    except (InputError, OSError) as error:
+        print(f"slatewise: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("slatewise: interrupted; earlier results are untouched", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+    return 0

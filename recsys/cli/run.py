@@ -1,0 +1,24 @@
+"""slatewise run"""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from recsys.base.errors import InputError
+from recsys.cli.flags import add_flags
+from recsys.experiment.config import RunConfig, load_config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG.toml", help="Flags override its keys.")
+    add_flags(parser, RunConfig)
+
+
+def execute(config: str | None, **flags: Any) -> None:
+    out = load_config(RunConfig, config, **flags).out
+    if out is None:
+        raise InputError("--out is required: the folder to write the results to")
+    from recsys.experiment.run import run
+    from recsys.report.terminal import print_run, say
+
+    print_run(run(config, **flags).summary)
+    say("", f"Every user's slate is in {out / 'recommendations.parquet'}.")

@@ -1,0 +1,22 @@
+"""slatewise tune"""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from recsys.cli.flags import add_flags
+from recsys.experiment.config import TuneConfig
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    about = TuneConfig.model_fields["candidates"].description
+    parser.add_argument("candidates", metavar="CANDIDATES", help=about)
+    parser.add_argument("--config", metavar="FILE", help="A TOML file; flags override its keys.")
+    add_flags(parser, TuneConfig, skip=["candidates"], required=["out"])
+
+
+def execute(**flags: Any) -> None:
+    from recsys.experiment.tune import tune
+    from recsys.report.terminal import print_run, say
+
+    print_run(tune(**flags).summary)
+    say("", f"Apply it to new candidates with: slatewise rerank --tuned {flags['out']} ...")

@@ -1,0 +1,74 @@
+"""A short search of ALS's own settings, because a weak baseline flatters every re-ranker."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+
+from recsys.base.progress import track
+from recsys.data.lists import ItemLists
+from recsys.embed.als import ALS
+from recsys.embed.retrieval import recommend
+from recsys.metrics.accuracy import ndcg
+from recsys.metrics.evaluation import average
+from recsys.metrics.scoring import Reference, Showing
+
+# Confidence and regularisation trade against each other, so one move scales both.
+_MOVES = (
+    {"regularization": 3.0},
+    {"alpha": 3.0, "regularization": 3.0},
+    {"factors": 2.0},
+    {"alpha": 2.0},
+)
+_FACTORS = range(16, 257)
+_MOST_EVENTS, _MOST_USERS = 2_000_000, 10_000
+
+
+def tune_als(
+    history: ItemLists, truth: ItemLists, k: int, fixed: dict[str, Any], trials: int, seed: int
+) -> tuple[ALS, list[dict[str, float]]]:
+    """The best settings by NDCG@k, and all that were tried. A large log is sampled by user."""
+    start = ALS(**fixed)
+    moves = [move for move in _MOVES if not set(move) & set(fixed)]
+    if trials == 1 or not moves:
+        return start, []
+    history = history.sample(len(history) * _MOST_EVENTS // len(history.items), seed)
+    truth = truth.among(history.user_ids).sample(_MOST_USERS, seed)
+    reference = Reference(truth.user_ids, k, len(history.item_ids), truth)
+    scores: dict[ALS, float] = {}
+    proposals = _climb(start, moves, scores)
+    for _, als in zip(track(range(trials), "Tuning ALS on validation."), proposals, strict=False):
+        slates = recommend(als.fit(history, seed), history, truth.user_ids, k)
+        scores[als] = float(np.nan_to_num(average(ndcg.compute(Showing(reference, slates)))))
+    tried = [als.model_dump() | {"ndcg": score} for als, score in scores.items()]
+    return max(scores, key=scores.__getitem__), tried
+
+
+def _climb(
+    best: ALS, moves: list[dict[str, float]], scores: dict[ALS, float]
+) -> Generator[ALS, None, None]:
+    """Follow each move, up or down, while it helps; then again with shorter steps."""
+    yield best
+    for length in (1, 0.5, 0.25):
+        for move in moves:
+            for power in (length, -length):
+                origin = best
+                while (step := _moved(best, move, power)) is not None:
+                    if step not in scores:
+                        yield step
+                    if scores[step] <= scores[best]:
+                        break
+                    best = step
+                if best != origin:
+                    break
+
+
+def _moved(als: ALS, move: dict[str, float], power: float) -> ALS | None:
+    fields: dict[str, Any] = {
+        key: float(f"{getattr(als, key) * by**power:.3g}") for key, by in move.items()
+    }
+    if "factors" in fields:
+        fields["factors"] = 8 * round(fields["factors"] / 8)
+        if fields["factors"] not in _FACTORS:
+            return None
+    return ALS(**als.model_dump() | fields)

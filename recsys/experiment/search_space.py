@@ -1,0 +1,67 @@
+"""The settings of one method that the tuner may try."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from recsys.base.errors import InputError
+from recsys.rerank.base import Reranker, Tunable
+from recsys.rerank.registry import find_method
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Samplers work in the unit cube; `fields_at` turns a point of it into the method's fields."""
+
+    name: str
+    method: type[Reranker]
+    ranges: dict[str, Tunable]
+    fixed: dict[str, Any]
+
+    @classmethod
+    def of(cls, name: str, given: dict[str, Any]) -> Self:
+        """The method's tunable fields, with `given` values fixed and [low, high] pairs searched."""
+        method = find_method(name)
+        fixed = {key: value for key, value in given.items() if not isinstance(value, list | tuple)}
+        ranges = {
+            key: mark
+            for key, field in method.model_fields.items()
+            for mark in field.metadata
+            if isinstance(mark, Tunable) and key not in fixed
+        }
+        method(**fixed)
+        for key in (key for key in given if key not in fixed):
+            ends = [getattr(method(**{key: end}), key) for end in given[key]]
+            if (
+                len(ends) != 2
+                or not all(isinstance(end, int | float) for end in ends)
+                or ends[0] >= ends[1]
+            ):
+                raise InputError(f"search.{name}.{key} must be one value or [low, high]")
+            ranges[key] = Tunable(*ends)
+        return cls(method.__name__.lower(), method, ranges, fixed)
+
+    def fields_at(self, point: dict[str, float]) -> dict[str, float]:
+        return {key: self._value_at(key, share) for key, share in point.items()}
+
+    def build(self, fields: dict[str, float]) -> Reranker:
+        return self.method(**self.fixed, **fields)
+
+    def default_point(self) -> dict[str, float]:
+        """Where the defaults lie, for all fields but `diversity`, which the tuner sweeps first."""
+        defaults = self.method(**self.fixed)
+        return {
+            key: min(1, max(0, ((getattr(defaults, key) or 0) - span.low) / (span.high - span.low)))
+            for key, span in self.ranges.items()
+        }
+
+    def _value_at(self, key: str, share: float) -> float:
+        span = self.ranges[key]
+        if span.odds:
+            low, high = (math.log(end / (1 - end)) for end in (span.low, span.high))
+            value = 1 / (1 + math.exp(-low - share * (high - low)))
+        else:
+            value = span.low + share * (span.high - span.low)
+        # Three digits are enough, and make the printed setting the very one that was scored.
+        whole = self.method.model_fields[key].annotation is int
+        return round(value) if whole else min(span.high, max(span.low, float(f"{value:.3g}")))

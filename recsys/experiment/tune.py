@@ -1,0 +1,62 @@
+"""Tuning on another model's candidates."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recsys.base.errors import InputError
+from recsys.data.catalogue import Catalogue
+from recsys.data.joins import check_join
+from recsys.data.loading import load_histories
+from recsys.experiment.config import TuneConfig, load_config
+from recsys.experiment.folder import RunFolder
+from recsys.experiment.result import Result
+from recsys.experiment.stage import Stage
+from recsys.experiment.tuning import search_spaces, tune_on
+from recsys.rerank.request import Request
+
+
+def tune(candidates: Any = None, *, config: str | Path | None = None, **settings: Any) -> Result:
+    """Tune on half of the users with held-out items, and report on the other half.
+
+    `settings` are the keys of `TuneConfig`: `truth`, `events`, `embeddings` and more. Inputs may be
+    files, frames, `ItemLists` or `Embeddings`. Nothing is written unless `out` is given.
+    """
+    given = {} if candidates is None else {"candidates": candidates}
+    options = load_config(TuneConfig, config, **given, **settings)
+    spaces, folder = search_spaces(options), RunFolder(options)
+    history, truth = load_histories([options.events, options.truth], options)
+    assert history is not None
+    assert truth is not None
+    catalogue = None if options.items is None else Catalogue.load(options.items, (), options)
+    everyone = Request.prepare(options.candidates, options.embeddings, options.k, history, options)
+    pools = everyone.candidates
+    check_join(pools, "the candidates", truth, "the held-out events", new_users=False)
+    items = everyone.space.ids.union(history.item_ids)
+    items = items.union(pools.item_ids.take(np.flatnonzero(pools.item_counts)))
+    everyone = replace(everyone, space=everyone.space.for_items(items))
+
+    new = truth.without(history)
+    judged = np.random.default_rng(options.seed).permutation(np.flatnonzero(new.lengths))
+    if len(judged) < 2:
+        raise InputError(
+            f"{len(judged)} users have held-out items that are not in their events; tuning needs "
+            "some to tune on and others to report on"
+        )
+    halves = [new.take(np.sort(half)) for half in np.array_split(judged, 2)]
+    validation, test = (
+        Stage.of(replace(everyone, candidates=pools.for_users(half.user_ids)), half, {})
+        for half in halves
+    )
+    tuning = tune_on(validation, spaces, options, folder.study(), folder.key)
+    reason = f"tuned on {len(halves[0]):,} users, and reported on {len(halves[1]):,} others"
+    facts = {
+        "split": {"protocol": "users", "reason": reason},
+        "held_out_already_seen": len(truth.items) - len(new.items),
+    }
+    result = Result.score(tuning, test, catalogue=catalogue, facts=facts)
+    result = replace(result, recommendations=result.tuned.apply(everyone))
+    folder.write(result)
+    return result

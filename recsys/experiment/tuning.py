@@ -1,0 +1,131 @@
+"""Searching for the best setting of each method, on one stage's users."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Doubles
+from recsys.base.errors import InputError
+from recsys.base.progress import log, track
+from recsys.experiment.config import TuningOptions
+from recsys.experiment.goal import Goal
+from recsys.experiment.search_space import SearchSpace
+from recsys.experiment.stage import Stage
+from recsys.experiment.study import Sampler, Trial, open_record
+from recsys.metrics.evaluation import Values, average, measure
+from recsys.metrics.paired import Ratio
+from recsys.metrics.scoring import Metric
+from recsys.rerank.base import Reranker
+from recsys.rerank.registry import METHODS
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    goal: Goal
+    spaces: dict[str, SearchSpace]
+    base: dict[str, float]
+    trials: list[Trial]
+
+    def best(self, method: str | None = None) -> Trial | None:
+        """The best trial that qualifies, of one method or of all; the earliest wins a tie."""
+        qualified = [
+            trial
+            for trial in self.trials
+            if method in (None, trial.method) and self.goal.qualifies(trial.ratios)
+        ]
+        return max(qualified, key=lambda trial: self.goal.score(trial.ratios), default=None)
+
+    def reranker(self, trial: Trial) -> Reranker:
+        return self.spaces[trial.method].build(trial.fields)
+
+    @cached_property
+    def ratios(self) -> Doubles:
+        """(trials, metrics), relative to the base and turned so that more is better."""
+        return np.array([[found.ratio for found in trial.ratios.values()] for trial in self.trials])
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each trial; `pareto` marks those that no other beats on every metric."""
+        import moocore
+
+        front = moocore.is_nondominated(self.ratios, maximise=True)
+        rows = [
+            {"method": trial.method, **trial.means}
+            | {
+                "score": self.goal.score(trial.ratios),
+                "qualifies": self.goal.qualifies(trial.ratios),
+            }
+            | {"pareto": bool(on_front), "fields": _spell(trial.fields)}
+            for trial, on_front in zip(self.trials, front, strict=True)
+        ]
+        return pl.DataFrame(rows).with_row_index("trial")
+
+
+def search_spaces(options: TuningOptions) -> list[SearchSpace]:
+    given = {name.lower(): fields for name, fields in options.search.items()}
+    names = dict.fromkeys(name.lower() for name in options.method) or METHODS
+    if unused := sorted(set(given) - set(names)):
+        raise InputError(f"search.{unused[0]} is not one of the methods tried: {', '.join(names)}")
+    return [SearchSpace.of(name, given.get(name, {})) for name in names]
+
+
+def tune_on(
+    stage: Stage, spaces: list[SearchSpace], options: TuningOptions, study: Path | None, name: str
+) -> Tuning:
+    """Trials already in the study of this name are replayed to the samplers, not run again."""
+    goal = Goal.of(options, stage.reference)
+    base = measure(stage.base, stage.reference, goal.metrics)
+    budgets = _share_trials(spaces, options.trials)
+    plan = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
+    with open_record(study, name, goal, spaces) as record:
+        samplers = {
+            space.name: Sampler(space, goal, budget, options.seed)
+            for space, budget in zip(spaces, budgets, strict=True)
+        }
+        if trials := record.trials():
+            log.info("Resuming after %d finished trials.", len(trials))
+        label = f"Tuning: {len(plan)} trials on {len(stage.reference.users):,} users."
+        for number, space in enumerate(track(plan, label)):
+            fields = samplers[space.name].ask()
+            if number == len(trials):
+                slates = space.build(fields).apply(stage.request)
+                values = measure(slates, stage.reference, goal.metrics)
+                ratios = {metric.name: _ratio(metric, values, base) for metric in goal.metrics}
+                trials.append(Trial(space.name, fields, _means(values), ratios))
+                record.add(trials[number])
+            samplers[space.name].tell(trials[number].ratios)
+    return Tuning(goal, {space.name: space for space in spaces}, _means(base), trials)
+
+
+def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
+    """In proportion to the number of fields searched. A method with none needs one trial."""
+    budgets = [0] * len(spaces)
+    for _ in range(trials):
+        loads = [
+            budget / len(space.ranges) if space.ranges else (np.inf if budget else 0)
+            for space, budget in zip(spaces, budgets, strict=True)
+        ]
+        if min(loads) < np.inf:
+            budgets[loads.index(min(loads))] += 1
+    return budgets
+
+
+def _ratio(metric: Metric, values: Values, base: Values) -> Ratio:
+    """More is better. Where the ratio is undefined, as with a base of 0, it is 1 or 0."""
+    pair = (values[metric.name], base[metric.name])
+    better, worse = pair[::-1] if metric.lower_is_better else pair
+    found = Ratio.of(better, worse)
+    if np.isnan(found.ratio):
+        return Ratio(0.0 if average(better) < average(worse) else 1.0, 0.0, found.users)
+    return Ratio(found.ratio, float(np.nan_to_num(found.error)), found.users)
+
+
+def _means(values: Values) -> dict[str, float]:
+    """An undefined mean is 0 here, because Optuna fails a trial with a NaN."""
+    return {name: float(np.nan_to_num(average(of_users))) for name, of_users in values.items()}
+
+
+def _spell(fields: dict[str, float]) -> str:
+    return ", ".join(f"{key}={value:g}" for key, value in fields.items())

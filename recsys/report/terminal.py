@@ -1,0 +1,99 @@
+"""Tables for the terminal. Users' text is never read as markup."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from recsys.report import wording
+from recsys.report.wording import Summary
+
+_HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        _console().print(_CONTROL.sub(" ", line), soft_wrap=True)
+
+
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
+) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, name in enumerate(header):
+        table.add_column(name, justify="left" if at < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(_CONTROL.sub(" ", cell) for cell in row))
+    say("", title)
+    _console().print(table)
+
+
+def print_columns(title: str, columns: Mapping[str, Sequence[str]]) -> None:
+    print_table(title, list(columns), zip_longest(*columns.values(), fillvalue=""), len(columns))
+
+
+def print_evaluation(summary: Summary) -> None:
+    systems, users = summary["systems"], summary["users"]
+    metrics = list(next(iter(systems.values())))
+    headline = [name for name in metrics if name in _HEADLINE or name.startswith("ild_")]
+    print_table(
+        f"Means at k = {summary['k']} over {users['scored']:,} users",
+        ["system", *map(wording.label, headline)],
+        (
+            [system, *(number(means[name]) for name in headline)]
+            for system, means in systems.items()
+        ),
+    )
+    if summary["comparisons"]:
+        shown = [name for name in headline if name in _HEADLINE]
+        print_table(
+            f"Change from {summary['compared_with']} in %, ± its 95% paired interval",
+            ["system", *map(wording.label, shown)],
+            (
+                [system, *(_change(found[name]) for name in shown)]
+                for system, found in summary["comparisons"].items()
+            ),
+        )
+    # Beyond the headline, a column for each of many systems would not fit a terminal.
+    few = list(systems) if len(systems) <= 5 or "tuned" not in systems else ["base", "tuned"]
+    print_table(
+        "Other metrics",
+        ["metric", *few],
+        (
+            [wording.label(name), *(number(systems[system][name]) for system in few)]
+            for name in metrics
+            if name not in headline
+        ),
+    )
+    if left_out := users.get("without_truth"):
+        say(f"Users without held-out items, left out of accuracy: {left_out:,}.")
+
+
+def print_run(summary: Summary) -> None:
+    print_evaluation(summary)
+    say("", *(f"{name}: {wording.setting(fields)}" for name, fields in summary["settings"].items()))
+    say("", *wording.protocol(summary), "", *wording.verdict(summary))
+
+
+def number(value: float | None) -> str:
+    return f"{value:.4f}" if wording.is_known(value) else "–"
+
+
+def _change(found: dict[str, float]) -> str:
+    if not wording.is_known(found["change"]):
+        return "–"
+    margin = (
+        f" ±{50 * (found['high'] - found['low']):.1f}" if wording.is_known(found["low"]) else ""
+    )
+    return f"{100 * found['change']:+.1f}{margin}"
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 120
+    return console

@@ -1,0 +1,87 @@
+"""A run's summary in words."""
+
+import math
+from typing import Any
+
+Summary = dict[str, Any]
+
+_LABELS = {"ndcg": "NDCG", "ild": "ILD", "mrr": "MRR", "map": "MAP", "gini": "Gini"}
+
+
+def label(metric: str) -> str:
+    if metric.startswith("ild_"):
+        return f"ILD ({metric.removeprefix('ild_')})"
+    return _LABELS.get(metric, metric.replace("_", " "))
+
+
+def is_known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
+
+
+def percent(change: float | None) -> str:
+    if change is None or not is_known(change):
+        return "–"
+    return f"{change:+.0%}" if abs(change) >= 0.995 else f"{change:+.1%}"
+
+
+def change_with_interval(found: dict[str, float]) -> str:
+    interval = f" ({percent(found['low'])} to {percent(found['high'])})"
+    return percent(found["change"]) + (interval if is_known(found["low"]) else "")
+
+
+def setting(fields: dict[str, float] | None) -> str:
+    if fields is None:
+        return "nothing qualified, so this is the base"
+    return ", ".join(f"{key} {value:g}" for key, value in fields.items()) or "as given"
+
+
+def verdict(summary: Summary) -> list[str]:
+    """What was chosen, what it gained and cost on test, and how sure that is."""
+    goal, chosen = summary["goal"], summary["chosen"]
+    if chosen is None:
+        floors = ", ".join(
+            f"{floor:.0%} of {label(name)}" for name, floor in goal["floors"].items()
+        )
+        return [
+            f"No setting beat the base on validation while keeping {floors}, so the result is the "
+            "base itself. A lower --keep allows more trade."
+        ]
+    changes = summary["comparisons"]["tuned"]
+    shown = dict.fromkeys(["ild", "ndcg", "coverage", *goal["maximize"]])
+    effects = ", ".join(f"{label(name)} {change_with_interval(changes[name])}" for name in shown)
+    return [
+        f"Chose {chosen['method']} ({setting(chosen['fields'])}).",
+        f"On {summary['users']['scored']:,} test users, against the base: {effects}.",
+        *_floor_notes(summary),
+    ]
+
+
+def _floor_notes(summary: Summary) -> list[str]:
+    changes, chosen, notes = summary["comparisons"]["tuned"], summary["chosen"], []
+    for name, floor in summary["goal"]["floors"].items():
+        found, promise = changes[name], f"{floor:.0%} of the base's {label(name)}"
+        if name in chosen["uncertified"]:
+            error = chosen["validation"][name]["error"]
+            notes.append(
+                f"The validation data is too thin to certify {promise}: its standard error is "
+                f"{100 * error:.1f} points."
+            )
+        if is_known(found["change"]) and 1 + found["change"] < floor:
+            noise = is_known(found["high"]) and 1 + found["high"] >= floor
+            notes.append(f"On test it fell short of {promise}{', within noise' if noise else ''}.")
+        elif name == "ndcg" and is_known(found["low"]) and 1 + found["low"] < floor:
+            notes.append(f"On test it kept {promise}, but the interval does not rule out less.")
+    return notes
+
+
+def protocol(summary: Summary) -> list[str]:
+    split = summary["split"]
+    lines = [f"Split: {split['protocol']} ({split['reason']})."]
+    if new_users := summary.get("new_test_users"):
+        lines.append(f"Test users with no earlier liked event are not scored: {new_users:,}.")
+    if repeats := summary.get("held_out_already_seen"):
+        lines.append(f"Held-out items that the user had already seen do not count: {repeats:,}.")
+    if "als" in summary:
+        lines.append(f"Base: ALS with {setting(summary['als']['settings'])}.")
+    lines.append(f"Ceiling: all the candidates together have recall {summary['pool_recall']:.4f}.")
+    return lines
