@@ -1,0 +1,1 @@
+"""Questions about users, groups of vectors and embedding spaces."""
