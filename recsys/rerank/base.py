@@ -94,7 +94,7 @@ class Greedy(Reranker):
             diversity=np.array([self.diversity]),
             settings=np.array([self.rule_settings()], np.float32),
             extra=np.empty(0),
-            note_width=self.note_width(k),
+            note_width=self.note_width(k, vectors.shape[1]),
             pins=np.empty((0, k), np.int32),
             group_offsets=np.empty(0, np.int64),
             groups=nothing,
@@ -113,6 +113,6 @@ class Greedy(Reranker):
         """What the rule finds in `pool.settings`."""
         return []
 
-    def note_width(self, k: int) -> int:
+    def note_width(self, k: int, dimensions: int) -> int:
         """The columns that the rule needs in `pool.notes`."""
         return 0

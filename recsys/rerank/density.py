@@ -38,5 +38,5 @@ class Density(Greedy):
     def rule_settings(self) -> list[float]:
         return [0, 0]
 
-    def note_width(self, k: int) -> int:
+    def note_width(self, k: int, dimensions: int) -> int:
         return compactness.NOTE_WIDTH

@@ -32,5 +32,5 @@ class DPP(Greedy):
     scale: Scale = "zscore"
     rule: ClassVar[Rule] = Rule(_advance, _refresh)
 
-    def note_width(self, k: int) -> int:
+    def note_width(self, k: int, dimensions: int) -> int:
         return k + 1

@@ -45,7 +45,7 @@ def fill_slates(job: Job, hooks: Any, chosen: Offsets, start: int, stop: int) ->
         job.vectors,
         np.empty(longest, np.uint32),
         np.empty(k, np.uint32),
-        np.empty(longest, np.uint32),
+        np.empty(longest + 3, np.uint32),
         np.empty(longest, np.float32),
         np.empty(longest, np.uint32),
         np.empty(k + 1, np.float32),
@@ -224,28 +224,29 @@ def _best(
     others' mean bonus, so it never gets ahead by seeming diverse.
     """
     gain, offer, bonus, asked = board.gain, board.offer, pool.bonus, pool.asked
-    best, best_value, bonus_total, bonus_count = first, _NOTHING, 0.0, 0
-    low, width = first, n if board.blind[first] else 4
+    best, best_value, count = first, _NOTHING, 0
+    low, width = first, n if board.blind[first] else 6
     while low < n and weight * gain[low] + reach >= best_value:
         high, count = min(n, low + width), 0
-        for index in range(np.uint32(low), np.uint32(high)):
+        for index in range(np.uint64(low), np.uint64(high)):
             hope = bonus[index] + pool.slack[pool.fresh[index]]
-            asked[np.uint32(count)] = index
+            asked[np.uint64(count)] = index
             count += weight * gain[index] + offer[index] + diversity * hope >= best_value
         if count and step:
             refresh(pool, step, count)
-        for entry in range(count):
+        for entry in range(np.uint64(count)):
             candidate = asked[entry]
             pool.fresh[candidate] = step
-            bonus_total += bonus[candidate]
             value = weight * gain[candidate] + offer[candidate] + diversity * bonus[candidate]
             if value >= best_value and (
                 value > best_value or (step and board.source[candidate] < board.source[best])
             ):
                 best, best_value = candidate, value
-        low, width, bonus_count = high, 2 * width, bonus_count + count
-    if board.blind[first] and bonus_count:
-        value = weight * gain[first] + board.extra[first] + diversity * bonus_total / bonus_count
-        if value >= best_value:
+        low, width = high, 3 * width
+    if board.blind[first] and count:
+        usual = 0.0
+        for entry in range(count):
+            usual += bonus[asked[entry]] / count
+        if weight * gain[first] + board.extra[first] + diversity * usual >= best_value:
             return first
     return best

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+import numpy as np
+
 from recsys.base.jit import leaf_kernel
 from recsys.data.vectors import dot
 from recsys.rerank.base import Greedy
@@ -18,10 +20,10 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(count):
         candidate = pool.asked[entry]
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
-        for missed in range(pool.fresh[candidate], step):
+        for missed in range(pool.fresh[candidate], np.uint32(step)):
             cosine = dot(pool.vectors, row, pool.vectors, pool.rows[pool.picked[missed]])
             closest = max(closest, cosine)
-        pool.bonus[candidate] = -min(closest, 1)
+        pool.bonus[candidate] = -min(closest, np.float32(1))
 
 
 class MMR(Greedy):

@@ -8,14 +8,18 @@ from recsys.base.jit import leaf_kernel
 from recsys.rerank.base import Greedy
 from recsys.rerank.rule import Pool, Rule
 from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
+from recsys.rerank.screening import is_worth_screening, screen, screening_width
 
 
 @leaf_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
-    length = np.sqrt(add_latest_pick(pool, step))
-    for earlier in range(step):
-        pool.slack[earlier] = drift(pool, step, earlier, 1.0, 1.0)
-    return float(length) + ROUNDING
+    length = float(np.sqrt(add_latest_pick(pool, step)))
+    if is_worth_screening(pool, n, size):
+        screen(pool, step, n, length)
+    else:
+        for earlier in range(step):
+            pool.slack[earlier] = drift(pool, step, earlier, 1.0, 1.0)
+    return length + ROUNDING
 
 
 @leaf_kernel
@@ -28,3 +32,6 @@ class MSD(Greedy):
     """Each step maximises (1 − d) · gain + d · Σ(1 − cosine to a pick)."""
 
     rule: ClassVar[Rule] = Rule(_advance, _refresh)
+
+    def note_width(self, k: int, dimensions: int) -> int:
+        return screening_width(dimensions)

@@ -26,7 +26,7 @@ class Pool(NamedTuple):
     vectors: Floats  # The whole catalogue's.
     rows: Slots  # Each candidate's row in `vectors`.
     picked: Slots  # The candidates picked so far.
-    asked: Slots  # The candidates whose bonus is wanted now.
+    asked: Slots  # The candidates whose bonus is wanted now, and room for three more.
     bonus: Floats  # What each candidate adds to the slate's diversity; starts at 0.
     fresh: Slots  # The step at which each bonus was last right.
     slack: Floats  # By step: how far a bonus from that step may have risen since; starts at 0.

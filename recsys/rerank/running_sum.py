@@ -38,11 +38,11 @@ def drift(pool: Pool, step: int, earlier: int, scale: float, earlier_scale: floa
 @inner_kernel
 def project_asked(pool: Pool, step: int, count: int, factor: float) -> None:
     """Set each asked bonus to factor × (candidate · steps[step]), four candidates to a pass."""
-    vectors, rows, asked, last = pool.vectors, pool.rows, pool.asked, count - 1
-    scale = np.float32(factor)
-    for entry in range(0, count, 4):
-        a, b = asked[entry], asked[min(entry + 1, last)]
-        c, d = asked[min(entry + 2, last)], asked[min(entry + 3, last)]
+    vectors, rows, asked, scale = pool.vectors, pool.rows, pool.asked, np.float32(factor)
+    asked[count] = asked[count + 1] = asked[count + 2] = asked[count - 1]
+    for group in range((count + 3) // 4):
+        at = 4 * np.uint32(group)
+        a, b, c, d = asked[at], asked[at + 1], asked[at + 2], asked[at + 3]
         row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
         dot_a = dot_b = dot_c = dot_d = np.float32(0)
         for column in range(vectors.shape[1]):

@@ -35,7 +35,7 @@ def diversify(
     if gains.shape != matrix.shape[:1]:
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
-    template, hooks = _plan(method, diversity, k, **fields)
+    template, hooks = _plan(method, diversity, k, matrix.shape[1], **fields)
     chosen = np.empty((1, k), np.int64)
     fault, position = _fill_one(template, hooks, matrix, gains, chosen)
     if fault:
@@ -45,13 +45,15 @@ def diversify(
 
 
 @lru_cache(maxsize=256)
-def _plan(method: str, diversity: float, k: int, **fields: Any) -> tuple[Job, Any]:
+def _plan(method: str, diversity: float, k: int, dimensions: int, **fields: Any) -> tuple[Job, Any]:
     check_k(k)
     reranker = find_method(method)(diversity=diversity, **fields)
     if not isinstance(reranker, Greedy):
         raise InputError(f"{method} needs more than one list's vectors; call its rerank method")
     indices, numbers = np.empty(0, np.int32), np.empty(0, np.float32)
-    job = reranker.job(np.empty(0, np.int64), indices, numbers, indices, numbers.reshape(0, 0), k)
+    job = reranker.job(
+        np.empty(0, np.int64), indices, numbers, indices, numbers.reshape(0, dimensions), k
+    )
     return job, reranker.rule.compiled
 
 

@@ -1,0 +1,29 @@
+"""Generated workloads, larger than the study sets."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+import recsys as rs
+from recsys.data.ids import Ids
+from recsys.data.synthetic import generate
+from recsys.embed.retrieval import recommend
+
+
+@dataclass(frozen=True)
+class Workload:
+    history: rs.ItemLists
+    truth: rs.ItemLists
+    pool: rs.ItemLists
+    space: rs.Embeddings
+
+
+def als_workload(users: int, items: int = 20_000, dimensions: int = 64) -> Workload:
+    """25 events a user, a fifth of them held out, and 100 ALS candidates each."""
+    events, _ = generate(users, items, 25 * users)
+    late = pl.col("timestamp") > pl.col("timestamp").quantile(0.8)
+    history = rs.ItemLists.from_frame(events.filter(~late))
+    truth = rs.ItemLists.from_frame(events.filter(late)).without(history).among(history.user_ids)
+    factors = rs.ALS(factors=dimensions, iterations=3).fit(history)
+    pool = recommend(factors, history, history.user_ids, 100)
+    return Workload(history, truth, pool, factors.embeddings.for_items(Ids.count(items)))
