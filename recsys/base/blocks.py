@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from recsys.base.errors import InputError
+
 Result = TypeVar("Result")
 
 # Work is counted in list entries. Below this much, waking a thread costs more than it saves.
@@ -16,6 +18,8 @@ _BLOCKS_PER_THREAD = 8
 def thread_count() -> int:
     """SLATEWISE_THREADS if it is set, else every core that this process may use."""
     if chosen := os.environ.get("SLATEWISE_THREADS"):
+        if not chosen.strip().isdecimal():
+            raise InputError(f"SLATEWISE_THREADS must be a whole number, not {chosen!r}")
         return max(1, int(chosen))
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

@@ -83,9 +83,10 @@ class Events:
         return len(self.log.items)
 
     def where(self, chosen: Mask) -> "Events":
+        """The chosen events, numbered as if there had been no others."""
         return replace(
             self,
-            log=self.log.where(chosen),
+            log=_with_used_ids(self.log.where(chosen)),
             times=None if self.times is None else self.times[chosen],
             ratings=_pick(self.ratings, chosen),
             source_rows=self.source_rows[chosen],

@@ -19,9 +19,6 @@ from recsys.data.ids import Ids
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-# implicit pads with the lowest float32, which is finite.
-_PADDING_BELOW = -1e38
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ItemLists:
@@ -59,42 +56,16 @@ class ItemLists:
         Rows belong to `users`, by default 0, 1, 2... Integer items index `ids` if that is given,
         and are the ids themselves otherwise.
         """
-        table = np.atleast_2d(np.asarray(items))
-        values = None if scores is None else np.atleast_2d(plain(scores, np.float32))
-        if table.ndim != 2 or (values is not None and values.shape != table.shape):
-            raise InputError(
-                "items and scores must both have the shape (users, candidates), not "
-                f"{table.shape} and {np.shape(scores)}"  # type: ignore[arg-type]
-            )
-        user_ids = Ids.count(len(table)) if users is None else Ids.of(users, "user")
-        if len(user_ids) != len(table):
-            raise InputError(f"{len(user_ids):,} users were named for {len(table):,} rows")
-        real = _without_padding(table, values)
-        lengths = np.full(len(table), table.shape[1]) if real is None else real.sum(axis=1)
-        entries = table.ravel() if real is None else table[real]
-        if values is not None:
-            values = values.ravel() if real is None else values[real]
-        item_ids, indices = _number_items(entries, ids)
-        lists = ItemLists(offsets_of(lengths), indices, values, user_ids, item_ids)
-        return lists.checked().distinct()
+        from recsys.data.matrices import lists_from_arrays
+
+        return lists_from_arrays(items, scores, users, ids)
 
     @staticmethod
     def from_csr(matrix: Any, *, users: Any = None, ids: Any = None) -> ItemLists:
         """From any SciPy sparse (users, items) matrix. Entries of 0 or less count as disliked."""
-        rows = matrix.tocsr()
-        if not rows.has_canonical_format:
-            rows = rows.copy()
-            rows.sum_duplicates()
-        user_ids = Ids.count(rows.shape[0]) if users is None else Ids.of(users, "user")
-        item_ids = Ids.count(rows.shape[1]) if ids is None else Ids.of(ids, "item")
-        if (len(user_ids), len(item_ids)) != rows.shape:
-            raise InputError(
-                f"{len(user_ids):,} users and {len(item_ids):,} items were named for a matrix of "
-                f"shape {rows.shape}"
-            )
-        offsets, items = plain(rows.indptr, np.int64), plain(rows.indices, np.int32)
-        lists = ItemLists(offsets, items, plain(rows.data, np.float32), user_ids, item_ids)
-        return lists.checked().split_by_liking(rows.data > 0)
+        from recsys.data.matrices import lists_from_sparse
+
+        return lists_from_sparse(matrix, users, ids)
 
     def to_frame(self, value: str = "score") -> pl.DataFrame:
         """The columns `user`, `item`, `rank` (from 1) and, if there are values, `score`."""
@@ -266,26 +237,3 @@ def group_rows(users: Indices, user_count: int) -> tuple[Offsets, Offsets]:
     order = np.empty(len(users), np.int64)
     ragged.place_by_user(users, offsets.copy(), order)
     return offsets, order
-
-
-def _without_padding(items: NDArray[Any], scores: Floats | None) -> Mask | None:
-    """Which cells are real, or None if all are."""
-    real = items >= 0 if items.dtype.kind == "i" and items.min(initial=0) < 0 else None
-    if scores is not None and not scores.min(initial=0) >= _PADDING_BELOW:
-        # Past the end of the catalogue, implicit follows its padding with item 0 at score 0.
-        padded = np.logical_or.accumulate(np.isfinite(scores) & (scores < _PADDING_BELOW), axis=1)
-        real = ~padded if real is None else real & ~padded
-    return real
-
-
-def _number_items(entries: NDArray[Any], ids: Any) -> tuple[Ids, Indices]:
-    integers = entries.dtype.kind in "iu"
-    top = int(entries.max(initial=0)) if integers else 0
-    if ids is not None:
-        item_ids = Ids.of(ids, "item")
-        if not integers or top >= len(item_ids):
-            raise InputError(f"with ids given, items must be positions below {len(item_ids):,}")
-        return item_ids, plain(entries, np.int32)
-    if integers and top < len(entries):
-        return Ids.count(top + 1), plain(entries, np.int32)
-    return Ids.encode(pl.Series(entries.tolist() if entries.dtype == object else entries))

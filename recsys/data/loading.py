@@ -28,7 +28,9 @@ from recsys.data.tables.columns import (
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, Table, read_table
 
-_EVENT_COLUMNS = (USER, ITEM, RATING.optional(), TIMESTAMP.optional(), WEIGHT.optional())
+_EVENT_COLUMNS = (USER, ITEM, *(column.optional() for column in (RATING, TIMESTAMP, WEIGHT)))
+# Held-out tables often list only users and items, whatever the flags name in the events.
+_LATER_COLUMNS = tuple(replace(column, flag_binds=False) for column in _EVENT_COLUMNS)
 _RANKED_COLUMNS = (USER, ITEM, SCORE.optional(), RANK.optional())
 
 Lists = ItemLists | Source
@@ -36,7 +38,8 @@ Lists = ItemLists | Source
 
 def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Events, Offsets]:
     """Several tables as one log, and the number of the table that each event came from."""
-    tables = [read_table(source, _EVENT_COLUMNS, options) for source in sources]
+    tables = [read_table(sources[0], _EVENT_COLUMNS, options)]
+    tables += [read_table(source, _LATER_COLUMNS, options) for source in sources[1:]]
     events = Events.from_table(_stack(tables), options.min_rating)
     starts = offsets_of([len(table.frame) for table in tables])
     return events, np.searchsorted(starts, events.source_rows, side="right") - 1
@@ -47,14 +50,15 @@ def load_histories(
 ) -> list[ItemLists | None]:
     """Each source as merged lists. The first with ratings sets the threshold for the others."""
     loaded: list[ItemLists | None] = []
-    min_rating = options.min_rating
+    min_rating, columns = options.min_rating, _EVENT_COLUMNS
     for source in sources:
         if source is None or isinstance(source, ItemLists):
             loaded.append(source)
         elif hasattr(source, "tocsr"):
             loaded.append(ItemLists.from_csr(source))
         else:
-            lists, threshold = _merge(read_table(source, _EVENT_COLUMNS, options), min_rating)
+            lists, threshold = _merge(read_table(source, columns, options), min_rating)
+            columns = _LATER_COLUMNS
             min_rating = min_rating if threshold is None else threshold
             loaded.append(lists)
     return loaded
@@ -92,10 +96,26 @@ def load_systems(paths: Sequence[str], options: ReadOptions) -> dict[str, ItemLi
 def load_lists(source: Source, options: EventOptions) -> ItemLists:
     """Ranked lists if the table has scores or ranks, else histories."""
     table = read_table(source, (*_EVENT_COLUMNS, *_RANKED_COLUMNS[2:]), options)
+    if table.headerless and "rating" in table.frame and options.rating_column is None:
+        table = _with_third_column_settled(table)
     scored = table.headers.get("score") not in (None, table.headers.get("rating"))
     if scored or "rank" in table.frame:
         return rank_table(_only(table, _RANKED_COLUMNS))
     return _merge(_only(table, _EVENT_COLUMNS), options.min_rating)[0]
+
+
+def _with_third_column_settled(table: Table) -> Table:
+    """Without a header, ratings show by their timestamps, and scores by their finer steps."""
+    frame = table.frame
+    if "timestamp" in frame:
+        return table
+    if ((frame["rating"] * 2) % 1 == 0).all():
+        raise InputError(
+            f"{table.name} has no header line, so its third column could be several things; "
+            "give rating_column=3, weight_column=3, score_column=3 or rank_column=3"
+        )
+    headers = {"score" if name == "rating" else name: at for name, at in table.headers.items()}
+    return replace(table, frame=frame.rename({"rating": "score"}), headers=headers)
 
 
 def rank_table(table: Table) -> ItemLists:
@@ -142,15 +162,17 @@ def _stack(tables: list[Table]) -> Table:
     for name in ("user", "item"):
         if len({frame.schema[name] for frame in frames}) > 1:
             frames = [frame.with_columns(Ids(frame[name]).text) for frame in frames]
-    for at, frame in enumerate(frames):
-        if lacking := set(first.frame.columns) - set(frame.columns):
-            # A held-out table that only lists items means that all of them are hits.
-            fillers = {
-                name: pl.lit(1.0) if name == "weight" else pl.lit(first.frame[name].max())
-                for name in lacking
-            }
-            frames[at] = frame.with_columns(**fillers)
-    stacked = pl.concat(
-        [frame.select(first.frame.columns) for frame in frames], how="vertical_relaxed"
-    )
-    return Table(stacked, first.name, first.headers)
+    # A table that only lists items means that all of them are liked.
+    fillers: dict[str, pl.Expr] = {}
+    for column in (column for frame in frames for column in frame):
+        if column.name != "timestamp" or column.name in first.frame:
+            fillers.setdefault(
+                column.name, pl.lit(1.0 if column.name == "weight" else column.max())
+            )
+    filled = [
+        frame.select(name if name in frame else fillers[name].alias(name) for name in fillers)
+        for frame in frames
+    ]
+    headers = {name: at for table in tables[::-1] for name, at in table.headers.items()}
+    stacked = pl.concat(filled, how="vertical_relaxed")
+    return Table(stacked, first.name, {name: headers[name] for name in fillers})

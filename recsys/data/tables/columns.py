@@ -12,6 +12,8 @@ class Column:
     kind: Literal["id", "number", "time", "text", "vector"]
     spellings: tuple[str, ...] = ()
     required: bool = True
+    flag_binds: bool = True
+    """Whether a header that a flag names must be there; not so once another table has had it."""
 
     def optional(self) -> "Column":
         """The same column, for a table that may lack it."""

@@ -5,8 +5,9 @@ import io
 import mmap
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -43,17 +44,22 @@ def read_delimited(
     regular = f'{separator} "' not in head
     decimal_commas = separator == ";" or has_decimal_commas(rows)
 
+    @cache
+    def text() -> str:
+        return _simplify(head + "".join(rest), separator)
+
     frame, padded = None, True
     if utf8_file and regular and separator not in ("::", " ") and not re.search("\r[^\n]", head):
         typed = schema | _plain_number_types(rows, layout, decimal_commas, columns, options)
         frame = _parse_regular(utf8_file, separator, skipped_lines, typed)
         padded = frame is None or _may_be_padded(utf8_file, separator)
     if frame is None:
-        text = _simplify(head + "".join(rest), separator)
         if regular:
-            frame = _parse_regular(text.encode(), separator, skipped_lines, schema)
+            frame = _parse_regular(text().encode(), separator, skipped_lines, schema)
         if frame is None:
-            frame = _parse_irregular(text, separator, skipped_lines, len(schema))
+            frame = _parse_irregular(text(), separator, skipped_lines, len(schema))
+    if separator == "\t" and _joined_by_bare_quotes(frame, text, skipped_lines):
+        frame = _parse_irregular(text(), separator, skipped_lines, len(schema), quoted=False)
 
     def place(row: int) -> str:
         above = frame.head(row).select(pl.col(pl.String).str.count_matches("\n").sum())
@@ -68,6 +74,21 @@ def read_delimited(
         from_text=True,
         decimal_commas=decimal_commas,
     )
+
+
+def _joined_by_bare_quotes(
+    frame: pl.DataFrame, text: Callable[[], str], skipped_lines: int
+) -> bool:
+    """Whether quotes in a tab-separated file were only characters, yet were taken to pair up.
+
+    A value that really holds a tab or a line end leaves a line with the wrong number of fields.
+    """
+    cells = (column for column in frame if column.dtype == pl.String)
+    spanning = max((column.str.contains("[\t\n]").sum() for column in cells), default=0)
+    if not spanning:
+        return False
+    lines = text().split("\n")[skipped_lines:]
+    return sum(line.count("\t") != frame.width - 1 for line in lines if line) < spanning
 
 
 def _may_be_padded(utf8_file: Path, separator: str) -> bool:

@@ -151,8 +151,8 @@ def _refuse_typo(
             f"{_flag(column)} is {name!r}, but there is no such column; "
             f"did you mean {by_key[close[0]]!r}?"
         )
-    belongs_to_catalogue = column.name == "title" and has_users
-    if not (column.required or belongs_to_catalogue or header_key(used) == column.name):
+    for_another_table = not column.flag_binds or (column.name == "title" and has_users)
+    if not (column.required or for_another_table or header_key(used) == column.name):
         raise InputError(
             f"{_flag(column)} is {name!r}, but there is no such column among {_listed(headers)}"
         )

@@ -39,6 +39,7 @@ class Table:
     """What to call the table in messages."""
     headers: dict[str, str]
     """Each canonical name's header as written."""
+    headerless: bool = False
 
 
 def read_table(
@@ -61,7 +62,8 @@ def read_table(
         raise InputError(f"{name}: {error}") from None
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{name}: cannot be read ({str(error).splitlines()[0]})") from error
-    return Table(frame, name, {column.name: _header(cells, found[column]) for column in found})
+    headers = {column.name: _header(cells, found[column]) for column in found}
+    return Table(frame, name, headers, cells.headerless)
 
 
 def _read_column(
