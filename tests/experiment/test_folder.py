@@ -1,0 +1,129 @@
+import json
+import logging
+import shutil
+from pathlib import Path
+
+import optuna
+import polars as pl
+import pytest
+
+import recsys as rs
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+
+def summary(folder):
+    return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+
+
+def interrupt(monkeypatch, owner, name, after, when=lambda *_: True):
+    """Ctrl-C, once this many of the calls that `when` picks have gone through."""
+    original, calls = getattr(owner, name), []
+
+    def interrupted(*arguments, **keywords):
+        if when(*arguments):
+            calls.append(name)
+            if len(calls) == after + 1:
+                raise KeyboardInterrupt
+        return original(*arguments, **keywords)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+@pytest.fixture
+def earlier(finished, tmp_path):
+    return Path(shutil.copytree(finished[1], tmp_path / "run"))
+
+
+def test_the_folder_reproduces_its_own_summary(finished):
+    folder = finished[1]
+    slates = pl.read_parquet(folder / "slates.parquet")
+    found = rs.evaluate(
+        {name: slates.filter(system=name) for name in ("base", "tuned")},
+        truth=folder / "truth.parquet",
+        history=folder / "train.parquet",
+        embeddings=folder / "embeddings.parquet",
+    )
+    for name in ("base", "tuned"):
+        for metric in ("recall", "ndcg", "ild", "coverage", "novelty"):
+            assert found[name][metric] == pytest.approx(summary(folder)["systems"][name][metric])
+
+
+def test_the_stored_reranker_treats_one_user_as_it_treated_the_batch(finished):
+    folder = finished[1]
+    tuned = rs.Tuned.load(folder)
+    pools, train = (pl.read_parquet(folder / f"{name}.parquet") for name in ("candidates", "train"))
+    slates = pl.read_parquet(folder / "slates.parquet").filter(system="tuned")
+    for user in slates["user"].unique().sort()[:5]:
+        pool = pools.filter(user=user)
+        alone = tuned.rerank(pool, folder / "embeddings.parquet", history=train).to_frame()
+        assert alone["item"].equals(slates.filter(user=user)["item"])
+
+
+def test_other_peoples_folders_and_files_are_refused(log, quick, tmp_path):
+    (tmp_path / "summary.json").write_text('{"mine": 1}')
+    for out in (tmp_path, tmp_path / "summary.json", tmp_path / "summary.json" / "below"):
+        with pytest.raises(rs.InputError, match="--out"):
+            rs.run(events=log, out=out, **quick)
+    assert contents(tmp_path) == {"summary.json": b'{"mine": 1}'}
+
+
+def test_an_input_is_never_overwritten(earlier, quick):
+    before = contents(earlier)
+    with pytest.raises(rs.InputError, match="holds the input"):
+        rs.run(events=earlier / "train.parquet", out=earlier, **quick)
+    assert contents(earlier) == before
+
+
+def test_bad_input_leaves_no_folder(quick, tmp_path):
+    with pytest.raises(rs.InputError):
+        rs.run(events=pl.DataFrame({"user": [1]}), out=tmp_path / "run", **quick)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_second_run_replaces_the_first_and_spares_the_users_files(log, quick, earlier):
+    (earlier / "notes.txt").write_text("mine")
+    names = {file.name for file in earlier.iterdir()}
+    rs.run(events=log, out=earlier, k=3, **quick)
+    assert {file.name for file in earlier.iterdir()} == names
+    assert (earlier / "notes.txt").read_text() == "mine"
+    assert summary(earlier)["k"] == 3
+    assert pl.read_parquet(earlier / "recommendations.parquet")["rank"].max() == 3
+
+
+@pytest.mark.parametrize("same_settings", [True, False])
+def test_an_interrupted_search_resumes_only_under_the_same_settings(
+    same_settings, log, quick, finished, tmp_path, monkeypatch, caplog
+):
+    with monkeypatch.context() as patch:
+        interrupt(patch, optuna.Study, "add_trial", 4, lambda _, trial: trial.state.is_finished())
+        with pytest.raises(KeyboardInterrupt):
+            rs.run(events=log, out=tmp_path, seed=0 if same_settings else 1, **quick)
+    assert not contents(tmp_path)
+    with caplog.at_level(logging.INFO, "recsys"):
+        rs.run(events=log, out=tmp_path, **quick)
+    assert ("Resuming" in caplog.text) == same_settings
+    for key in ("chosen", "systems", "trials"):
+        assert summary(tmp_path)[key] == summary(finished[1])[key]
+
+
+def test_an_interruption_while_writing_leaves_the_earlier_run(log, quick, earlier, monkeypatch):
+    before = contents(earlier)
+    with monkeypatch.context() as patch:
+        interrupt(patch, pl.DataFrame, "write_parquet", 2)
+        with pytest.raises(KeyboardInterrupt):
+            rs.run(events=log, out=earlier, k=3, **quick)
+    assert contents(earlier) == before
+    rs.run(events=log, out=earlier, k=3, **quick)
+    assert summary(earlier)["k"] == 3
+
+
+@pytest.mark.xfail(strict=True, reason="Ctrl-C while the files move up leaves two runs mixed")
+def test_an_interruption_while_committing_leaves_one_whole_run(log, quick, earlier, monkeypatch):
+    before = contents(earlier)
+    interrupt(monkeypatch, Path, "replace", 2, lambda _, to: Path(to).parent == earlier)
+    with pytest.raises(KeyboardInterrupt):
+        rs.run(events=log, out=earlier, k=3, **quick)
+    assert contents(earlier) == before or summary(earlier)["k"] == 3

@@ -1,0 +1,158 @@
+"""The lazy kernels against pyversity, eager NumPy and exhaustive search."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+import pyversity
+
+import recsys as rs
+from tests.helpers import as_dict, pair_cosines, unit
+
+ROUNDING = 2e-5
+
+
+def ragged(seed, dimensions, longest, users=25, tied=True):
+    """Clustered vectors with twins, and unsorted lists of all lengths: {user: {item: score}}."""
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=(6, dimensions))[rng.integers(6, size=200)]
+    vectors += 0.6 * rng.normal(size=vectors.shape)
+    vectors[:10] = vectors[10:20]
+    pools = {}
+    for user, n in enumerate([1, 2, *rng.integers(3, longest + 1, users - 2)]):
+        scores = rng.integers(4, size=n) / 4 if tied and user % 2 else rng.normal(size=n)
+        items = rng.choice(200, n, replace=False).tolist()
+        pools[user] = dict(zip(items, scores.astype(np.float32).tolist(), strict=True))
+    return vectors, pools
+
+
+def rerank(reranker, vectors, pools, k, history=None):
+    """Each slate as positions in its pool. The ranks keep the pools unsorted."""
+    rows = [
+        (user, item, rank, score)
+        for user, pool in pools.items()
+        for rank, (item, score) in enumerate(pool.items(), 1)
+    ]
+    frame = pl.DataFrame(rows, ["user", "item", "rank", "score"], orient="row")
+    slates = as_dict(reranker.rerank(frame, rs.Embeddings(vectors), k, history=history))
+    return {user: [list(pool).index(item) for item in slates[user]] for user, pool in pools.items()}
+
+
+def gains(pool, scale="range"):
+    scores = np.array(list(pool.values()))
+    if scale == "raw":
+        return scores
+    centre, spread = (scores.min(), np.ptp(scores))
+    if scale == "zscore":
+        centre, spread = scores.mean(), scores.std()
+    return (scores - centre) / (spread or 1)
+
+
+def mmr_bonus(vectors, picks):
+    return -(vectors @ picks.T).clip(0, 1).max(axis=1)
+
+
+def msd_bonus(vectors, picks):
+    return (1 - vectors @ picks.T).sum(axis=1)
+
+
+def dpp_bonus(vectors, picks):
+    outside = vectors - vectors @ np.linalg.pinv(picks, rcond=1e-6) @ picks
+    return 0.5 * np.log(np.maximum((outside**2).sum(axis=1), 1e-5))
+
+
+@pytest.mark.parametrize("scale", ["range", "zscore", "raw"])
+@pytest.mark.parametrize(("dimensions", "k"), [(3, 2), (17, 7), (65, 20)])
+@pytest.mark.parametrize(
+    ("method", "bonus"), [(rs.MMR, mmr_bonus), (rs.MSD, msd_bonus), (rs.DPP, dpp_bonus)]
+)
+def test_every_pick_is_the_best_that_an_eager_search_finds(method, bonus, dimensions, k, scale):
+    vectors, pools = ragged(dimensions, dimensions, longest=120)
+    for diversity in (0.05, 0.5, 1):
+        slates = rerank(method(diversity=diversity, scale=scale), vectors, pools, k)
+        for user, pool in pools.items():
+            slate, own, gain = slates[user], unit(vectors[list(pool)]), gains(pool, scale)
+            assert len(set(slate)) == len(slate) == min(k, len(pool))
+            assert slate[0] == gain.argmax()
+            for step in range(1, len(slate)):
+                value = (1 - diversity) * gain + diversity * bonus(own, own[slate[:step]])
+                value[slate[:step]] = -np.inf
+                assert value[slate[step]] >= value.max() - ROUNDING
+
+
+@pytest.mark.parametrize("diversity", [0, 0.3, 0.7, 1])
+@pytest.mark.parametrize("method", ["mmr", "msd"])
+def test_raw_scores_give_pyversitys_slates(method, diversity):
+    rng = np.random.default_rng(1)
+    vectors = (rng.normal(size=(500, 33)) + 0.5).astype(np.float32)
+    items = np.array([rng.choice(500, 100, replace=False) for _ in range(30)])
+    scores = rng.random(items.shape, np.float32)
+    reranker = getattr(rs, method.upper())(diversity=diversity, scale="raw")
+    batch = as_dict(reranker.rerank(rs.ItemLists.from_arrays(items, scores), vectors, 10))
+    for user, (pool, score) in enumerate(zip(items, scores, strict=True)):
+        theirs = pyversity.diversify(vectors[pool], score, 10, method, diversity).indices
+        ours = rs.diversify(vectors[pool], score, 10, method, diversity, scale="raw")
+        assert ours.tolist() == theirs.tolist()
+        assert batch[user] == pool[theirs].tolist()
+
+
+def density_cases(diversity, match, k, longest, tied):
+    """Each user's slate, gains, and objective over sets of positions."""
+    vectors, pools = ragged(k, 9, longest, tied=tied)
+    # With one history for all, shrinkage leaves its density as the target.
+    history = rs.ItemLists.from_arrays([[200, 201]] * len(pools))
+    target = 0.3
+    liked = np.zeros((2, 9))
+    liked[0, 0], liked[1, :2] = 1, (target, np.sqrt(1 - target**2))
+    reranker = rs.Density(diversity=diversity, match=match)
+    slates = rerank(reranker, np.vstack([vectors, liked]), pools, k, history)
+    discount = 1 / np.log2(np.arange(k) + 2)
+    for user, pool in pools.items():
+        own, gain = unit(vectors[list(pool)]), gains(pool)
+
+        def objective(chosen, own=own, gain=gain):
+            density = ((own[list(chosen)] @ own[list(chosen)].T).sum() - k) / (k * (k - 1))
+            cost = (1 - match) * density + match * abs(density - target)
+            worth = np.sort(gain[list(chosen)])[::-1] @ discount / discount.sum()
+            return (1 - diversity) * worth - diversity * cost
+
+        if len(pool) > k:
+            yield slates[user], gain, objective
+
+
+@pytest.mark.parametrize("match", [0, 0.5, 0.8, 1])
+@pytest.mark.parametrize("diversity", [0.1, 0.5, 0.9])
+@pytest.mark.parametrize("k", [2, 6])
+def test_no_single_swap_improves_density(k, diversity, match):
+    for slate, gain, objective in density_cases(diversity, match, k, longest=40, tied=True):
+        assert len(set(slate)) == k
+        assert (np.diff(gain[slate]) <= 0).all()
+        others = set(range(len(gain))) - set(slate)
+        best = max(objective(set(slate) - {out} | {new}) for out in slate for new in others)
+        assert best <= objective(slate) + ROUNDING
+
+
+@pytest.mark.parametrize("match", [0, 0.5, 1])
+@pytest.mark.parametrize("diversity", [0.2, 0.5, 0.8])
+def test_density_is_close_to_exhaustive_search(diversity, match):
+    """Swaps find a local optimum, which is mostly the global one."""
+    gaps = np.array(
+        [
+            max(map(objective, combinations(range(len(gain)), 4))) - objective(slate)
+            for slate, gain, objective in density_cases(diversity, match, 4, 10, tied=False)
+        ]
+    )
+    # Hitting a target from both sides is like subset sum, and has more local optima.
+    least_exact, most_gap = (0.6, 0.02) if match == 1 else (0.75, 0.005)
+    assert (gaps < ROUNDING).mean() >= least_exact
+    assert gaps.mean() < most_gap
+
+
+def test_match_1_brings_slates_to_the_breadth_of_the_history():
+    vectors, _ = ragged(0, 9, 5)
+    history = rs.ItemLists.from_arrays([np.argsort(unit(vectors) @ vectors[50])[-40::2]])
+    pool = rs.ItemLists.from_arrays([np.arange(200)], [np.linspace(1, 0, 200)])
+    slates = rs.Density(diversity=0.95, match=1).rerank(pool, vectors, 8, history=history)
+    wanted = pair_cosines(vectors[as_dict(history)[0]]).mean()
+    assert pair_cosines(vectors[as_dict(slates)[0]]).mean() == pytest.approx(wanted, abs=0.02)
