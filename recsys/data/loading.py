@@ -12,6 +12,7 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.events import Events
 from recsys.data.ids import Ids
+from recsys.data.joins import check_join
 from recsys.data.lists import ItemLists, group_rows
 from recsys.data.options import EventOptions
 from recsys.data.tables.columns import (
@@ -42,7 +43,13 @@ def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Event
     tables += [read_table(source, _LATER_COLUMNS, options) for source in sources[1:]]
     events = Events.from_table(_stack(tables), options.min_rating)
     starts = offsets_of([len(table.frame) for table in tables])
-    return events, np.searchsorted(starts, events.source_rows, side="right") - 1
+    origins = np.searchsorted(starts, events.source_rows, side="right") - 1
+    for at, table in enumerate(tables[1:], 1):
+        if not (origins == at).any():
+            raise InputError(f"{table.name} has no complete events")
+        first, later = (events.where(origins == origin).log for origin in (0, at))
+        check_join(later, table.name, first, tables[0].name, new_users=False)
+    return events, origins
 
 
 def load_histories(
@@ -161,7 +168,12 @@ def _stack(tables: list[Table]) -> Table:
     first, frames = tables[0], [table.frame for table in tables]
     for name in ("user", "item"):
         if len({frame.schema[name] for frame in frames}) > 1:
-            frames = [frame.with_columns(Ids(frame[name]).text) for frame in frames]
+            texts = [Ids(frame[name]).text for frame in frames]
+            # The events' own type is kept if it can hold the others' ids as they are written.
+            typed = [text.cast(first.frame.schema[name], strict=False) for text in texts]
+            exact = all(Ids(ids).text.equals(text) for ids, text in zip(typed, texts, strict=True))
+            columns = zip(frames, typed if exact else texts, strict=True)
+            frames = [frame.with_columns(ids) for frame, ids in columns]
     # A table that only lists items means that all of them are liked.
     fillers: dict[str, pl.Expr] = {}
     for column in (column for frame in frames for column in frame):

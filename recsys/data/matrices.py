@@ -18,8 +18,14 @@ _PADDING_BELOW = -1e38
 def lists_from_arrays(
     items: ArrayLike, scores: ArrayLike | None, users: Any, ids: Any
 ) -> ItemLists:
-    table = np.atleast_2d(np.asarray(items))
-    values = None if scores is None else np.atleast_2d(plain(scores, np.float32))
+    try:
+        table = np.atleast_2d(np.asarray(items))
+        values = None if scores is None else np.atleast_2d(plain(scores, np.float32))
+    except ValueError:
+        raise InputError(
+            "items and scores must be equally long rows, and scores numbers; "
+            "pad short rows with the item -1, or use from_frame"
+        ) from None
     if table.ndim != 2 or (values is not None and values.shape != table.shape):
         raise InputError(
             "items and scores must both have the shape (users, candidates), not "
@@ -39,6 +45,8 @@ def lists_from_arrays(
 
 
 def lists_from_sparse(matrix: Any, users: Any, ids: Any) -> ItemLists:
+    if not hasattr(matrix, "tocsr"):
+        raise InputError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
         rows = rows.copy()

@@ -44,8 +44,10 @@ def split_events(
     events: Events, protocol: Protocol = "auto", seed: int = 0, cuts: tuple[float, ...] = _CUTS
 ) -> Split:
     """Cut 64/16/20. Events of one user with one timestamp stay together."""
-    if protocol == "random" or (protocol == "auto" and events.times is None):
-        reason = "as asked" if protocol == "random" else "the events have no timestamps"
+    timeless = events.times is None or not np.ptp(events.times)
+    if protocol == "random" or (protocol == "auto" and timeless):
+        reason = "the events have " + ("no timestamps" if events.times is None else "one timestamp")
+        reason = "as asked" if protocol == "random" else reason
         return Split(
             events, _per_user(events, _shuffle(events, seed), seed, cuts), "random", reason
         )

@@ -61,3 +61,18 @@ def test_ratings_count_when_only_the_held_out_table_has_them():
     test = events({"u": "ab"}).with_columns(rating=pl.Series([1, 5]))
     stacked, _ = load_events([events({"u": "z"}), test], EventOptions())
     assert as_dict(stacked.lists()) == {"u": ["z", "b"]}
+
+
+@pytest.mark.parametrize(("held_out", "items"), [("8", [7, 8]), ("008", ["7", "008"])])
+def test_the_events_id_type_is_kept_if_it_holds_the_held_out_ids(held_out, items):
+    stacked, _ = load_events([events({1: [7]}), events({"1": [held_out]})], EventOptions())
+    assert as_dict(stacked.lists()) == {1: items}
+
+
+def test_a_held_out_table_that_is_empty_or_does_not_join_is_refused(log):
+    with pytest.raises(rs.InputError, match="no complete events"):
+        load_events([log, log.clear()], EventOptions())
+    for column in ("user", "item"):
+        renamed = log.with_columns(pl.format("x{}", column).alias(column))
+        with pytest.raises(rs.InputError, match=f"share no {column} id"):
+            load_events([log, renamed], EventOptions())

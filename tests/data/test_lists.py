@@ -55,6 +55,7 @@ def test_arrays_and_matrices_take_the_users_own_ids():
     ("arguments", "cause"),
     [
         ({"scores": [[1, 2]]}, "shape"),
+        ({"scores": [[1, 2], [1]]}, "equally long"),
         ({"users": ["u"]}, "1 users"),
         ({"users": ["u", "u"]}, "twice"),
         ({"ids": ["a"]}, "positions below 1"),

@@ -25,9 +25,9 @@ def cut(frame, protocol="auto", seed=0):
 def test_parts_add_up_follow_time_and_hold_out_only_new_items(rows, protocol):
     split, frame = cut(pl.DataFrame(rows, ["user", "item", "timestamp"], orient="row"), protocol)
     assert sum(split.sizes().values()) == len(rows)
-    together = "item" if protocol == "random" else "timestamp"
+    together = "item" if split.protocol == "random" else "timestamp"
     assert frame.n_unique(["user", together, "part"]) == frame.n_unique(["user", together])
-    if protocol != "random":
+    if split.protocol != "random":
         by_user = frame.sort("timestamp").group_by("user").agg("part")
         assert all(np.diff(parts).min(initial=0) == 0 for parts in by_user["part"])
     for part in (VALIDATION, TEST):
@@ -58,6 +58,7 @@ def test_auto_takes_the_strictest_protocol_that_the_data_allows(log):
     assert cut(generate()[0])[0].protocol == "global-time"
     assert cut(log)[0].protocol == "user-time"
     assert cut(log.drop("timestamp"))[0].protocol == "random"
+    assert cut(log.with_columns(timestamp=5))[0].protocol == "random"
     with pytest.raises(rs.InputError, match="needs timestamps"):
         cut(log.drop("timestamp"), "global-time")
 
@@ -78,7 +79,7 @@ def test_later_repeats_add_no_weight_to_an_earlier_part():
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_given_test_events_do_not_move_the_validation_cut(log, protocol):
     found = []
-    for test in (log.head(5), log.head(5).with_columns(user=-1, item=-1).cast(pl.Int64)):
+    for test in (log.head(5), pl.concat([log.head(5), log.head(1) * 0 - 1])):
         stacked, tables = load_events([log, test], EventOptions())
         split = adopt_split(stacked, (tables * TEST).astype(np.int8), protocol, 0)
         found.append([as_dict(lists) for lists in split.stage(VALIDATION)])

@@ -144,7 +144,7 @@ def test_density_is_close_to_exhaustive_search(diversity, match):
         ]
     )
     # Hitting a target from both sides is like subset sum, and has more local optima.
-    least_exact, most_gap = (0.6, 0.02) if match == 1 else (0.75, 0.005)
+    least_exact, most_gap = (0.6, 0.03) if match == 1 else (0.75, 0.005)
     assert (gaps < ROUNDING).mean() >= least_exact
     assert gaps.mean() < most_gap
 

@@ -140,3 +140,8 @@ def test_the_thread_count_changes_no_slate(method, monkeypatch):
         found.append(method(diversity=0.5).rerank(pool, vectors, history=history).to_frame())
     assert found[0].equals(found[1])
     assert found[0].equals(found[2])
+
+
+@pytest.mark.xfail(strict=True, reason="scores are rounded to float32 before they are scaled")
+def test_a_large_offset_in_the_scores_does_not_hide_their_order():
+    assert rs.diversify(VECTORS[:5], 1e9 + np.arange(5), 3, diversity=0).tolist() == [4, 3, 2]
