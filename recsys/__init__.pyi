@@ -6,6 +6,10 @@ from .data.provenance import Provenance as Provenance
 from .density.statistic import densities as densities
 from .density.statistic import semantic_density as semantic_density
 from .embed.als import ALS as ALS
+from .embed.text.encoder import SIF as SIF
+from .embed.text.encoder import USIF as USIF
+from .embed.text.sources import load_words as load_words
+from .embed.text.words import Words as Words
 from .experiment.run import run as run
 from .experiment.tune import tune as tune
 from .metrics.evaluation import evaluate as evaluate

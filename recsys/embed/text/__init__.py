@@ -1,0 +1,1 @@
+"""Item embeddings from text: tokenising, word vectors, and SIF and uSIF pooling."""

@@ -1,0 +1,34 @@
+"""Embedding the text columns of a catalogue."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.catalogue import Catalogue
+from recsys.data.embeddings import Embeddings
+from recsys.embed.text.encoder import ENCODERS, TextEncoder
+from recsys.embed.text.options import TextOptions
+from recsys.embed.text.sources import load_words
+
+
+def embed_catalogue(catalogue: Catalogue, options: TextOptions) -> Embeddings:
+    """A vector for each item, from the columns in `options.text`, which the catalogue must hold."""
+    texts = item_texts(catalogue, options.text)
+    return fit_encoder(texts, options).embed(texts, catalogue.ids)
+
+
+def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:
+    words = load_words(options.words) if options.words else None
+    encoder = ENCODERS[options.encoder]
+    return encoder(words, language=options.language, frequencies=options.frequencies).fit(texts)
+
+
+def item_texts(catalogue: Catalogue, columns: Sequence[str]) -> pl.Series:
+    """Each item's columns as one text."""
+    if not columns:
+        raise InputError("name at least one column of text, as in --text title")
+    if missing := [name for name in columns if name not in catalogue.fields]:
+        raise InputError(f"the items have no column {missing[0]!r}")
+    parts = [catalogue.fields[name] for name in dict.fromkeys(columns)]
+    return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()

@@ -1,0 +1,57 @@
+"""Word probabilities from wordfreq, a file of counts or a mapping."""
+
+import os
+from collections.abc import Mapping
+
+import polars as pl
+
+from recsys.base.arrays import Doubles, plain
+from recsys.base.errors import InputError
+from recsys.data.tables.columns import Column
+from recsys.data.tables.read import read_table
+from recsys.embed.text.splitting import fold
+
+Frequencies = str | os.PathLike[str] | Mapping[str, float]
+
+_COLUMNS = (
+    Column("word", "text", ("token", "term")),
+    Column("count", "number", ("frequency", "freq", "probability", "n")),
+)
+
+
+def wordfreq_knows(language: str | None) -> bool:
+    import wordfreq
+
+    return language in wordfreq.available_languages()
+
+
+def probabilities(
+    source: Frequencies, vocabulary: pl.Series, language: str | None
+) -> tuple[Doubles, Doubles]:
+    """Of each word in the vocabulary, 0 where the source lacks it; and of all the source's words."""
+    table = _counts(source, language).drop_nulls()
+    counts = table["count"]
+    if not (counts.is_finite() & (counts >= 0)).all() or not counts.sum():
+        raise InputError("word counts must be finite, not negative, and not all zero")
+    table = table.group_by(fold(pl.col("word")), maintain_order=True).agg(
+        pl.col("count").sum() / counts.sum()
+    )
+    found = vocabulary.to_frame("word").join(table, on="word", how="left", maintain_order="left")
+    if found["count"].is_null().all():
+        raise InputError("the word counts and the word vectors have no word in common")
+    return plain(found["count"].fill_null(0), float), plain(table["count"], float)
+
+
+def _counts(source: Frequencies, language: str | None) -> pl.DataFrame:
+    if source == "wordfreq":
+        import wordfreq
+
+        # Left to itself, wordfreq answers for some languages with another's counts.
+        if not wordfreq_knows(language):
+            known = ", ".join(sorted(wordfreq.available_languages()))
+            raise InputError(f"wordfreq needs the language to be set to one of: {known}")
+        source = wordfreq.get_frequency_dict(language)
+    if isinstance(source, Mapping):
+        columns = {"word": list(source), "count": list(source.values())}
+        return pl.DataFrame(columns, {"word": pl.String, "count": pl.Float64})
+    return read_table(source, _COLUMNS).frame
