@@ -3,19 +3,14 @@
 Run: python -m evaluation.text_catalogues DATA [--words SOURCE]... [--half dev]
 """
 
-import argparse
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-import recsys as rs
-from evaluation.text_sets import Task, catalogue_tasks
-from recsys.embed.text.splitting import Splitter, tokenise
+from evaluation.text_sets import Task
+from evaluation.text_systems import print_row, systems, unit
 
 NEIGHBOURS, ALIKE, LEAST_USERS, MOST_QUERIES = 10, 50, 5, 1_000
 
@@ -54,22 +49,29 @@ class Judge:
         return cosines
 
 
-def unit(matrix: Any) -> Any:
-    lengths = np.sqrt((matrix * matrix).sum(axis=1))
-    return sparse.diags_array(1 / np.maximum(lengths, 1e-30)) @ matrix
-
-
-def tfidf(texts: list[str]) -> Any:
-    """Sublinear counts and smoothed IDF, as scikit-learn has them, on our own tokens."""
-    tokens, words = tokenise(texts, Splitter())
-    entries = (np.ones(len(tokens.ids)), tokens.ids, tokens.offsets)
-    matrix = sparse.csr_array(entries, shape=(len(texts), len(words)))
-    matrix.sum_duplicates()
-    idf = 1 + np.log((1 + len(texts)) / (1 + np.bincount(matrix.indices)))
-    matrix.data = (1 + np.log(matrix.data)) * idf[matrix.indices]
-    return matrix
-
-
 def joined(task: Task) -> list[str]:
     text = pl.concat_str(pl.exclude("item"), separator=" ", ignore_nulls=True)
     return task.texts.select(text).to_series().to_list()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--words", action="append", default=[])
+    parser.add_argument("--half", choices=["dev", "test"], default="test")
+    given = parser.parse_args()
+    logging.disable()
+    tasks = list(catalogue_tasks(given.data))
+    trials = [(Judge(task, given.half), joined(task)) for task in tasks]
+    print_row("Vectors", *(task.name for task in tasks), "Geometric mean", header=True)
+    print_row("Chance", *with_mean([100 * judge.alike.mean() for judge, _ in trials]))
+    for name, encode in systems(given.words):
+        print_row(name, *with_mean([judge.score(encode(texts)) for judge, texts in trials]))
+
+
+def with_mean(scores: list[float]) -> list[str]:
+    return [f"{score:.1f}" for score in (*scores, np.exp(np.log(scores).mean()))]
+
+
+if __name__ == "__main__":
+    main()

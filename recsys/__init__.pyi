@@ -1,4 +1,5 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
+from .analytics.neighbours import neighbours as neighbours
 from .base.errors import InputError as InputError
 from .data.embeddings import Embeddings as Embeddings
 from .data.lists import ItemLists as ItemLists
@@ -6,8 +7,8 @@ from .data.provenance import Provenance as Provenance
 from .density.statistic import densities as densities
 from .density.statistic import semantic_density as semantic_density
 from .embed.als import ALS as ALS
-from .embed.text.encoder import SIF as SIF
-from .embed.text.encoder import USIF as USIF
+from .embed.text.sif import SIF as SIF
+from .embed.text.sif import USIF as USIF
 from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
 from .experiment.run import run as run

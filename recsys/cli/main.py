@@ -15,6 +15,8 @@ COMMANDS = {
     "tune": "tune the trade-off on your own model's candidates",
     "rerank": "re-rank candidates with one method, or with a tuned re-ranker",
     "evaluate": "score slates against held-out events",
+    "embed": "turn items' titles, tags or descriptions into vectors",
+    "neighbours": "find the items nearest to an item, or to a few words",
     "init": "write a config file to start from",
 }
 

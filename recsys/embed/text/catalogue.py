@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
-from recsys.embed.text.encoder import ENCODERS, TextEncoder
+from recsys.embed.text.encoder import TextEncoder
 from recsys.embed.text.options import TextOptions
+from recsys.embed.text.sif import ENCODERS
 from recsys.embed.text.sources import load_words
 
 
@@ -20,6 +22,12 @@ def embed_catalogue(catalogue: Catalogue, options: TextOptions) -> Embeddings:
 
 def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:
     words = load_words(options.words) if options.words else None
+    if (
+        words
+        and words.kind == "words"
+        and not (options.language or words.language or options.frequencies)
+    ):
+        log.info("Words are weighted by their counts in this text; --language usually does better.")
     encoder = ENCODERS[options.encoder]
     return encoder(words, language=options.language, frequencies=options.frequencies).fit(texts)
 

@@ -20,8 +20,8 @@ class Chunks:
     """A growing hash table of byte strings. NUL ends a text, and `separators` end a chunk."""
 
     def __init__(self, separators: bytes) -> None:
-        self._ends_chunk = np.zeros(256, np.bool_)
-        self._ends_chunk[list(b"\0" + separators)] = True
+        self._ends = np.zeros(256, np.bool_)
+        self._ends[list(b"\0" + separators)] = True
         # A slot holds a chunk's hash, then its length and its number plus one.
         self._slots = np.zeros((1 << 12, 2), np.uint64)
         self._starts = np.zeros(1 << 11, np.int64)
@@ -43,8 +43,8 @@ class Chunks:
             self._spelling = spelling
         state = np.array([0, 0, 0, self.count])
         while not _scan(
-            data, self._ends_chunk, self._slots, self._starts, self._spelling, numbers, offsets, state
-        ):  # fmt: skip
+            data, self._ends, self._slots, self._starts, self._spelling, numbers, offsets, state
+        ):
             old, self._slots = self._slots, np.zeros((4 * len(self._slots), 2), np.uint64)
             self._starts = np.pad(self._starts, (0, 3 * len(self._starts)))
             _rehash(old, self._slots)
@@ -100,7 +100,9 @@ def _scan(
                     if length > _BYTE:
                         known = np.uint64(starts[(slots[slot, 1] & _LOW_HALF) - _ONE])
                         for byte in range(length):
-                            differs |= spelling[known + np.uint64(byte)] ^ data[start + np.uint64(byte)]
+                            differs |= (
+                                spelling[known + np.uint64(byte)] ^ data[start + np.uint64(byte)]
+                            )
                     if not differs:
                         break
                 slot = (slot + _ONE) & np.uint64(len(slots) - 1)

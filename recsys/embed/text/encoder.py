@@ -1,7 +1,9 @@
-"""SIF and uSIF: one implementation, with two rules for the weight of a word."""
+"""All that SIF and uSIF share, which is everything but the weight of a word."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,13 +14,16 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.embeddings import Embeddings
 from recsys.data.provenance import Provenance, fingerprint
+from recsys.data.vectors import normalise
 from recsys.embed.text.frequencies import Frequencies, probabilities, wordfreq_knows
 from recsys.embed.text.pooling import Pooling
 from recsys.embed.text.splitting import Split, Splitter, language_code, tokenise
-from recsys.embed.text.tokens import Tokeniser, Tokens, as_texts
+from recsys.embed.text.tokens import Texts, Tokeniser, Tokens, as_texts
 from recsys.embed.text.words import Words
 
 _TOKENS_A_TEXT = 20
+# With pretrained words, an even sample of this many texts settles the counts and components.
+_MOST_FITTED = 100_000
 
 
 class TextEncoder(ABC):
@@ -36,6 +41,7 @@ class TextEncoder(ABC):
     name: ClassVar[str]
     usual_components: ClassVar[int]
     per_dimension = False
+    stored_settings: ClassVar[tuple[str, ...]] = ("language", "weighted", "components")
 
     def __init__(
         self,
@@ -56,7 +62,8 @@ class TextEncoder(ABC):
         trained = words is not None and words.kind == "table"
         self.weighted = (not trained or frequencies is not None) if weighted is None else weighted
         self.components = self.usual_components if components is None else components
-        self._fitted: tuple[Splitter, Tokeniser, Pooling] | None = None
+        self.splitter = Splitter()
+        self._pooling: Pooling | None = None
 
     @abstractmethod
     def weigh(self, p: Doubles, all_p: Doubles, mean_length: float) -> Doubles:
@@ -65,22 +72,33 @@ class TextEncoder(ABC):
     def fit(self, texts: Iterable[str | None]) -> Self:
         """Learn the weights and the common components, and word vectors if none were given."""
         texts, words = as_texts(texts), self.words
-        splitter = Splitter.choose(texts, self.language, self.tokenizer)
+        if words is not None and words.kind == "table":
+            splitter = Splitter(custom=self.tokenizer)
+        else:
+            splitter = Splitter.choose(texts, self.language, self.tokenizer)
         if words is None:
             from recsys.embed.text.lsa import learn_words
 
             words, tokens = learn_words(*tokenise(texts, splitter))
-            tokeniser = words.tokeniser(splitter)
-        else:
-            tokeniser = words.tokeniser(splitter)
-            tokens = tokeniser(texts)
-        self._fitted = splitter, tokeniser, self.fit_pooling(words, tokens)
+            return self.restore(splitter, self.fit_pooling(words, tokens))
+        tokeniser = words.tokeniser(splitter)
+        tokens = tokeniser(texts[:: 1 + len(texts) // (_MOST_FITTED + 1)])
+        self.restore(splitter, self.fit_pooling(words, tokens))
+        self.tokeniser = tokeniser  # It has met most chunks already.
+        return self
+
+    def restore(self, splitter: Splitter, pooling: Pooling) -> Self:
+        """Take these as the result of `fit`."""
+        self.splitter, self._pooling = splitter, pooling
+        vars(self).pop("tokeniser", None)
         return self
 
     def fit_pooling(self, words: Words, tokens: Tokens) -> Pooling:
         """The part of `fit` that follows tokenising, for texts that are token ids already."""
         if not len(tokens.ids):
-            raise InputError("no text has a word that the word vectors know; is the language right?")
+            raise InputError(
+                "no text has a word that the word vectors know; is the language right?"
+            )
         weights = self._weights(words, tokens) if self.weighted else np.ones(len(words))
         means = Pooling(
             words,
@@ -93,23 +111,9 @@ class TextEncoder(ABC):
 
     def transform(self, texts: Iterable[str | None]) -> Floats:
         """(texts, dimensions) float32. A text with no known word gets a row of zeros."""
-        texts, (_, tokeniser, pooling) = as_texts(texts), self.parts
-        out = aligned_rows(len(texts), pooling.words.dimensions)
-
-        def task(start: int, stop: int) -> int:
-            empty = 0
-            for tokens in tokeniser.batches(texts[start:stop]):
-                pooling.write(tokens, out[start : start + len(tokens)])
-                empty += len(tokens) - int(np.count_nonzero(np.diff(tokens.offsets)))
-                start += len(tokens)
-            return empty
-
-        if empty := sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts))):
-            log.warning(
-                "%s of %s texts have no known word, and so no vector.",
-                f"{empty:,}",
-                f"{len(texts):,}",
-            )
+        texts = as_texts(texts)
+        out = aligned_rows(len(texts), self.pooling.words.dimensions)
+        self._write(texts, out)
         return out
 
     def fit_transform(self, texts: Iterable[str | None]) -> Floats:
@@ -118,27 +122,71 @@ class TextEncoder(ABC):
 
     def embed(self, texts: Iterable[str | None], ids: Any = None) -> Embeddings:
         """`transform`, as unit vectors with ids and provenance."""
-        return Embeddings(self.transform(texts), ids, self.provenance)
+        texts = as_texts(texts)
+        # Untouched zeros take no memory, so filling the space afterwards saves a whole copy.
+        blank = np.zeros((len(texts), self.pooling.words.dimensions), np.float32)
+        space = Embeddings(blank, ids, self.provenance)
+        self._write(texts, space.vectors)
+        normalise(space.vectors, space.vectors, space.has_vector, 0, len(texts))
+        return space
+
+    def save(self, path: str | Path) -> None:
+        """Write one `.npz` file. Large pretrained vectors are referred to, not copied."""
+        from recsys.embed.text.storage import save_encoder
+
+        save_encoder(self, Path(path))
+
+    @staticmethod
+    def load(
+        path: str | Path, words: Words | None = None, tokenizer: Split | None = None
+    ) -> "TextEncoder":
+        """Pass `words` if the pretrained vectors have moved, and `tokenizer` if it had one."""
+        from recsys.embed.text.storage import load_encoder
+
+        return load_encoder(Path(path).expanduser(), words, tokenizer)
 
     @property
-    def parts(self) -> tuple[Splitter, Tokeniser, Pooling]:
-        """What `fit` made. The tokeniser gives ids and offsets, and the pooling takes them."""
-        if self._fitted is None:
+    def pooling(self) -> Pooling:
+        """From tokens to vectors."""
+        if self._pooling is None:
             raise InputError("call fit(texts) first")
-        return self._fitted
+        return self._pooling
+
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        """From texts to tokens."""
+        return self.pooling.words.tokeniser(self.splitter)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "tokeniser"}
 
     @property
     def provenance(self) -> Provenance:
-        splitter, _, pooling = self.parts
-        words = pooling.words
+        pooling, words = self.pooling, self.pooling.words
         weighting = self.name if self.weighted else "mean"
         return Provenance(
             encoder="text lsa" if words.kind == "lsa" else f"text {words.kind} {words.fingerprint}",
             revision=words.fingerprint,
-            tokenizer="own" if words.kind == "table" else splitter.name,
+            tokenizer="own" if words.kind == "table" else self.splitter.name,
             pooling=f"{weighting}, components {self.components}",
             corpus=fingerprint(pooling.weights, pooling.components),
         )
+
+    def _write(self, texts: Texts, out: Floats) -> None:
+        tokeniser = self.tokeniser
+
+        def task(start: int, stop: int) -> int:
+            empty = 0
+            for tokens in tokeniser.batches(texts[start:stop]):
+                self.pooling.write(tokens, out[start : start + len(tokens)])
+                empty += len(tokens) - tokens.filled
+                start += len(tokens)
+            return empty
+
+        if empty := sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts))):
+            log.warning(
+                "No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{len(texts):,}"
+            )
 
     def _weights(self, words: Words, tokens: Tokens) -> Doubles:
         source = self.frequencies
@@ -149,41 +197,4 @@ class TextEncoder(ABC):
             all_p = p[p > 0]
         else:
             p, all_p = probabilities(source, words.vocabulary, self.language)
-        return self.weigh(p, all_p, len(tokens.ids) / np.count_nonzero(np.diff(tokens.offsets)))
-
-
-class SIF(TextEncoder):
-    """Arora, Liang and Ma (2017): weights a / (a + p), and one common component removed."""
-
-    name = "sif"
-    usual_components = 1
-
-    def __init__(self, words: Words | None = None, *, a: float = 1e-3, **options: Any) -> None:
-        super().__init__(words, **options)
-        if not 0 < a < np.inf:
-            raise InputError(f"a must be above 0, not {a!r}")
-        self.a = a
-
-    def weigh(self, p: Doubles, all_p: Doubles, mean_length: float) -> Doubles:
-        return self.a / (self.a + p)
-
-
-class USIF(TextEncoder):
-    """Ethayarajh (2018): weights a / (a/2 + p) with a derived, and five components by share."""
-
-    name = "usif"
-    usual_components = 5
-    per_dimension = True
-
-    def weigh(self, p: Doubles, all_p: Doubles, mean_length: float) -> Doubles:
-        """α is the share of words more frequent than chance in a text; a = (1 − α) / (αV/2)."""
-        size = len(all_p)
-        frequent = int(np.count_nonzero(all_p > 1 - (1 - 1 / size) ** mean_length))
-        if frequent in (0, size):  # No word stands out, and the weights tend to one constant.
-            return np.full(len(p), 2.0)
-        alpha = frequent / size
-        a = (1 - alpha) / (alpha * size / 2)
-        return a / (a / 2 + p)
-
-
-ENCODERS: dict[str, type[TextEncoder]] = {"sif": SIF, "usif": USIF}
+        return self.weigh(p, all_p, len(tokens.ids) / tokens.filled)

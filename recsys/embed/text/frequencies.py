@@ -28,7 +28,7 @@ def wordfreq_knows(language: str | None) -> bool:
 def probabilities(
     source: Frequencies, vocabulary: pl.Series, language: str | None
 ) -> tuple[Doubles, Doubles]:
-    """Of each word in the vocabulary, 0 where the source lacks it; and of all the source's words."""
+    """Of each word in the vocabulary (0 if the source lacks it), and of all the source's words."""
     table = _counts(source, language).drop_nulls()
     counts = table["count"]
     if not (counts.is_finite() & (counts >= 0)).all() or not counts.sum():

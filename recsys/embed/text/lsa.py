@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats
 from recsys.base.errors import InputError
+from recsys.data.embeddings import Embeddings
 from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 
@@ -17,9 +18,6 @@ MOST_WORDS = 200_000
 _SPARE_DIMENSIONS = 12
 _ROUNDS = 3
 _BLOCK = 100_000
-IDF=1.0
-POWER=0.5
-NORM=0.0
 
 
 def learn_words(
@@ -27,8 +25,9 @@ def learn_words(
 ) -> tuple[Words, Tokens]:
     """Vectors for the commonest words, and the same texts in those words' ids.
 
-    Takes what `tokenise` returns. A word's vector is its row of V·√Σ, from the truncated SVD of
-    the texts' TF-IDF matrix.
+    Takes what `tokenise` returns. A word's vector is its row of V·√Σ at length 1, from the
+    truncated SVD of the texts' matrix of squared IDFs. Without the squares and the scaling, common
+    words crowd out the rest.
     """
     if not vocabulary:
         raise InputError("the texts hold no words to learn from")
@@ -43,22 +42,26 @@ def learn_words(
     new_ids[kept["index"].to_numpy()] = np.arange(len(kept))
     tokens = tokens.renumbered(new_ids)
     with threadpool_limits(1, "blas"):  # So that the bits do not depend on the cores.
-        vectors = _decompose(_tfidf(tokens, len(kept)), dimensions)
+        vectors = _decompose(_weighted_rows(tokens, len(kept)), dimensions)
     words = Words(kept["word"], vectors)
     words.kind = "lsa"
     return words, tokens
 
 
-def _tfidf(tokens: Tokens, words: int) -> list[Any]:
+def _weighted_rows(tokens: Tokens, words: int) -> list[Any]:
     """Blocks of unit rows, in which a word counts once however often a text repeats it."""
     blocks = []
     for start in range(0, len(tokens), _BLOCK):
         part = tokens.between(start, start + _BLOCK)
-        entries = (np.ones(len(part.ids), np.float32), part.ids.copy(), part.offsets.astype(np.int32))
+        entries = (
+            np.ones(len(part.ids), np.float32),
+            part.ids.copy(),
+            part.offsets.astype(np.int32),
+        )
         blocks.append(sparse.csr_array(entries, shape=(len(part), words)))
         blocks[-1].sum_duplicates()
     texts_with = sum(np.bincount(block.indices, minlength=words) for block in blocks)
-    idf = (1 + np.log(len(tokens) / texts_with)).astype(np.float32)**IDF
+    idf = (1 + np.log(len(tokens) / texts_with)).astype(np.float32) ** 2
     for block in blocks:
         block.data = idf[block.indices]
         block.data /= np.repeat(np.sqrt(block.power(2).sum(axis=1)), np.diff(block.indptr))
@@ -77,8 +80,7 @@ def _decompose(blocks: list[Any], dimensions: int) -> Floats:
             image += block.T @ (block @ basis)
         basis, strengths = _orthonormal(image)
     # The strengths are the singular values of XᵀX, so the squares of X's.
-    v= basis[:, :dimensions] * strengths[:dimensions] ** (POWER/2)
-    return v/np.maximum(np.linalg.norm(v,axis=1,keepdims=True),1e-20)**NORM
+    return Embeddings(basis[:, :dimensions] * strengths[:dimensions] ** 0.25).vectors
 
 
 def _orthonormal(matrix: Floats) -> tuple[Floats, Floats]:

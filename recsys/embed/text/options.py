@@ -8,7 +8,7 @@ from recsys.base.settings import Settings
 class TextOptions(Settings):
     text: tuple[str, ...] = ()
     """A column of the items table to embed, such as title or genres. Repeat it for several."""
-    encoder: Literal["sif", "usif"] = "sif"
+    encoder: Literal["sif", "usif"] = "usif"
     """How a text's word vectors are pooled."""
     words: str | None = None
     """Pretrained vectors: a GloVe, word2vec or fastText file, a spaCy model, or a token table's

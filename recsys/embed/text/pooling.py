@@ -13,7 +13,6 @@ from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 
 _BLOCK = 16_384
-FLOOR=np.zeros(1,np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ class Pooling:
         """The same on this thread alone, into `out`."""
         _pool(
             tokens.ids, tokens.offsets, self.words.vectors, self.words.rows, self.weights,
-            self.per_dimension, self.components, self.shares, out, FLOOR[0]
+            self.per_dimension, self.components, self.shares, out,
         )  # fmt: skip
 
     def without_common(self, tokens: Tokens, count: int) -> "Pooling":
@@ -72,7 +71,6 @@ def _pool(
     components: Floats,
     shares: Floats,
     out: Floats,
-    floor: float,
 ) -> None:
     size = vectors.shape[1]
     total, squares = np.empty((1, size), np.float32), np.empty(size, np.float32)
@@ -100,7 +98,8 @@ def _pool(
                 if per_dimension:
                     squares[x] += vectors[a, x] * vectors[a, x]
         if per_dimension:
-            least = np.float32(1e-30) + floor * squares.sum() / np.float32(size * max(1, stop - start))
+            # One typical square more keeps a single word from becoming a pattern of signs.
+            least = np.float32(1e-30 + squares.sum() / (size * max(1, stop - start)))
             for x in range(size):
                 total[0, x] /= np.sqrt(squares[x] + least)
         _remove(total, components, shares, projections)

@@ -16,7 +16,7 @@ from recsys.embed.text.tokens import SPACES, Texts, Tokeniser, Tokens, as_text, 
 Split = Callable[[str], Iterable[str]]
 
 _WORD = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*"
-_MARKUP = r"&#?[a-z0-9]+;|</?[a-z][a-z0-9]*/?>"
+_MARKUP = r"&#?[a-z0-9]+;|</?(?:[abip]|br|em|li|[ou]l|div|span|strong|h[1-6])/?>"
 _KANA = r"\p{Hiragana}\p{Katakana}"
 _SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _SCRIPTS = {"ja": rf"[\p{{Han}}{_KANA}]", "zh": r"\p{Han}", "trigrams": f"[{_SOUTHEAST_ASIAN}]"}

@@ -34,6 +34,8 @@ class TokenTable(Words):
         self._known = np.arange(len(rows), dtype=np.int32)
         if unknown is not None:
             self._known[unknown] = -1
+        # Byte fallbacks such as <0xE3> count, since they spell the scripts that the table lacks.
+        self._meaningful = names.str.contains(r"[\p{L}\p{N}]").fill_null(False).to_numpy()
         # Most tokenizers mark the start of a word themselves; byte-level ones read the space.
         once, twice = self._encode(["a", "a a"])
         self._prefix = "" if twice == once * 2 else " "
@@ -41,7 +43,7 @@ class TokenTable(Words):
     def tokeniser(self, splitter: Splitter) -> Tokeniser:
         if splitter.custom:
             raise InputError("a token table brings its own tokenizer; leave yours out")
-        return Tokeniser(self._analyse)
+        return Tokeniser(self._analyse, meaningful=self._meaningful)
 
     def _analyse(self, chunks: list[str]) -> Tokens:
         lists = self._encode([self._prefix + chunk for chunk in chunks])
@@ -66,7 +68,9 @@ def download_table(name: str) -> Path:
         return Path(hub.snapshot_download(name, allow_patterns=files))
     except Exception as error:  # The hub's errors share no base class with its HTTP client's.
         reason = str(error).strip().partition("\n")[0]
-        raise InputError(f"{name} is no file here, and Hugging Face did not give it: {reason}") from None
+        raise InputError(
+            f"{name} is no file here, and Hugging Face did not give it: {reason}"
+        ) from None
 
 
 def read_token_table(folder: Path) -> TokenTable:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Indices, Offsets, offsets_of, plain
+from recsys.base.arrays import Indices, Mask, Offsets, offsets_of, plain
 from recsys.base.errors import InputError
 from recsys.base.jit import kernel
 from recsys.embed.text.chunks import Chunks, as_bytes
@@ -33,11 +33,18 @@ class Tokens:
         parts = list(parts)
         return cls(
             np.concatenate([np.empty(0, np.int32), *(part.ids for part in parts)]),
-            offsets_of(np.concatenate([[], *(np.diff(part.offsets) for part in parts)]).astype(int)),
+            offsets_of(
+                np.concatenate([[], *(np.diff(part.offsets) for part in parts)]).astype(int)
+            ),
         )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def filled(self) -> int:
+        """The number of texts that have a token."""
+        return int(np.count_nonzero(np.diff(self.offsets)))
 
     def counts(self, size: int) -> Offsets:
         """How often each id below `size` occurs."""
@@ -60,10 +67,21 @@ class Tokens:
 
 
 class Tokeniser:
-    """Cuts texts at `separators`, and has `analyse` turn each distinct chunk into tokens, once."""
+    """Cuts texts at `separators`, and has `analyse` turn each distinct chunk into tokens, once.
 
-    def __init__(self, analyse: Callable[[list[str]], Tokens], separators: bytes = SPACES) -> None:
-        self._analyse, self._separators = analyse, separators
+    Where only some ids are `meaningful`, a text with none of them, such as "???", has no tokens.
+    """
+
+    _chunks: Chunks
+    _known: Tokens
+
+    def __init__(
+        self,
+        analyse: Callable[[list[str]], Tokens],
+        separators: bytes = SPACES,
+        meaningful: Mask | None = None,
+    ) -> None:
+        self._analyse, self._separators, self._meaningful = analyse, separators, meaningful
         self._lock = threading.Lock()
         self._forget()
 
@@ -96,7 +114,12 @@ class Tokeniser:
                 self._forget()  # Or chunks would be left with numbers but without tokens.
                 raise
             known = self._known
-        return Tokens(numbers, offsets).expanded(known)
+        tokens = Tokens(numbers, offsets).expanded(known)
+        if self._meaningful is None:
+            return tokens
+        lengths = np.diff(tokens.offsets)
+        kept = np.diff(offsets_of(self._meaningful[tokens.ids])[tokens.offsets]) > 0
+        return Tokens(tokens.ids[np.repeat(kept, lengths)], offsets_of(lengths * kept))
 
     def _forget(self) -> None:
         self._chunks, self._known = Chunks(self._separators), Tokens.join([])
