@@ -3,6 +3,9 @@
 Run: python -m evaluation.text_catalogues DATA [--words SOURCE]... [--half dev]
 """
 
+import argparse
+import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np

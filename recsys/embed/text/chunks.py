@@ -3,25 +3,30 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Indices, Mask, Offsets
+from recsys.base.arrays import Indices, Offsets
 from recsys.base.jit import inner_kernel, leaf_kernel
 
 Bytes = NDArray[np.uint8]
 Slots = NDArray[np.uint64]
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_ONE, _BYTE, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
+_ONE, _EIGHT, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
+_EACH_BYTE, _TOP_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+_PADDING = 8
 
 
 class Chunks:
-    """A growing hash table of byte strings. NUL ends a text, and `separators` end a chunk."""
+    """A growing hash table of byte strings.
 
-    def __init__(self, separators: bytes) -> None:
-        self._ends = np.zeros(256, np.bool_)
-        self._ends[list(b"\0" + separators)] = True
+    NUL ends a text. Unless texts are kept `whole`, a space, control character or `|` ends a chunk.
+    """
+
+    def __init__(self, whole: bool) -> None:
+        self._ends = np.array([1, 0] if whole else [ord(" ") + 1, ord("|")], np.uint64) * _EACH_BYTE
         # A slot holds a chunk's hash, then its length and its number plus one.
         self._slots = np.zeros((1 << 12, 2), np.uint64)
         self._starts = np.zeros(1 << 11, np.int64)
@@ -42,9 +47,11 @@ class Chunks:
             spelling[:used] = self._spelling[:used]
             self._spelling = spelling
         state = np.array([0, 0, 0, self.count])
+        eights = np.ndarray(len(data) - _PADDING, np.uint64, data, strides=(1,))
         while not _scan(
-            data, self._ends, self._slots, self._starts, self._spelling, numbers, offsets, state
-        ):
+            data, eights, self._ends, self._slots, self._starts, self._spelling,
+            numbers, offsets, state,
+        ):  # fmt: skip
             old, self._slots = self._slots, np.zeros((4 * len(self._slots), 2), np.uint64)
             self._starts = np.pad(self._starts, (0, 3 * len(self._starts)))
             _rehash(old, self._slots)
@@ -54,11 +61,18 @@ class Chunks:
 
 
 def as_bytes(texts: Sequence[str]) -> Bytes:
-    """UTF-8, with a NUL after each text and none inside."""
-    data = np.frombuffer("\0".join([*texts, ""]).encode(errors="replace"), np.uint8)
-    if len(data) - np.count_nonzero(data) > len(texts):
+    """UTF-8, with a NUL after each text and none inside, and more NULs for reading ahead."""
+    data = np.frombuffer("\0".join([*texts, "\0" * _PADDING]).encode(errors="replace"), np.uint8)
+    if len(data) - np.count_nonzero(data) > len(texts) + _PADDING:
         return as_bytes([text.replace("\0", " ") for text in texts])
     return data
+
+
+@inner_kernel
+def _ends(eight: np.uint64, below: np.uint64, equal: np.uint64) -> np.uint64:
+    """The lowest set bit, if any, is the top bit of the first byte that ends a chunk."""
+    other = eight ^ equal
+    return (((eight - below) & ~eight) | ((other - _EACH_BYTE) & ~other)) & _TOP_BITS
 
 
 @inner_kernel
@@ -69,7 +83,8 @@ def _home(key: np.uint64, slots: Slots) -> np.uint64:
 @leaf_kernel
 def _scan(
     data: Bytes,
-    ends_chunk: Mask,
+    eights: Slots,
+    ends: Slots,
     slots: Slots,
     starts: Offsets,
     spelling: Bytes,
@@ -79,30 +94,34 @@ def _scan(
 ) -> bool:
     """Goes on from `state`, and returns False if the table must grow first.
 
-    Up to eight bytes are their own hash, so most words match without reading their spelling.
+    `eights[i]` is the eight bytes from `data[i]` on, so most words are read in one step. Up to
+    eight bytes map to their hash one to one, and then match without a look at their spelling.
     Positions are unsigned, which spares numba the check for negative indices.
     """
     at, text, found, count = np.uint64(state[0]), state[1], state[2], state[3]
-    while at < np.uint64(len(data)) and count + 1 < len(starts):
+    below, equal = ends[0], ends[1]
+    while at < np.uint64(len(eights)) and count + 1 < len(starts):
         start, key = at, np.uint64(0)
-        while not ends_chunk[data[at]]:
-            key = ((key << _BYTE) | (key >> np.uint64(56))) ^ np.uint64(data[at])
-            at += _ONE
+        while True:
+            marks = _ends(eights[at], below, equal)
+            if marks:
+                break
+            key = (key ^ eights[at]) * _MIX
+            key ^= key >> _HALF
+            at += _EIGHT
+        bits = np.uint64(trailing_zeros(marks)) - np.uint64(7)
+        key ^= eights[at] & ((_ONE << bits) - _ONE)
+        at += bits // _EIGHT
         length = at - start
-        if length > _BYTE:
-            for byte in range(start, at):
-                key = (key ^ np.uint64(data[byte])) * _MIX
         if length:
             slot = _home(key, slots)
             while slots[slot, 1]:
                 if slots[slot, 0] == key and slots[slot, 1] >> _HALF == length:
                     differs = 0
-                    if length > _BYTE:
+                    if length > _EIGHT:
                         known = np.uint64(starts[(slots[slot, 1] & _LOW_HALF) - _ONE])
-                        for byte in range(length):
-                            differs |= (
-                                spelling[known + np.uint64(byte)] ^ data[start + np.uint64(byte)]
-                            )
+                        for byte in range(start, at):
+                            differs |= spelling[known + byte - start] ^ data[byte]
                     if not differs:
                         break
                 slot = (slot + _ONE) & np.uint64(len(slots) - 1)
@@ -122,7 +141,7 @@ def _scan(
             offsets[text] = found
         at += _ONE
     state[0], state[1], state[2], state[3] = at, text, found, count
-    return bool(at == np.uint64(len(data)))
+    return bool(at == np.uint64(len(eights)))
 
 
 @leaf_kernel

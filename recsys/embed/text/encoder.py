@@ -62,6 +62,7 @@ class TextEncoder(ABC):
         trained = words is not None and words.kind == "table"
         self.weighted = (not trained or frequencies is not None) if weighted is None else weighted
         self.components = self.usual_components if components is None else components
+        self._cautious = words is None and components is None
         self.splitter = Splitter()
         self._pooling: Pooling | None = None
 
@@ -107,7 +108,7 @@ class TextEncoder(ABC):
             np.empty((0, words.dimensions), np.float32),
             np.empty(0, np.float32),
         )
-        return means.without_common(tokens, self.components)
+        return means.without_common(tokens, self.components, self._cautious)
 
     def transform(self, texts: Iterable[str | None]) -> Floats:
         """(texts, dimensions) float32. A text with no known word gets a row of zeros."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import polars as pl
 
@@ -54,4 +55,21 @@ def _counts(source: Frequencies, language: str | None) -> pl.DataFrame:
     if isinstance(source, Mapping):
         columns = {"word": list(source), "count": list(source.values())}
         return pl.DataFrame(columns, {"word": pl.String, "count": pl.Float64})
-    return read_table(source, _COLUMNS).frame
+    path = Path(source).expanduser()
+    if path.is_file() and path.suffix.lower() in ("", ".txt", ".vocab"):
+        return _read_list(path)
+    return read_table(path, _COLUMNS).frame
+
+
+def _read_list(path: Path) -> pl.DataFrame:
+    """A word and its count on each line, as word2vec and GloVe write them: a quote is a word."""
+    lines = pl.Series(path.read_text("utf-8-sig", errors="replace").split("\n")).str.strip_chars()
+    lines = lines.filter(lines != "")
+    table = lines.str.extract_groups(r"^(?<word>.*\S)\s+(?<count>\S+)$").struct.unnest()
+    table = table.with_columns(pl.col("count").cast(pl.Float64, strict=False))
+    # The first line may be a header.
+    if len(broken := lines[1:].filter(table["count"][1:].is_null())):
+        raise InputError(
+            f"{path.name}: expected a word, a space and a count, not {broken[0][:40]!r}"
+        )
+    return table

@@ -7,12 +7,14 @@ from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats, Indices, Offsets, aligned_rows, plain
 from recsys.base.blocks import map_blocks
+from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, kernel
 from recsys.data.vectors import dot
 from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 
 _BLOCK = 16_384
+_LEAST_COMMON = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +46,25 @@ class Pooling:
             self.per_dimension, self.components, self.shares, out,
         )  # fmt: skip
 
-    def without_common(self, tokens: Tokens, count: int) -> "Pooling":
-        """Removes these texts' first `count` singular vectors, each by its share σᵢ²/Σσ²."""
+    def without_common(self, tokens: Tokens, count: int, cautious: bool = False) -> "Pooling":
+        """Removes these texts' first `count` singular vectors, each by its share σᵢ²/Σσ².
+
+        If `cautious`, none is removed where the first is a topic of some texts, not common to all.
+        """
         if count == 0:
             return self
-        gram = np.zeros((self.words.dimensions,) * 2)
+        total, gram = np.zeros(self.words.dimensions), np.zeros((self.words.dimensions,) * 2)
         with threadpool_limits(1, "blas"):  # So that the bits do not depend on the cores.
             for start in range(0, len(tokens), _BLOCK):
                 means = self(tokens.between(start, start + _BLOCK))
+                total += means.sum(axis=0)
                 gram += means.T @ means
+            if not np.isfinite(gram).all():
+                raise InputError("the word vectors hold NaN or infinity")
             squares, axes = np.linalg.eigh(gram)
+        # The squared mean projection over the mean square: for a topic, its share of the texts.
+        if cautious and (total @ axes[:, -1]) ** 2 < _LEAST_COMMON * tokens.filled * squares[-1]:
+            return self
         rank = np.count_nonzero(squares > 1e-6 * squares[-1])
         top = np.arange(len(squares))[::-1][: min(count, max(rank - 1, 0))]
         shares = plain(squares[top] / squares[top].sum(), np.float32)
@@ -77,8 +88,8 @@ def _pool(
     projections = np.empty(len(shares), np.float32)
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
-        total[:] = 0
-        squares[:] = 0
+        for x in range(size):
+            total[0, x] = squares[x] = 0
         at = start
         # Four at a time: the rows load side by side, and the sums are stored less often.
         while at + 4 <= stop:
@@ -99,7 +110,10 @@ def _pool(
                     squares[x] += vectors[a, x] * vectors[a, x]
         if per_dimension:
             # One typical square more keeps a single word from becoming a pattern of signs.
-            least = np.float32(1e-30 + squares.sum() / (size * max(1, stop - start)))
+            least = np.float32(1e-30)
+            for x in range(size):
+                least += squares[x]
+            least /= np.float32(size * max(1, stop - start))
             for x in range(size):
                 total[0, x] /= np.sqrt(squares[x] + least)
         _remove(total, components, shares, projections)

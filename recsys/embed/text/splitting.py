@@ -11,7 +11,7 @@ import polars as pl
 from recsys.base.arrays import offsets_of
 from recsys.base.errors import InputError
 from recsys.embed.text.extras import import_extra
-from recsys.embed.text.tokens import SPACES, Texts, Tokeniser, Tokens, as_text, as_texts
+from recsys.embed.text.tokens import Texts, Tokeniser, Tokens, as_text, as_texts
 
 Split = Callable[[str], Iterable[str]]
 
@@ -60,7 +60,7 @@ class Splitter:
             words = Tokens(np.arange(len(ids), dtype=np.int32), offsets_of(lists.list.len()))
             return words.renumbered(ids.fill_null(-1).to_numpy())
 
-        return Tokeniser(analyse, b"" if self.custom else SPACES)
+        return Tokeniser(analyse, whole=self.custom is not None)
 
     def _split(self, chunks: list[str]) -> pl.Series:
         if self.custom:

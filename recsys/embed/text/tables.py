@@ -1,14 +1,14 @@
 """Static token tables, such as model2vec's: trained vectors with a tokenizer of their own."""
 
-import itertools
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Floats, Indices, aligned_rows, offsets_of, plain
+from recsys.base.arrays import Floats, aligned_rows, plain
 from recsys.base.errors import InputError
 from recsys.base.limits import check_dimensions
 from recsys.embed.text.extras import import_extra
@@ -23,22 +23,20 @@ _FOLDERS = ("", "0_StaticEmbedding/")
 class TokenTable(Words):
     kind = "table"
 
-    def __init__(self, tokenizer: Any, vectors: Floats, rows: Indices) -> None:
-        self._tokenizer, self.vectors, self.rows = tokenizer, vectors, rows
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        names = pl.Series([tokenizer.id_to_token(id_) for id_ in range(len(rows))])
-        self.vocabulary = pl.select(fold(pl.lit(names)).str.strip_chars_start("▁Ġ")).to_series()
-        model = json.loads(tokenizer.to_str())["model"]
-        unknown = model.get("unk_id", tokenizer.token_to_id(model.get("unk_token") or ""))
-        self._known = np.arange(len(rows), dtype=np.int32)
-        if unknown is not None:
-            self._known[unknown] = -1
+    def __init__(self, definition: str, vectors: Floats) -> None:
+        """`definition` is the text of a tokenizer.json, with a token for each vector."""
+        self._definition, self.vectors = definition, vectors
+        self.rows = np.arange(len(vectors), dtype=np.int32)
+        spellings = _spellings(json.loads(definition), len(vectors)).str.strip_chars_start("▁Ġ")
+        self.vocabulary = pl.select(fold(pl.lit(spellings))).to_series()
         # Byte fallbacks such as <0xE3> count, since they spell the scripts that the table lacks.
-        self._meaningful = names.str.contains(r"[\p{L}\p{N}]").fill_null(False).to_numpy()
+        self._meaningful = plain(spellings.str.contains(r"[\p{L}\p{N}]"), np.bool_)
         # Most tokenizers mark the start of a word themselves; byte-level ones read the space.
-        once, twice = self._encode(["a", "a a"])
-        self._prefix = "" if twice == once * 2 else " "
+        once, twice = (self._tokenizer.tokenize(text)[0].tolist() for text in ("a", "a a"))
+        self._needs_space = twice != once * 2
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_tokenizer"}
 
     def tokeniser(self, splitter: Splitter) -> Tokeniser:
         if splitter.custom:
@@ -46,13 +44,25 @@ class TokenTable(Words):
         return Tokeniser(self._analyse, meaningful=self._meaningful)
 
     def _analyse(self, chunks: list[str]) -> Tokens:
-        lists = self._encode([self._prefix + chunk for chunk in chunks])
-        ids = np.fromiter(itertools.chain.from_iterable(lists), np.int32)
-        return Tokens(ids, offsets_of(list(map(len, lists)))).renumbered(self._known)
+        spaced = [f" {chunk}" for chunk in chunks] if self._needs_space else chunks
+        return Tokens(*self._tokenizer.tokenize(spaced))
 
-    def _encode(self, texts: list[str]) -> list[list[int]]:
-        encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
-        return [encoding.ids for encoding in encodings]
+    @cached_property
+    def _tokenizer(self) -> Any:
+        library = import_extra("model2vec_rs", "tokens", "a token table")
+        tokenizer = library.Tokenizer.from_str(self._definition)
+        if tokenizer.vocab_size > len(self.vectors):
+            raise ValueError(f"{tokenizer.vocab_size:,} tokens for {len(self.vectors):,} vectors")
+        return tokenizer
+
+
+def _spellings(definition: dict[str, Any], size: int) -> pl.Series:
+    vocabulary = definition["model"]["vocab"]
+    if isinstance(vocabulary, list):  # A unigram model lists tokens with their scores.
+        vocabulary = {token: id_ for id_, (token, _) in enumerate(vocabulary)}
+    names = {id_: token for token, id_ in vocabulary.items()}
+    names |= {added["id"]: added["content"] for added in definition.get("added_tokens", ())}
+    return pl.Series([names.get(id_, "") for id_ in range(size)])
 
 
 def find_table(path: Path) -> Path | None:
@@ -74,27 +84,31 @@ def download_table(name: str) -> Path:
 
 
 def read_token_table(folder: Path) -> TokenTable:
-    safetensors = import_extra("safetensors.numpy", "tokens", "a token table")
-    tokenizers = import_extra("tokenizers", "tokens", "a token table")
+    safetensors = import_extra("safetensors", "tokens", "a token table")
     try:
-        tensors = safetensors.load_file(folder / _TENSORS)
-        tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
-    except Exception as error:  # tokenizers raises nothing more specific.
-        raise InputError(f"the token table in {folder} cannot be read ({error})") from None
-    matrices = [tensor for tensor in tensors.values() if tensor.ndim == 2]
+        with safetensors.safe_open(folder / _TENSORS, "numpy") as file:
+            vectors = _vectors(file)
+        return TokenTable((folder / _TOKENIZER).read_text("utf-8"), vectors)
+    except (safetensors.SafetensorError, ValueError, TypeError, LookupError) as error:
+        raise InputError(f"the token table in {folder} cannot be used: {error}") from None
+
+
+def _vectors(file: Any) -> Floats:
+    """With model2vec's optional `mapping` of tokens to rows and `weights` of tokens applied."""
+    names = file.keys()
+    matrices = [name for name in names if len(file.get_slice(name).get_shape()) == 2]
     if len(matrices) != 1:
         raise InputError(
-            f"{folder} holds {len(matrices)} matrices, and a static token table has one; "
-            "a transformer must first be distilled, as model2vec does"
+            f"it holds {len(matrices)} matrices, not one. "
+            "A transformer must first be distilled, as model2vec does."
         )
-    table, size = matrices[0], 1 + max(tokenizer.get_vocab().values())
+    table = file.get_tensor(matrices[0])
     check_dimensions(table.shape[1])
-    rows = plain(tensors.get("mapping", np.arange(size)), np.int32)
-    weights = tensors.get("weights", np.ones(size))
-    if not len(rows) == len(weights) == size or not 0 <= rows.min() <= rows.max() < len(table):
-        raise InputError(f"in {folder}, the tokenizer's {size:,} tokens do not match the table")
-    vectors = aligned_rows(size, table.shape[1])
-    np.multiply(table[rows], plain(weights, np.float32)[:, None], out=vectors)
+    table = table[file.get_tensor("mapping")] if "mapping" in names else table
+    vectors = aligned_rows(*table.shape)
+    vectors[:] = table
+    if "weights" in names:
+        vectors *= file.get_tensor("weights")[:, None]
     if not np.isfinite(vectors).all():
-        raise InputError(f"the token table in {folder} holds NaN or infinity")
-    return TokenTable(tokenizer, vectors, np.arange(size, dtype=np.int32))
+        raise InputError("it holds NaN or infinity")
+    return vectors

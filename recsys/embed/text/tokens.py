@@ -10,12 +10,11 @@ import polars as pl
 
 from recsys.base.arrays import Indices, Mask, Offsets, offsets_of, plain
 from recsys.base.errors import InputError
-from recsys.base.jit import kernel
+from recsys.base.jit import kernel, leaf_kernel
 from recsys.embed.text.chunks import Chunks, as_bytes
 
 Texts = list[Any] | pl.Series
 
-SPACES = bytes(range(1, 33)) + b"|"
 _BATCH = 4_096
 _MOST_REMEMBERED_BYTES = 150 << 20
 
@@ -67,8 +66,9 @@ class Tokens:
 
 
 class Tokeniser:
-    """Cuts texts at `separators`, and has `analyse` turn each distinct chunk into tokens, once.
+    """Cuts texts at spaces and `|`, and has `analyse` turn each distinct chunk into tokens, once.
 
+    With `whole`, a text is one chunk.
     Where only some ids are `meaningful`, a text with none of them, such as "???", has no tokens.
     """
 
@@ -78,10 +78,10 @@ class Tokeniser:
     def __init__(
         self,
         analyse: Callable[[list[str]], Tokens],
-        separators: bytes = SPACES,
+        whole: bool = False,
         meaningful: Mask | None = None,
     ) -> None:
-        self._analyse, self._separators, self._meaningful = analyse, separators, meaningful
+        self._analyse, self._whole, self._meaningful = analyse, whole, meaningful
         self._lock = threading.Lock()
         self._forget()
 
@@ -117,12 +117,11 @@ class Tokeniser:
         tokens = Tokens(numbers, offsets).expanded(known)
         if self._meaningful is None:
             return tokens
-        lengths = np.diff(tokens.offsets)
-        kept = np.diff(offsets_of(self._meaningful[tokens.ids])[tokens.offsets]) > 0
-        return Tokens(tokens.ids[np.repeat(kept, lengths)], offsets_of(lengths * kept))
+        kept = _keep_meaningful(tokens.ids, tokens.offsets, self._meaningful)
+        return Tokens(tokens.ids[:kept], tokens.offsets)
 
     def _forget(self) -> None:
-        self._chunks, self._known = Chunks(self._separators), Tokens.join([])
+        self._chunks, self._known = Chunks(self._whole), Tokens.join([])
 
 
 def as_texts(texts: Any) -> Texts:
@@ -159,3 +158,21 @@ def _expand(
                 found += 1
         bounds[text + 1] = found
     return tokens, bounds
+
+
+@leaf_kernel
+def _keep_meaningful(ids: Indices, offsets: Offsets, meaningful: Mask) -> int:
+    """Empties, in place, the texts without a meaningful token. Returns how many ids are left."""
+    kept = stop = 0
+    for text in range(len(offsets) - 1):
+        start, stop = stop, offsets[text + 1]
+        first = start
+        while first < stop and not meaningful[ids[first]]:
+            first += 1
+        if first < stop:
+            if kept < start:
+                for at in range(stop - start):
+                    ids[kept + at] = ids[start + at]
+            kept += stop - start
+        offsets[text + 1] = kept
+    return kept

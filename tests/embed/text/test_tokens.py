@@ -1,0 +1,76 @@
+import re
+import sys
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import recsys as rs
+from recsys.embed.text import splitting, tokens
+from recsys.embed.text.splitting import Splitter, tokenise
+
+
+def words_of(texts, splitter=None):
+    found, words = tokenise(texts, splitter or Splitter.choose(texts, None))
+    return [[words[id_] for id_ in found.between(at, at + 1).ids] for at in range(len(found))]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.text("aAbя猫1 |\n\0!}-", max_size=40), max_size=8))
+def test_words_are_those_of_a_regular_expression(texts):
+    assert words_of(texts, Splitter()) == [re.findall(r"\w+", text.lower()) for text in texts]
+
+
+def test_many_words_survive_the_table_growing_and_being_forgotten(monkeypatch):
+    monkeypatch.setattr(tokens, "_MOST_REMEMBERED_BYTES", 1_000_000)
+    texts = [f"{at} longer{at % 9_000}word w{at % 7}" for at in range(20_000)]
+    assert words_of(texts) == [text.split() for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Action|Comedy", ["action", "comedy"]),
+        ("Ёлка, ДОМ!", ["елка", "дом"]),
+        (unicodedata.normalize("NFD", "Amélie"), ["amélie"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("Tom &amp; Jerry<br/>ＴＶ", ["tom", "jerry", "tv"]),
+        ("broken\ud800half", ["broken", "half"]),
+        ("猫が好きです", ["猫", "が", "好き", "です"]),
+        ("我喜欢电影", ["我", "喜欢", "电影"]),
+        ("ภาษา", ["ภาษ", "าษา"]),
+        ("???", []),
+    ],
+)
+def test_languages(text, words):
+    assert words_of([text]) == [words]
+
+
+@pytest.mark.parametrize(
+    ("module", "text", "extra"),
+    [("fugashi", "猫が好きです", "japanese"), ("rjieba", "我喜欢电影", "chinese")],
+)
+def test_unspaced_text_names_its_extra_unless_it_is_rare(monkeypatch, module, text, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    splitting._japanese.cache_clear()
+    with pytest.raises(rs.InputError, match=rf"slatewise\[{extra}\]"):
+        rs.SIF().fit([text, text])
+    assert words_of([text, *["red hat"] * 20])[0] == [text]
+
+
+def test_a_custom_tokenizer_sees_whole_texts():
+    splitter = Splitter(custom=lambda text: text.split(";"))
+    assert words_of(["New York;a|b", "", "x"], splitter) == [["new york", "a|b"], [], ["x"]]
+
+
+@pytest.mark.parametrize("kind", [list, tuple, pl.Series, pd.Series, iter])
+def test_any_collection_with_missing_values(kind):
+    assert words_of(kind(["a b", None, "None"]), Splitter()) == [["a", "b"], [], ["none"]]
+
+
+def test_tags_numbers_and_nan():
+    assert words_of([["a", "b"], 1984, np.nan, pd.NA]) == [["a", "b"], ["1984"], [], []]
