@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from evaluation.text_sets import Task
+from evaluation.text_sets import Task, catalogue_tasks
 from evaluation.text_systems import print_row, systems, unit
 
 NEIGHBOURS, ALIKE, LEAST_USERS, MOST_QUERIES = 10, 50, 5, 1_000

@@ -33,7 +33,7 @@ def probabilities(
     table = _counts(source, language).drop_nulls()
     counts = table["count"]
     if not (counts.is_finite() & (counts >= 0)).all() or not counts.sum():
-        raise InputError("word counts must be finite, not negative, and not all zero")
+        raise InputError("the word counts are empty or all zero, or one is negative or not finite")
     table = table.group_by(fold(pl.col("word")), maintain_order=True).agg(
         pl.col("count").sum() / counts.sum()
     )
