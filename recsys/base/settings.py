@@ -1,16 +1,25 @@
 """Frozen, validated settings whose fields are Python arguments, TOML keys and flags at once."""
 
 import difflib
+from collections.abc import Iterable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_K
 
+
+def _is_many(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 _INPUT = "input"
 Input = Annotated[Any, _INPUT]
 """A file to read or, from Python, the data itself."""
+as_tuple = BeforeValidator(lambda value: value if _is_many(value) else (value,))
+Names = Annotated[tuple[str, ...], as_tuple]
+Share = Annotated[float, Field(ge=0, le=1)]
 SlateLength = Annotated[int, Field(ge=1, le=MAX_K)]
 
 

@@ -47,7 +47,7 @@ def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = No
         return
     stamp = json.dumps(stamped(_KIND, provenance=space.provenance.model_dump()))
     with whole_file(path) as temporary:
-        frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp})
+        frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp}, row_group_size=16_384)
 
 
 def _stored_provenance(path: Path | None) -> Provenance | None:

@@ -49,7 +49,6 @@ class Events:
     """Unmerged events, grouped by user and in time order; the arrays line up with `log.items`."""
 
     log: ItemLists
-    times: NDArray[np.int64] | None
     ratings: Doubles | None
     source_rows: Offsets
     """Each event's row in the table."""
@@ -64,11 +63,10 @@ class Events:
         item_ids, items = Ids.encode(frame["item"])
         offsets, order = group_rows(users, len(user_ids))
         log = ItemLists(offsets, items[order], None, user_ids, item_ids)
-        times = None
         if "timestamp" in frame:
             times = frame["timestamp"].to_physical().to_numpy()[order]
             in_time = log.order_by(times - times.min())
-            log, times, order = log.reordered(in_time), times[in_time], order[in_time]
+            log, order = replace(log, times=times).reordered(in_time), order[in_time]
         if "weight" in frame:
             log = replace(log, values=plain(frame["weight"], np.float32)[order]).checked()
         ratings = plain(frame["rating"], np.float64)[order] if "rating" in frame else None
@@ -77,17 +75,20 @@ class Events:
         elif min_rating is None:
             min_rating = _default_threshold(ratings, table)
         rows = order if kept is None else kept[order]
-        return cls(log, times, ratings, rows, min_rating, incomplete, table.headers)
+        return cls(log, ratings, rows, min_rating, incomplete, table.headers)
 
     def __len__(self) -> int:
         return len(self.log.items)
+
+    @property
+    def times(self) -> NDArray[np.int64] | None:
+        return self.log.times
 
     def where(self, chosen: Mask) -> "Events":
         """The chosen events, numbered as if there had been no others."""
         return replace(
             self,
             log=_with_used_ids(self.log.where(chosen)),
-            times=None if self.times is None else self.times[chosen],
             ratings=_pick(self.ratings, chosen),
             source_rows=self.source_rows[chosen],
         )
@@ -172,6 +173,5 @@ def _with_used_ids(log: ItemLists) -> ItemLists:
     renumbered: Indices = np.cumsum(used, dtype=np.int32) - 1
     offsets: NDArray[Any] = np.append(log.offsets[active], log.offsets[-1])
     item_ids = log.item_ids.take(np.flatnonzero(used))
-    return ItemLists(
-        offsets, renumbered[log.items], log.values, log.user_ids.take(active), item_ids
-    )
+    user_ids, items = log.user_ids.take(active), renumbered[log.items]
+    return replace(log, offsets=offsets, items=items, user_ids=user_ids, item_ids=item_ids)

@@ -11,16 +11,19 @@ _TOO_MANY_FOR_CHANCE = 100
 
 
 def check_vectors(lists: ItemLists, name: str, space: Embeddings) -> None:
-    """Stop if the embeddings know none of the items, and say so if they lack many."""
-    known = space.ids.locate(lists.item_ids) >= 0
+    check_known(lists, name, space.ids, "the embeddings")
+
+
+def check_known(lists: ItemLists, name: str, ids: Ids, source: str) -> None:
+    """Stop if `ids` hold none of the items, and say so if they lack many."""
+    known = ids.locate(lists.item_ids) >= 0
     if known.all() or not len(lists.items):
         return
     share = lists.item_counts[known].sum() / len(lists.items)
-    examples = _examples(lists.item_ids, space.ids)
     if share == 0:
-        raise InputError(f"no item id of {name} is in the embeddings: {examples}")
+        raise InputError(f"no item id of {name} is in {source}: {_examples(lists.item_ids, ids)}")
     if share < 0.95:
-        log.warning("The embeddings know %.1f%% of the items of %s.", 100 * share, name)
+        log.warning("Only %.1f%% of the items of %s are in %s.", 100 * share, name, source)
 
 
 def check_join(

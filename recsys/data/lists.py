@@ -35,6 +35,8 @@ class ItemLists:
     user_ids: Ids
     item_ids: Ids
     disliked: ItemLists | None = None
+    times: NDArray[np.int64] | None = None
+    """When each entry of a history happened, in microseconds since 1970."""
 
     @staticmethod
     def from_frame(frame: Any, **options: Any) -> ItemLists:
@@ -76,6 +78,8 @@ class ItemLists:
         }
         if self.values is not None:
             columns[value] = pl.Series(self.values, nan_to_null=True)
+        if self.times is not None:
+            columns["timestamp"] = pl.Series(self.times).cast(pl.Datetime("us"))
         return pl.DataFrame(columns)
 
     def to_csr(self) -> csr_matrix[np.float32]:
@@ -104,6 +108,15 @@ class ItemLists:
     def item_counts(self) -> Offsets:
         """How many lists hold each item."""
         return np.bincount(self.items, minlength=len(self.item_ids))
+
+    @property
+    def items_in_use(self) -> int:
+        return int(np.count_nonzero(self.item_counts))
+
+    @property
+    def active_users(self) -> int:
+        """How many lists are not empty."""
+        return int(np.count_nonzero(self.lengths))
 
     @property
     def users(self) -> Indices:
@@ -145,6 +158,16 @@ class ItemLists:
     def split_by_liking(self, liked: Mask) -> ItemLists:
         """The liked entries, with the others kept aside as `disliked`."""
         return self if liked.all() else replace(self.where(liked), disliked=self.where(~liked))
+
+    def extended(self, more: ItemLists) -> ItemLists:
+        """Each list, then the same user's new items in `more`, which has the same users."""
+        item_ids = self.item_ids.union(more.item_ids)
+        offsets, order = group_rows(np.concatenate([self.users, more.users]), len(self))
+        items = np.concatenate([self.items, item_ids.locate(more.item_ids)[more.items]])[order]
+        values = None
+        if self.values is not None and more.values is not None:
+            values = np.concatenate([self.values, more.values])[order]
+        return ItemLists(offsets, items, values, self.user_ids, item_ids).distinct()
 
     def head(self, k: int) -> ItemLists:
         return self if self.longest <= k else self.where(self.positions < k)
@@ -228,7 +251,8 @@ class ItemLists:
     def gather(self, entries: Offsets | Mask, offsets: Offsets) -> ItemLists:
         """New lists, at `offsets`, of these entries."""
         values = None if self.values is None else self.values[entries]
-        return replace(self, offsets=offsets, items=self.items[entries], values=values)
+        times = None if self.times is None else self.times[entries]
+        return replace(self, offsets=offsets, items=self.items[entries], values=values, times=times)
 
 
 def group_rows(users: Indices, user_count: int) -> tuple[Offsets, Offsets]:

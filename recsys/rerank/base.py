@@ -1,25 +1,26 @@
 """What all re-rankers share: validated fields, and one call for all users."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+import polars as pl
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets, offsets_of
-from recsys.base.blocks import map_blocks
-from recsys.base.settings import Settings
+from recsys.base.arrays import Offsets, offsets_of
+from recsys.base.progress import log
+from recsys.base.settings import Settings, Share
+from recsys.data.catalogue import Catalogue
 from recsys.data.embedding_files import Vectors
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists
-from recsys.rerank.greedy import SCALES, Job, fill_slates
+from recsys.data.tables.read import Source
+from recsys.rerank.explanation import explanation
+from recsys.rerank.gain.learned import LearnedGain
+from recsys.rerank.norms import ItemBonus
 from recsys.rerank.request import Request
-from recsys.rerank.rule import Rule
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Scale = Literal["range", "zscore", "raw"]
+from recsys.rerank.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -28,22 +29,67 @@ class Tunable:
 
     low: float
     high: float
-    odds: bool = False
-    """Search evenly in log(x / (1 − x)), which suits a weight between two terms."""
+    curve: Literal["even", "square", "odds"] = "even"
+    """Search evenly, finely near `low`, or evenly in log(x / (1 − x)), which suits a weight."""
 
 
-class Reranker(Settings):
-    diversity: Annotated[Share, Tunable(0.005, 0.98, odds=True)] = 0.3
+class Method(Settings):
+    diversity: Annotated[Share, Tunable(0.002, 0.98, "odds")] = 0.3
     """0 gives the top k by gain, and 1 ignores gain."""
 
     def rerank(
-        self, candidates: Lists, embeddings: Vectors, k: int = 10, *, history: Lists | None = None
+        self,
+        candidates: Lists,
+        embeddings: Vectors,
+        k: int = 10,
+        *,
+        history: Lists | None = None,
+        items: Source | Catalogue | None = None,
+        rules: Rules | None = None,
+        gain: LearnedGain | None = None,
     ) -> ItemLists:
         """A slate of min(k, available) items for every user, with the model's scores.
 
-        With `history`, what a user has seen is left out.
+        What a user has in `history` is left out. `items` holds the columns that caps and
+        categories name. Rules that cannot be met raise a warning; `explain` lists them.
         """
-        return self.apply(Request.prepare(candidates, embeddings, k, history))
+        request = Request.prepare(
+            candidates, embeddings, k, history, items=items, columns=self.columns(), rules=rules
+        )
+        return self.deliver(request if gain is None else gain.apply(request))
+
+    def explain(
+        self,
+        candidates: Lists,
+        embeddings: Vectors,
+        k: int = 10,
+        *,
+        gain: LearnedGain | None = None,
+        history: Lists | None = None,
+        **inputs: Any,
+    ) -> pl.DataFrame:
+        """`rerank`'s slates as a table, with the reasons for each slot."""
+        request = Request.prepare(
+            candidates, embeddings, k, history, columns=self.columns(), **inputs
+        )
+        return explanation(
+            request,
+            self.deliver(weighed := request if gain is None else gain.apply(request)),
+            weighed,
+        )
+
+    def deliver(self, request: Request) -> ItemLists:
+        """The slates, with a warning if some rule could not be met."""
+        slates = self.apply(request)
+        if request.rules is not None and len(
+            unmet := request.rules.unmet(slates, request.candidates.lengths, request.k)
+        ):
+            user, problem = unmet.row(0)
+            log.warning(
+                "The rules could not be met for %d users; for user %r, %s. Explain lists them all.",
+                *(unmet["user"].n_unique(), user, problem),
+            )
+        return slates
 
     def apply(self, request: Request) -> ItemLists:
         chosen = self.choose(request)
@@ -56,63 +102,10 @@ class Reranker(Settings):
     def choose(self, request: Request) -> Offsets:
         """(users, k) entries of `request.candidates`; -1 fills up a short slate."""
 
+    def columns(self) -> Sequence[str]:
+        """The columns of the items table that the method needs."""
+        return ()
 
-class Greedy(Reranker):
-    """A method that runs on the shared loop."""
-
-    scale: Scale = "range"
-    """How each user's scores are scaled: to [0, 1], to z-scores, or not at all."""
-
-    rule: ClassVar[Rule]
-
-    def choose(self, request: Request) -> Offsets:
-        lists, k = request.candidates, request.k
-        job = self.job(
-            lists.offsets, lists.items, request.gains, request.rows, request.space.vectors, k
-        )
-        job = self.personalise(job, request)
-        chosen = np.empty((len(lists), k), np.int64)
-        task = partial(fill_slates, job, self.rule.compiled, chosen)
-        map_blocks(task, len(lists), len(lists.items) * (1 + k // 4))
-        return chosen
-
-    def job(
-        self,
-        offsets: Offsets,
-        items: Indices,
-        gains: Floats,
-        rows: Indices,
-        vectors: Floats,
-        k: int,
-    ) -> Job:
-        """The same settings for all users, and no rules."""
-        nothing = np.empty(0, np.int32)
-        return Job(
-            *(offsets, items, gains, rows, vectors),
-            scale=SCALES.index(self.scale),
-            discount=self.discount(k),
-            diversity=np.array([self.diversity]),
-            settings=np.array([self.rule_settings()], np.float32),
-            extra=np.empty(0),
-            note_width=self.note_width(k, vectors.shape[1]),
-            pins=np.empty((0, k), np.int32),
-            group_offsets=np.empty(0, np.int64),
-            groups=nothing,
-            caps=nothing,
-        )
-
-    def personalise(self, job: Job, request: Request) -> Job:
-        """Add what the method takes from the users' histories."""
-        return job
-
-    def discount(self, k: int) -> Doubles:
-        """The worth of gain at each position."""
-        return np.ones(k)
-
-    def rule_settings(self) -> list[float]:
-        """What the rule finds in `pool.settings`."""
-        return []
-
-    def note_width(self, k: int, dimensions: int) -> int:
-        """The columns that the rule needs in `pool.notes`."""
-        return 0
+    def item_bonus(self, request: Request) -> ItemBonus | None:
+        """Terms for each item that depend on the whole batch, and so are stored when tuned."""
+        return None

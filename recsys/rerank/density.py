@@ -3,40 +3,107 @@
 from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from recsys.base.arrays import Doubles
+from recsys.base.errors import InputError
+from recsys.base.settings import Share
+from recsys.data.popularity import self_information
+from recsys.data.ranks import discounts
 from recsys.rerank import compactness, swaps
-from recsys.rerank.base import Greedy, Share, Tunable
+from recsys.rerank.base import Tunable
+from recsys.rerank.compiled import Greedy
+from recsys.rerank.exposure import exposure_prices, pricing_users
 from recsys.rerank.greedy import Job
-from recsys.rerank.request import Request
+from recsys.rerank.norms import ItemBonus, Spread
+from recsys.rerank.request import Request, Target
 from recsys.rerank.rule import Rule
+
+Slope = Annotated[float, Field(ge=-5, le=5), Tunable(-0.6, 0.6)]
 
 
 class Density(Greedy):
-    """Chooses and orders k candidates to maximise (1 − diversity) · Σ wₜ gainₜ − diversity · C.
+    """Chooses and orders k candidates to maximise
 
-    w is the NDCG discount, summing to 1, and C = (1 − match) · D + match · |D − target|, where D is
-    the slate's density and the target is that of the user's history. Without histories, C = D.
+        (1 − d) · (Σ wₜ gainₜ + mean(novelty · surprise + exposure · price)) − d · C
+
+    w is the NDCG discount, summing to 1. C = (1 − match) · D + match · |D − target|, where D is the
+    slate's density and the target is that of the user's history. Without histories, C = D.
     """
 
-    match: Annotated[Share, Tunable(0, 1)] = 0.5
+    match: Annotated[Share, Tunable(0, 1, "square")] = 0.5
     """0: as diverse as it pays to be. 0.5: up to the history's breadth. 1: match that breadth."""
+    target: Target = "corrected"
+    """The history's density: plain, shrunk toward the population's, or also corrected for ALS's
+    in-sample bias where a run has estimated that."""
+    history_slope: Slope = 0
+    """What the log-odds of `diversity` rise by for a history one deviation denser than usual."""
+    pool_slope: Slope = 0
+    """The same for the density of the candidate pool."""
+    novelty: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square")] = 0
+    """The weight of an item's surprise: 0 if everyone likes it, and 1 if one user does."""
+    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square")] = 0
+    """The weight of an item's price: 1 if nobody is shown it, and falling as more users are."""
 
     rule: ClassVar[Rule] = Rule(compactness.advance, compactness.refresh, swaps.swap)
 
     def personalise(self, job: Job, request: Request) -> Job:
-        if self.match == 0 or request.targets is None:
+        job = self._for_users(job, request)
+        if bonus := self.item_bonus(request):
+            job = job._replace(extra=bonus.of(request.candidates.item_ids) / request.k)
+        return job
+
+    def item_bonus(self, request: Request) -> ItemBonus | None:
+        if request.known_bonus is not None or not (self.novelty or self.exposure):
+            return request.known_bonus
+        ids, novel = request.candidates.item_ids, np.zeros(len(request.candidates.item_ids) + 1)
+        if self.novelty:
+            if request.history is None:
+                raise InputError("novelty needs the users' histories: give --events, or history=")
+            ids = ids.union(request.history.item_ids)
+            most = np.log2(max(2, request.history.active_users))
+            surprise = np.append(self_information(request.history, ids) / most, 1)
+            novel = (1 - self.diversity) * self.novelty * surprise
+        if not self.exposure:
+            return ItemBonus(ids, novel)
+        sample = request.sample(pricing_users(request))
+        job, weight = (
+            self._for_users(self.job(sample), sample),
+            (1 - self.diversity) * self.exposure,
+        )
+
+        def times_shown(prices: Doubles) -> Doubles:
+            chosen = self.run(job._replace(extra=(novel + weight * prices) / request.k))
+            return np.bincount(job.items[chosen[chosen >= 0]], minlength=len(novel)).astype(float)
+
+        return ItemBonus(ids, novel + weight * exposure_prices(times_shown, len(novel), sample))
+
+    def diversities(self, request: Request) -> Doubles:
+        """Each user's own weight, or one for all."""
+        shift = np.zeros(1)
+        if self.history_slope and (usual := request.population):
+            spread = Spread(mean=usual.mean, deviation=usual.between**0.5)
+            targets = request.targets("shrunk")
+            assert targets is not None
+            shift = shift + self.history_slope * spread.z_scores(targets)
+        if self.pool_slope:
+            shift = shift + self.pool_slope * request.norms.pools.z_scores(request.pool_density)
+        raised = self.diversity * np.exp(shift)
+        return np.asarray(raised / (raised + (1 - self.diversity)))
+
+    def _for_users(self, job: Job, request: Request) -> Job:
+        job = job._replace(diversity=self.diversities(request))
+        if self.match == 0 or (targets := request.targets(self.target)) is None:
             return job
-        settings = np.full((len(request.targets), 2), self.match, np.float32)
-        settings[:, 0] = request.targets
+        settings = np.full((len(targets), 2), self.match, np.float32)
+        settings[:, 0] = targets
         return job._replace(settings=settings)
 
     def discount(self, k: int) -> Doubles:
-        discount = 1 / np.log2(np.arange(k) + 2)
-        return np.asarray(discount / discount.sum())
+        return np.asarray(discounts(k) / discounts(k).sum())
 
     def rule_settings(self) -> list[float]:
         return [0, 0]
 
-    def note_width(self, k: int, dimensions: int) -> int:
+    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
         return compactness.NOTE_WIDTH

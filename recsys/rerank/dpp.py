@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.base.jit import leaf_kernel
 from recsys.base.limits import MAX_K
-from recsys.rerank.base import Greedy, Scale
+from recsys.rerank.compiled import Greedy, Scale
 from recsys.rerank.rule import Pool, Rule
 from recsys.rerank.span import note_latest_pick, residual_square
 
@@ -29,8 +29,8 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
 class DPP(Greedy):
     """Each step maximises (1 − d) · gain + d · ln ρ, ρ being the length outside the picks' span."""
 
-    scale: Scale = "zscore"
+    score_scale: ClassVar[Scale] = "zscore"
     rule: ClassVar[Rule] = Rule(_advance, _refresh)
 
-    def note_width(self, k: int, dimensions: int) -> int:
+    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
         return k + 1

@@ -148,7 +148,8 @@ def _load(job: Job, user: int, n: int, pool: Pool, board: Board, spare: Offsets)
         board.blind[index], pool.rows[index] = row < 0, max(row, 0)
         board.offer[index] = -np.inf if row < 0 else extra
     for index in range(n):
-        board.state[index], pool.bonus[index], pool.fresh[index] = OPEN, 0, 0
+        board.state[index], pool.fresh[index] = OPEN, 0
+        pool.bonus[index] = np.nan if board.blind[index] else 0
     for index in range(len(pool.slack)):
         pool.slack[index] = 0
     for index in range(len(pool.settings)):

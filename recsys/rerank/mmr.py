@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.base.jit import leaf_kernel
 from recsys.data.vectors import dot
-from recsys.rerank.base import Greedy
+from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
 

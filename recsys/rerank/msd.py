@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.jit import leaf_kernel
-from recsys.rerank.base import Greedy
+from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
 from recsys.rerank.screening import is_worth_screening, screen, screening_width
@@ -33,5 +33,5 @@ class MSD(Greedy):
 
     rule: ClassVar[Rule] = Rule(_advance, _refresh)
 
-    def note_width(self, k: int, dimensions: int) -> int:
+    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
         return screening_width(dimensions)

@@ -1,18 +1,35 @@
 """Re-rankers by name."""
 
 from recsys.base.errors import InputError
-from recsys.rerank.base import Reranker
+from recsys.base.plugins import load_plugin, plugin_file
+from recsys.rerank.base import Method
+from recsys.rerank.categories import Calibrated, XQuAD
+from recsys.rerank.cover import Cover
 from recsys.rerank.density import Density
 from recsys.rerank.dpp import DPP
 from recsys.rerank.mmr import MMR
 from recsys.rerank.msd import MSD
+from recsys.rerank.ssd import SSD
 
-METHODS: dict[str, type[Reranker]] = {
-    method.__name__.lower(): method for method in (Density, MMR, MSD, DPP)
+METHODS: dict[str, type[Method]] = {
+    method.__name__.lower(): method
+    for method in (Density, MMR, MSD, DPP, SSD, Cover, XQuAD, Calibrated)
 }
 
 
-def find_method(name: str) -> type[Reranker]:
-    if name.lower() not in METHODS:
-        raise InputError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
-    return METHODS[name.lower()]
+def find_method(name: str | type[Method]) -> type[Method]:
+    """A built-in name, `mine.py:Name`, or the class itself."""
+    found: object = name
+    if isinstance(name, str):
+        found = load_plugin(name) if plugin_file(name) else METHODS.get(name.lower())
+        if found is None:
+            raise InputError(
+                f"unknown method {name!r}; choose from {', '.join(METHODS)}, or mine.py:Name"
+            )
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise InputError(f"{name!r} is neither a method's name nor a subclass of recsys.Reranker")
+    return found
+
+
+def method_name(method: type[Method]) -> str:
+    return method.__name__.lower()

@@ -1,33 +1,49 @@
 """A batch of users made ready for re-ranking, once, however many re-rankers then try it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Floats, Indices
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates, check_k
+from recsys.base.progress import log
+from recsys.data.catalogue import Catalogue, load_catalogue
 from recsys.data.embedding_files import Vectors, load_embeddings
 from recsys.data.embeddings import Embeddings
-from recsys.data.joins import check_join, check_vectors
+from recsys.data.joins import check_join, check_known, check_vectors
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists, load_history, load_ranked
 from recsys.data.options import EventOptions
+from recsys.data.ranks import discounts
+from recsys.data.tables.read import Source
+from recsys.density.bias import Bias
 from recsys.density.shrinkage import Population
 from recsys.density.statistic import Densities, densities
+from recsys.rerank.norms import ItemBonus, Norms, Spread
+from recsys.rerank.rules import Rules
 
+Target = Literal["corrected", "shrunk", "plain"]
 _DEFAULT_READING = EventOptions()
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
     candidates: ItemLists
-    """Without what each user has seen."""
+    """Without what each user has seen or is blocked from, and with what is pinned."""
     space: Embeddings
     k: int
     history: ItemLists | None = None
-    known_population: Population | None = None
+    catalogue: Catalogue | None = None
+    rules: Rules | None = None
+    learned: Floats | None = None
+    """The learned gain of each candidate."""
+    bias: Bias = field(default_factory=Bias)
+    known_norms: Norms | None = None
+    known_bonus: ItemBonus | None = None
 
     @classmethod
     def prepare(
@@ -36,28 +52,58 @@ class Request:
         embeddings: Vectors,
         k: int,
         history: Lists | None = None,
+        *,
+        items: Source | Catalogue | None = None,
+        columns: Sequence[str] = (),
+        rules: Rules | None = None,
         reading: EventOptions = _DEFAULT_READING,
-        **fields: Any,
     ) -> Self:
-        """Read and check users' inputs."""
+        """Read and check users' inputs. `columns` of the items are needed, beside the capped."""
         check_k(k)
         pool, space = load_ranked(candidates, reading), load_embeddings(embeddings, reading)
         check_candidates(pool.longest)
         check_vectors(pool, "the candidates", space)
         past = None if history is None else load_history(history, reading)
         check_join(pool, "the candidates", past, "the events", new_users=True)
-        return cls(pool if past is None else pool.without(past), space, int(k), past, **fields)
+        catalogue = load_catalogue(items, [*columns, *(rules.max_per if rules else ())], reading)
+        if catalogue is not None:
+            check_known(pool, "the candidates", catalogue.ids, "the items table")
+        pool = pool if past is None else pool.without(past)
+        return cls(rules.admit(pool) if rules else pool, space, int(k), past, catalogue, rules)
+
+    def take(self, users: Offsets) -> "Request":
+        """Some of the users, to be treated just as they are among all."""
+        learned = replace(self.candidates, values=self.learned).take(users).values
+        part = replace(self, candidates=self.candidates.take(users), learned=learned)
+        return replace(part, known_norms=self.norms)
+
+    def sample(self, most: int) -> "Request":
+        """At most this many users, evenly spaced; the same object each time it is asked for."""
+        if len(self.candidates) <= most:
+            return self
+        if most not in self._samples:
+            self._samples[most] = self.take(np.arange(most) * len(self.candidates) // most)
+        return self._samples[most]
+
+    @cached_property
+    def _samples(self) -> dict[int, "Request"]:
+        return {}
 
     @cached_property
     def scores(self) -> Floats:
         """The model's or, for lists that have only an order, the NDCG discount of each rank."""
         if self.candidates.values is not None:
             return self.candidates.values
-        return (1 / np.log2(self.candidates.positions + 2)).astype(np.float32)
+        return discounts(self.candidates.longest)[self.candidates.positions].astype(np.float32)
 
     @property
     def gains(self) -> Floats:
-        return self.scores
+        return self.scores if self.learned is None else self.learned
+
+    def with_gain(self, learned: Floats) -> "Request":
+        """Sorted by the gain, so that no re-ranker has to sort again."""
+        order = self.candidates.order_by(-learned)
+        return replace(self, candidates=self.candidates.reordered(order), learned=learned[order])
 
     @cached_property
     def rows(self) -> Indices:
@@ -65,23 +111,60 @@ class Request:
         return self.space.rows_of(self.candidates.item_ids)
 
     @cached_property
-    def population(self) -> Population | None:
-        """None when no history has a density."""
-        if self.history is None or self.known_population is not None:
-            return self.known_population
-        return Population.fit(self.history, self.space, self._history_densities)
+    def own_history(self) -> ItemLists:
+        """The histories in the candidates' order of users."""
+        if self.history is None:
+            raise InputError("this needs the users' histories: give --events, or history=")
+        return self.history.for_users(self.candidates.user_ids)
 
     @cached_property
-    def targets(self) -> Doubles | None:
-        """The density of each user's history, shrunk toward the population's."""
+    def history_densities(self) -> Densities:
+        return densities(self.own_history, self.space)
+
+    @cached_property
+    def pool_density(self) -> Doubles:
+        return densities(self.candidates, self.space).density
+
+    @cached_property
+    def population(self) -> Population | None:
+        """Of all the histories, with or without candidates. None when none has a density."""
+        if self.known_norms is not None:
+            return self.known_norms.population
+        if self.history is None:
+            return None
+        same = self.own_history is self.history
+        measured = self.history_densities if same else densities(self.history, self.space)
+        return Population.fit(self.history, self.space, measured)
+
+    @cached_property
+    def norms(self) -> Norms:
+        if self.known_norms is not None:
+            return self.known_norms
+        return Norms(population=self.population, pools=Spread.of(self.pool_density), bias=self.bias)
+
+    def targets(self, kind: Target) -> Doubles | None:
+        """The density of each user's history; the population's for a user who has none."""
         if self.population is None:
             return None
         if self.history is None:
             return np.full(len(self.candidates), self.population.mean)
-        shrunk = np.append(self.population.shrink(self._history_densities), self.population.mean)
-        return shrunk[self.history.user_ids.locate(self.candidates.user_ids)]
+        measured = self.history_densities
+        if kind == "plain":
+            return np.where(measured.n < 2, self.population.mean, measured.density)
+        shrunk = replace(measured, density=self.population.shrink(measured))
+        bias = self.bias if self.known_norms is None else self.known_norms.bias
+        return (bias.corrected(shrunk) if kind == "corrected" else shrunk).density
 
     @cached_property
-    def _history_densities(self) -> Densities:
-        assert self.history is not None
-        return densities(self.history, self.space)
+    def pin_table(self) -> Indices:
+        return (self.rules or Rules()).pin_table(self.candidates, self.k)
+
+    @cached_property
+    def cap_groups(self) -> tuple[Offsets, Indices, Indices] | None:
+        if self.rules is None or not self.rules.max_per:
+            return None
+        assert self.catalogue is not None
+        items, used = self.candidates.item_ids, self.candidates.item_counts > 0
+        if unknown := np.count_nonzero(used & (self.catalogue.ids.locate(items) < 0)):
+            log.warning("%d candidates are not in the items table, so no cap holds them.", unknown)
+        return self.rules.cap_groups(items, self.catalogue)

@@ -27,7 +27,7 @@ class Pool(NamedTuple):
     rows: Slots  # Each candidate's row in `vectors`.
     picked: Slots  # The candidates picked so far.
     asked: Slots  # The candidates whose bonus is wanted now, and room for three more.
-    bonus: Floats  # What each candidate adds to the slate's diversity; starts at 0.
+    bonus: Floats  # The diversity that each candidate adds; at first 0, or NaN if no vector.
     fresh: Slots  # The step at which each bonus was last right.
     slack: Floats  # By step: how far a bonus from that step may have risen since; starts at 0.
     settings: Floats  # The method's numbers for this user.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Floats, Offsets, plain
+from recsys.base.arrays import Doubles, Floats, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.jit import kernel
 from recsys.base.limits import check_candidates, check_k
 from recsys.data.embeddings import as_matrix
 from recsys.data.vectors import normalise
-from recsys.rerank.base import Greedy
+from recsys.rerank.compiled import Greedy
 from recsys.rerank.greedy import Job, fill_slates
 from recsys.rerank.registry import find_method
 
@@ -31,12 +31,13 @@ def diversify(
 
     `vectors` is (n, dimensions) and need not be normalised. `fields` are the method's others.
     """
-    matrix, gains = plain(as_matrix(vectors), np.float32), plain(scores, np.float32)
+    matrix, gains = plain(as_matrix(vectors), np.float32), plain(scores, np.float64)
     if gains.shape != matrix.shape[:1]:
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
-    template, hooks = _plan(method, diversity, k, matrix.shape[1], **fields)
-    chosen = np.empty((1, k), np.int64)
+    # Rounded up, so that lists of many lengths share a few plans.
+    template, hooks = _plan(method, diversity, k, matrix.shape[1], len(gains) | 15, **fields)
+    chosen = np.empty((1, int(k)), np.int64)
     fault, position = _fill_one(template, hooks, matrix, gains, chosen)
     if fault:
         what = "score" if fault == _BAD_SCORE else "vector"
@@ -45,23 +46,21 @@ def diversify(
 
 
 @lru_cache(maxsize=256)
-def _plan(method: str, diversity: float, k: int, dimensions: int, **fields: Any) -> tuple[Job, Any]:
+def _plan(
+    method: str, diversity: float, k: int, dimensions: int, candidates: int, **fields: Any
+) -> tuple[Job, Any]:
     check_k(k)
     reranker = find_method(method)(diversity=diversity, **fields)
-    if not isinstance(reranker, Greedy):
+    if not isinstance(reranker, Greedy) or reranker.columns():
         raise InputError(f"{method} needs more than one list's vectors; call its rerank method")
-    indices, numbers = np.empty(0, np.int32), np.empty(0, np.float32)
-    job = reranker.job(
-        np.empty(0, np.int64), indices, numbers, indices, numbers.reshape(0, dimensions), k
-    )
-    return job, reranker.rule.compiled
+    return reranker.blank_job(int(k), dimensions, candidates), reranker.rule.compiled
 
 
 @kernel
 def _fill_one(
-    template: Job, hooks: Any, vectors: Floats, gains: Floats, chosen: Offsets
+    template: Job, hooks: Any, vectors: Floats, scores: Doubles, chosen: Offsets
 ) -> tuple[int, int]:
-    n = len(gains)
+    n = len(scores)
     # Literals would be typed as such, and compile the kernels below a second time.
     zero, one = n - n, len(chosen)
     unit, present = np.empty(vectors.shape, np.float32), np.empty(n, np.bool_)
@@ -70,7 +69,10 @@ def _fill_one(
         return _BAD_VECTOR, broken
     offsets, items, rows = np.empty(2, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
     offsets[0], offsets[1] = 0, n
+    # Only differences matter, and an offset such as 1e9 would leave float32 no digits for them.
+    gains, origin = np.empty(n, np.float32), scores[0] if n and abs(scores[0]) > 100 else 0.0
     for index in range(n):
+        gains[index] = scores[index] - origin
         if not np.isfinite(gains[index]):
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1

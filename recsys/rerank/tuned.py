@@ -1,67 +1,179 @@
 """A tuned re-ranker, with all that it needs to treat one user as it treats a batch."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any
+from weakref import WeakKeyDictionary
 
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from recsys.base.errors import InputError
+from recsys.data.catalogue import Catalogue
 from recsys.data.embedding_files import Vectors
-from recsys.data.formats import read_stamped, stamped, to_json
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists
 from recsys.data.provenance import Provenance
-from recsys.data.tables.write import whole_file
-from recsys.density.shrinkage import Population
-from recsys.rerank.base import Reranker
-from recsys.rerank.registry import find_method
+from recsys.data.staging import finish_commit
+from recsys.density.bias import Bias
+from recsys.density.statistic import densities
+from recsys.rerank.base import Method
+from recsys.rerank.explanation import explanation
+from recsys.rerank.gain.learned import LearnedGain
+from recsys.rerank.norms import ItemBonus, Norms
 from recsys.rerank.request import Request
+from recsys.rerank.rules import Rules
 
-TUNED_FILE = "tuned.json"
+TUNED_FILE = "tuned.zip"
+_LANDMARKS = 2_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tuned:
-    method: str
-    reranker: Reranker
+    """A method's setting with its learned gain, exposure prices, targets and rules."""
+
+    reranker: Method
     k: int
+    gain: LearnedGain | None
+    rules: Rules | None
+    catalogue: Catalogue | None
+    """The columns that the method and the rules need."""
+    bonus: ItemBonus | None
+    norms: Norms
     provenance: Provenance
-    population: Population | None
+    landmarks: ItemLists
+    """One list of much-recommended items, whose breadth gives the scale of any space."""
+    landmark_breadth: float
+    _norms_in: WeakKeyDictionary[Embeddings, Norms] = field(
+        default_factory=WeakKeyDictionary, init=False
+    )
 
     @classmethod
-    def fit(cls, method: str, reranker: Reranker, request: Request) -> Self:
-        return cls(method, reranker, request.k, request.space.provenance, request.population)
+    def fit(cls, reranker: Method, gain: LearnedGain | None, request: Request) -> "Tuned":
+        """`request` is a whole batch, with the gain applied."""
+        counts, catalogue = request.candidates.item_counts, None
+        top = np.argsort(-counts, kind="stable")[: min(_LANDMARKS, np.count_nonzero(counts))]
+        landmarks = one_list(request.candidates.item_ids.values.gather(top))
+        if columns := _columns(reranker, request.rules):
+            assert request.catalogue is not None
+            catalogue = Catalogue(
+                request.catalogue.ids, request.catalogue.fields[["item", *columns]]
+            )
+        return cls(
+            *(reranker, request.k, gain, request.rules, catalogue, reranker.item_bonus(request)),
+            *(
+                request.norms,
+                request.space.provenance,
+                landmarks,
+                _breadth(landmarks, request.space),
+            ),
+        )
 
     def rerank(
+        self, candidates: Lists, embeddings: Vectors, k: int | None = None, **inputs: Any
+    ) -> ItemLists:
+        """Slates that do not depend on who else is in the batch. `inputs` are `prepare`'s."""
+        return self.reranker.deliver(self.weigh(self.prepare(candidates, embeddings, k, **inputs)))
+
+    def rerank_one(
+        self,
+        items: ArrayLike,
+        scores: ArrayLike,
+        embeddings: Embeddings,
+        history: ArrayLike = (),
+        *,
+        k: int | None = None,
+        user: Any = "",
+    ) -> list[Any]:
+        """One user's slate as item ids. `history` holds their liked items, oldest first."""
+        pool, past = one_list(items, scores, user), one_list(history, None, user)
+        slate = self.rerank(pool, embeddings, k, history=past)
+        return slate.item_ids.values.gather(slate.items).to_list()
+
+    def explain(
+        self, candidates: Lists, embeddings: Vectors, k: int | None = None, **inputs: Any
+    ) -> pl.DataFrame:
+        """`rerank`'s slates as a table, with the reasons for each slot."""
+        request = self.prepare(candidates, embeddings, k, **inputs)
+        return explanation(request, self.reranker.deliver(weighed := self.weigh(request)), weighed)
+
+    def refit(self, candidates: Lists, embeddings: Vectors, **inputs: Any) -> "Tuned":
+        """The same setting and gain model, with popularity, targets and prices from a new batch."""
+        return self.refitted(self.prepare(candidates, embeddings, None, **inputs))
+
+    def refitted(self, request: Request) -> "Tuned":
+        if (history := request.history) is None:
+            raise InputError("a refit needs the whole log: give --events, or history=")
+        if self.norms.bias != Bias():
+            request = replace(request, bias=Bias.fit(history, request.space))
+        gain = self.gain and self.gain.refit(history)
+        return Tuned.fit(self.reranker, gain, gain.apply(request) if gain else request)
+
+    def prepare(
         self,
         candidates: Lists,
         embeddings: Vectors,
         k: int | None = None,
         *,
         history: Lists | None = None,
-    ) -> ItemLists:
-        return self.apply(Request.prepare(candidates, embeddings, k or self.k, history))
-
-    def apply(self, request: Request) -> ItemLists:
+        items: Any = None,
+        rules: Rules | None = None,
+        **options: Any,
+    ) -> Request:
+        """`items` replace the stored table of items, and `rules` add to the stored ones."""
+        rules = self.rules.merged(rules) if self.rules and rules else rules or self.rules
+        request = Request.prepare(
+            *(candidates, embeddings, self.k if k is None else k, history),
+            items=self.catalogue if items is None else items,
+            columns=self.reranker.columns(),
+            rules=rules,
+            **options,
+        )
         self.provenance.require_same_recipe(request.space.provenance)
-        return self.reranker.apply(replace(request, known_population=self.population))
+        return request
+
+    def weigh(self, request: Request) -> Request:
+        """The request with the stored gain, prices and norms, the last rescaled to its space."""
+        if (space := request.space) not in self._norms_in:
+            stretch = _breadth(self.landmarks, space) / self.landmark_breadth
+            moved = abs(stretch - 1) > 1e-6
+            self._norms_in[space] = self.norms.stretched(stretch) if moved else self.norms
+        request = replace(request, known_norms=self._norms_in[space], known_bonus=self.bonus)
+        return request if self.gain is None else self.gain.apply(request)
 
     def save(self, folder: str | Path) -> None:
-        content = stamped(
-            "tuned",
-            method=self.method,
-            fields=self.reranker,
-            k=self.k,
-            provenance=self.provenance,
-            population=self.population,
-        )
-        with whole_file(Path(folder, TUNED_FILE)) as file:
-            file.write_text(to_json(content), encoding="utf-8")
+        from recsys.rerank.tuned_file import save_tuned
 
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """From a run folder, or one that `save` wrote."""
-        stored = read_stamped(Path(folder, TUNED_FILE), "tuned")
-        population = stored["population"] and Population(**stored["population"])
-        reranker = find_method(stored["method"])(**stored["fields"])
-        return cls(
-            stored["method"], reranker, stored["k"], Provenance(**stored["provenance"]), population
-        )
+        save_tuned(self, Path(folder, TUNED_FILE))
+
+    @staticmethod
+    def load(folder: str | Path, method: str | type[Method] | None = None) -> "Tuned":
+        """From a run folder. A stored file never runs code, so your own `method` must be named."""
+        from recsys.rerank.tuned_file import load_tuned
+
+        finish_commit(Path(folder).expanduser())
+        return load_tuned(Path(folder, TUNED_FILE).expanduser(), method)
+
+    def __repr__(self) -> str:
+        gain = "learned" if self.gain and self.gain.model else "scores"
+        return f"Tuned({self.reranker!r}, k={self.k}, gain={gain})"
+
+
+def one_list(items: ArrayLike, scores: ArrayLike | None = None, user: Any = "") -> ItemLists:
+    if not len(ids := as_series(items)):
+        return ItemLists.from_arrays(np.empty((1, 0), np.int32), users=[user])
+    item_ids, indices = Ids.encode(ids)
+    return ItemLists.from_arrays(indices, scores, users=[user], ids=item_ids)
+
+
+def _columns(reranker: Method, rules: Rules | None) -> Sequence[str]:
+    return list(dict.fromkeys([*reranker.columns(), *(rules.max_per if rules else ())]))
+
+
+def _breadth(landmarks: ItemLists, space: Embeddings) -> float:
+    breadth = 1 - float(densities(landmarks, space).density[0])
+    return breadth if breadth > 0 else 1.0

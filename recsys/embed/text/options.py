@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from recsys.base.settings import Settings
+from recsys.base.settings import Names, Settings
 
 
 class TextOptions(Settings):
-    text: tuple[str, ...] = ()
+    text: Names = ()
     """A column of the items table to embed, such as title or genres. Repeat it for several."""
     encoder: Literal["sif", "usif"] = "usif"
     """How a text's word vectors are pooled."""

@@ -1,0 +1,36 @@
+"""Several tables and some JSON as one file, so that they are stored together or not at all."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.data.formats import check_format, stamped, to_json
+from recsys.data.tables.write import whole_file
+
+_INDEX = "index.json"
+Tables = dict[str, pl.DataFrame]
+
+
+def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables) -> None:
+    with whole_file(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_INDEX), to_json(stamped(kind, **content)))
+        for name, frame in tables.items():
+            frame.write_parquet(buffer := io.BytesIO())
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), buffer.getvalue())
+
+
+def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], Tables]:
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            content = check_format(json.loads(archive.read(_INDEX)), kind, path)
+            names = [name for name in archive.namelist() if name != _INDEX]
+            return content, {Path(name).stem: pl.read_parquet(archive.read(name)) for name in names}
+    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is damaged ({error})") from None

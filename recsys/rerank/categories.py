@@ -1,0 +1,108 @@
+"""Methods that spread a slate over the categories of the user's history.
+
+On the shared loop, an item's "vector" is its shares of the categories, and `settings` are the
+history's distribution p over them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.rerank.compiled import Greedy
+from recsys.rerank.greedy import Job
+from recsys.rerank.request import Request
+from recsys.rerank.rule import Pool, Rule
+from recsys.rerank.running_sum import ROUNDING, add_latest_pick, project_asked
+
+_SMOOTHING = 0.01
+_WORST_DIVERGENCE = float(-np.log(_SMOOTHING))
+
+
+class _ByCategory(Greedy):
+    category: str = "category"
+    """The column of the items table that holds their categories."""
+
+    def columns(self) -> Sequence[str]:
+        return (self.category,)
+
+    def personalise(self, job: Job, request: Request) -> Job:
+        assert request.catalogue is not None
+        shares = request.catalogue.category_shares(self.category, request.candidates.item_ids)
+        rows = np.where(shares.any(axis=1), np.arange(len(shares)), -1).astype(np.int32)
+        mix = request.catalogue.category_mix(self.category, request.own_history)
+        return job._replace(vectors=shares, rows=rows, settings=mix)
+
+
+@inner_kernel
+def _ask_all(pool: Pool, n: int) -> None:
+    for candidate in range(n):
+        pool.asked[candidate] = candidate
+
+
+@leaf_kernel
+def _xquad_advance(pool: Pool, step: int, n: int, size: int) -> float:
+    """`steps[step]` is each category's p, times the chance that no pick has served it."""
+    highest = np.float32(0)
+    for category in range(len(pool.settings)):
+        if step:
+            served = pool.vectors[pool.rows[pool.picked[step - 1]], category]
+            pool.steps[step, category] = pool.steps[step - 1, category] * (1 - served)
+        else:
+            pool.steps[0, category] = pool.settings[category]
+        highest = max(highest, pool.steps[step, category])
+    if step == 0 and n:
+        _ask_all(pool, n)
+        project_asked(pool, step, n, 1.0)
+    return float(highest) + ROUNDING
+
+
+@leaf_kernel
+def _xquad_refresh(pool: Pool, step: int, count: int) -> None:
+    project_asked(pool, step, count, 1.0)
+
+
+class XQuAD(_ByCategory):
+    """Santos et al. (2010): each step maximises (1 − d) · gain + d · Σ p꜀ sᵢ꜀ Πⱼ(1 − sⱼ꜀).
+
+    s is an item's share of category c, and j runs over the picks.
+    """
+
+    rule: ClassVar[Rule] = Rule(_xquad_advance, _xquad_refresh)
+
+
+@inner_kernel
+def _divergence(pool: Pool, step: int, row: Any) -> float:
+    total = 0.0
+    for category in range(len(pool.settings)):
+        if (wanted := pool.settings[category]) > 0:
+            shown = (pool.steps[step, category] + pool.vectors[row, category]) / (step + 1)
+            total -= wanted * np.log(np.float32((1 - _SMOOTHING) * shown / wanted + _SMOOTHING))
+    return total
+
+
+@leaf_kernel
+def _calibrated_refresh(pool: Pool, step: int, count: int) -> None:
+    for entry in range(count):
+        pool.bonus[pool.asked[entry]] = -_divergence(pool, step, pool.rows[pool.asked[entry]])
+
+
+@leaf_kernel
+def _calibrated_advance(pool: Pool, step: int, n: int, size: int) -> float:
+    add_latest_pick(pool, step)
+    for earlier in range(step):
+        pool.slack[earlier] = _WORST_DIVERGENCE + ROUNDING
+    if step == 0:
+        _ask_all(pool, n)
+        _calibrated_refresh(pool, step, n)
+    return ROUNDING
+
+
+class Calibrated(_ByCategory):
+    """Steck (2018): each step maximises (1 − d) · gain − d · KL(p ‖ 0.99 q + 0.01 p).
+
+    q is the distribution over categories of the picks and the candidate.
+    """
+
+    rule: ClassVar[Rule] = Rule(_calibrated_advance, _calibrated_refresh)

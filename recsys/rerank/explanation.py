@@ -1,0 +1,74 @@
+"""Why each item is in its slot."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.blocks import map_blocks
+from recsys.base.jit import leaf_kernel
+from recsys.data.lists import ItemLists
+from recsys.data.vectors import dot
+from recsys.density.statistic import densities
+from recsys.rerank.request import Request
+
+
+def explanation(original: Request, slates: ItemLists, weighed: Request) -> pl.DataFrame:
+    """The slates with the columns below. `weighed` is `original` with its learned gain, if any.
+
+    original_rank: the rank among the unseen candidates, as the model gave them.
+    gain: the learned gain, or else the score.
+    density_change: the slate's density minus what it would be without this item.
+    slate_density, and history_density and unmet where there are histories and rules.
+    """
+    space, users = weighed.space, slates.users
+    measured = densities(slates, space)
+    links, rows = np.empty(len(users)), space.rows_of(slates.item_ids)[slates.items]
+    task = partial(_mean_cosines, slates.offsets, rows, space.vectors, links)
+    map_blocks(task, len(slates), len(rows) * slates.longest)
+    # An item is in n − 1 of the n(n − 1)/2 pairs.
+    others = np.where(measured.n > 2, measured.n - 2, np.nan)[users]
+    columns = {
+        "original_rank": _entries(slates, original.candidates)
+        - original.candidates.offsets[users]
+        + 1,
+        "gain": weighed.gains[_entries(slates, weighed.candidates)],
+        "density_change": 2 * (links - measured.density[users]) / others,
+        "slate_density": measured.density[users],
+    }
+    if weighed.history is not None:
+        columns["history_density"] = weighed.history_densities.density[users]
+    frame = slates.to_frame().hstack(pl.DataFrame(columns).fill_nan(None))
+    if weighed.rules is None:
+        return frame
+    unmet = weighed.rules.unmet(slates, weighed.candidates.lengths, weighed.k)
+    notes = unmet.group_by("user").agg(unmet=pl.col("problem").str.join("; "))
+    return frame.join(notes, on="user", how="left", maintain_order="left")
+
+
+def _entries(slates: ItemLists, candidates: ItemLists) -> Offsets:
+    """The entry of the candidates that each slot holds."""
+    chosen = np.flatnonzero(candidates.shared_with(slates))
+    entries = np.empty(len(chosen), np.int64)
+    by_item = replace(slates, items=candidates.items[chosen])
+    entries[slates.order_by(slates.items)] = chosen[by_item.order_by(by_item.items)]
+    return entries
+
+
+@leaf_kernel
+def _mean_cosines(
+    offsets: Offsets, rows: Indices, vectors: Floats, means: Doubles, start: int, stop: int
+) -> None:
+    """Each item's mean cosine to the rest of its slate."""
+    for user in range(start, stop):
+        for entry in range(offsets[user], offsets[user + 1]):
+            total, count = 0.0, 0
+            for other in range(offsets[user], offsets[user + 1]):
+                if other != entry and rows[entry] >= 0 and rows[other] >= 0:
+                    total, count = (
+                        total + float(dot(vectors, rows[entry], vectors, rows[other])),
+                        count + 1,
+                    )
+            means[entry] = total / count if count else np.nan

@@ -1,0 +1,37 @@
+"""Exposure prices: a bonus for each item, shared by all users, for what nobody is shown."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from recsys.base.arrays import Doubles
+from recsys.rerank.request import Request
+
+_STEPS = (0.6, 0.45, 0.3, 0.2)
+# Prices are found on enough users for an even exposure to show each item this often.
+_SHOWINGS, _LEAST_USERS = 4, 6_000
+
+
+def pricing_users(request: Request) -> int:
+    return max(_LEAST_USERS, _SHOWINGS * request.candidates.items_in_use // request.k)
+
+
+def exposure_prices(
+    times_shown: Callable[[Doubles], Doubles], items: int, request: Request
+) -> Doubles:
+    """Prices in (0, 1] that are close to 1 / (1 + showings)² under those very prices.
+
+    Taking that value at once would flood the slates with the same few unseen items, so each round
+    of re-ranking moves the prices' logarithms only a part of the way.
+    """
+    lists = request.candidates
+    even = len(lists) * request.k / max(1, lists.items_in_use)
+    unit = max(1.0, even / _SHOWINGS)
+
+    def log_worth(prices: Doubles) -> Doubles:
+        return -2 * np.log1p(times_shown(prices) / unit)
+
+    logs = log_worth(np.zeros(items)) - 1
+    for step in _STEPS:
+        logs += step * (log_worth(np.exp(logs)) - logs)
+    return np.exp(logs)

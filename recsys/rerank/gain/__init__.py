@@ -1,0 +1,1 @@
+"""The learned gain: what a candidate is expected to add to NDCG."""

@@ -1,0 +1,158 @@
+"""Fitting the learned gain on held-out events, and applying it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from recsys.base.arrays import Doubles, Floats, Indices, Mask
+from recsys.base.progress import log
+from recsys.data.embedding_files import Vectors
+from recsys.data.embeddings import Embeddings
+from recsys.data.joins import check_join
+from recsys.data.lists import ItemLists
+from recsys.data.loading import Lists, load_histories
+from recsys.data.options import EventOptions
+from recsys.data.ranks import discounts, ideal_dcg
+from recsys.rerank.gain.census import Census
+from recsys.rerank.gain.features import Columns, Features
+from recsys.rerank.gain.model import CONTEXT, Logistic
+from recsys.rerank.request import Request
+
+_FOLDS = 4
+_LEAST_HITS, _LEAST_USERS = 100, 40
+_MOST_MISSES, _MOST_HITS = 80_000, 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedGain:
+    """Each candidate's expected share of its user's NDCG, for any model's candidates.
+
+    It is comparable between users, so a re-ranker diversifies most where that costs least. With no
+    `model`, the data was too thin to beat the scores, and they stay the gain.
+    """
+
+    model: Logistic | None
+    census: Census
+    scale: float
+    """Makes the gain of a usual user's best candidate 1."""
+    note: str
+
+    @staticmethod
+    def fit(
+        candidates: Lists,
+        embeddings: Vectors,
+        *,
+        history: Lists,
+        truth: Lists,
+        k: int = 10,
+        **options: Any,
+    ) -> "LearnedGain":
+        """`truth` holds events that the model behind the candidates has not seen."""
+        reading = EventOptions(**options)
+        past, held_out = load_histories([history, truth], reading)
+        assert held_out is not None
+        request = Request.prepare(candidates, embeddings, k, past, reading=reading)
+        check_join(request.candidates, "the candidates", held_out, "the truth", new_users=False)
+        judged = held_out.for_users(request.candidates.user_ids).lengths > 0
+        gain, _ = cross_fit(request.take(np.flatnonzero(judged)), held_out, {})
+        return gain
+
+    def refit(
+        self, history: ItemLists, side_spaces: Mapping[str, Embeddings] | None = None
+    ) -> "LearnedGain":
+        """The same model, with the items' popularity, trends and companions from a newer log."""
+        if self.model is None:
+            return self
+        sides = self.census.side_spaces if side_spaces is None else side_spaces
+        return replace(self, census=Census.fit(history, sides))
+
+    def apply(self, request: Request) -> Request:
+        if (model := self.model) is None:
+            return request
+        if request.history is not None and len(request.history.items) > 1.1 * self.census.events:
+            log.warning(
+                "The log has grown since the gain's popularity and trends were counted. "
+                "--refit, or refit(), counts them again."
+            )
+        features = Features(request, self.census)
+        chances = np.concatenate(features.each_block(lambda _, found: model.predict(found)))
+        return request.with_gain(chances * np.float32(self.scale))
+
+
+def cross_fit(
+    request: Request,
+    truth: ItemLists,
+    side_spaces: Mapping[str, Embeddings],
+    *,
+    without: Collection[str] = (),
+    context: Sequence[str] = CONTEXT,
+) -> tuple[LearnedGain, Request]:
+    """The gain fitted on all users, and the request with gains from models that never saw its user.
+
+    Tuning on the first would trust it too much. `without` and `context` are for ablations.
+    """
+    assert request.history is not None
+    lists, census = request.candidates, Census.fit(request.history, side_spaces)
+    hits, users = lists.shared_with(truth), lists.users
+    if hits.sum() < _LEAST_HITS or np.count_nonzero(lists.count(hits)) < _LEAST_USERS:
+        note = f"{hits.sum():,} validation hits are too few to learn a gain, so it is the score"
+        return LearnedGain(None, census, 1.0, note), request
+    worth = hits / ideal_dcg(truth.for_users(lists.user_ids).lengths, request.k)[users]
+    odds = _sampling_odds(hits, lists.positions)
+    kept, features = np.random.default_rng(0).random(len(hits)) < odds, Features(request, census)
+    blocks = features.each_block(
+        lambda entries, found: {
+            name: found[name][kept[entries]] for name in found if name not in without
+        }
+    )
+    sample = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    targets, weights, folds = worth[kept], 1 / odds[kept], users % _FOLDS
+    # One BLAS thread, so that the weights' last bits do not depend on the machine's cores.
+    with threadpool_limits(1, "blas"):
+        blank = Logistic.blank(sample, weights, context)
+        terms = blank.terms(blank.standardised(sample))
+        model = blank.fit(terms, targets, weights)
+        others = [
+            model.fit(terms, targets, weights * (folds[kept] != fold)) for fold in range(_FOLDS)
+        ]
+
+    def out_of_fold(entries: slice, found: Columns) -> Floats:
+        chances = np.empty(entries.stop - entries.start, np.float32)
+        for fold, other in enumerate(others):
+            own = folds[entries] == fold
+            chances[own] = other.predict({name: values[own] for name, values in found.items()})
+        return chances
+
+    chances = np.concatenate(features.each_block(out_of_fold))
+    lift = (
+        _ndcg_sum(request, chances, worth) / max(_ndcg_sum(request, request.scores, worth), 1e-9)
+        - 1
+    )
+    if lift <= 0:
+        note = f"a learned gain changed validation NDCG by {lift:+.1%}, so the gain is the score"
+        return LearnedGain(None, census, 1.0, note), request
+    scale = float(1 / np.maximum.reduceat(chances, lists.offsets[:-1][lists.lengths > 0]).mean())
+    note = f"learned from {hits.sum():,} validation hits; cross-fitted, it adds {lift:.1%} to NDCG"
+    return LearnedGain(model, census, scale, note), request.with_gain(chances * np.float32(scale))
+
+
+def _sampling_odds(hits: Mask, positions: Indices) -> Doubles:
+    """Each candidate's chance to be in the training sample; misses near the top count most."""
+    misses = ~hits / np.sqrt(positions + 1.0)
+    share_of_hits = min(1.0, _MOST_HITS / hits.sum())
+    return np.where(
+        hits, share_of_hits, np.minimum(1, misses * _MOST_MISSES / max(misses.sum(), 1))
+    )
+
+
+def _ndcg_sum(request: Request, gains: Floats, worth: Doubles) -> float:
+    positions = request.candidates.positions
+    top = positions < request.k
+    return float(
+        np.sum(
+            worth[request.candidates.order_by(-gains)][top] * discounts(request.k)[positions[top]]
+        )
+    )
