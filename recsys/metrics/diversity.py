@@ -45,6 +45,22 @@ def breadth_gap(shown: Showing) -> Doubles:
     return np.abs(shown.density - shown.reference.history_density)
 
 
+@metric("category")
+def category_coverage(shown: Showing) -> Doubles:
+    """The share of all categories that the slate touches."""
+    return np.asarray((shown.category_mix > 0).mean(axis=1) + 0 * shown.sizes)
+
+
+@metric("category", "history", lower_is_better=True)
+def miscalibration(shown: Showing) -> Doubles:
+    """KL(p ‖ 0.99 q + 0.01 p) for the categories p of the history and q of the slate (Steck)."""
+    from scipy.special import rel_entr
+
+    past = shown.reference.history_mix
+    divergence = rel_entr(past, 0.99 * shown.category_mix + 0.01 * past).sum(axis=1, dtype=float)
+    return np.where(past.any(axis=1), divergence + 0 * shown.sizes, np.nan)
+
+
 @metric(lower_is_better=True)
 def empty_share(shown: Showing) -> Doubles:
     return np.asarray(shown.slates.lengths == 0, np.float64)

@@ -1,25 +1,20 @@
 """Scoring several systems on the same users."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property, reduce
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Doubles
-from recsys.base.errors import InputError
-from recsys.base.limits import check_k
-from recsys.data.embedding_files import Vectors, load_embeddings
-from recsys.data.ids import Ids
-from recsys.data.joins import check_join, check_vectors
+from recsys.base.arrays import Doubles, Offsets
 from recsys.data.lists import ItemLists
-from recsys.data.loading import Lists, load_histories, load_ranked
-from recsys.data.options import EventOptions
+from recsys.data.tables.read import Source
+from recsys.density.multiple import holm
 from recsys.metrics.paired import Comparison
-from recsys.metrics.registry import available_metrics, find_metrics
 from recsys.metrics.scoring import Metric, Reference, Showing
+from recsys.metrics.segments import segment_users
 
 Values = dict[str, Doubles | float]
 
@@ -40,15 +35,35 @@ class Evaluation:
     """`result["mine"]["ndcg"]` is a mean; `comparisons` are paired against the system `base`."""
 
     reference: Reference
-    values: dict[str, Values]
-    base: str
+    slates: Mapping[str, ItemLists]
+    metrics: Sequence[Metric]
+    segments: Mapping[str, Mapping[str, Offsets]] = field(default_factory=dict)
+    """For each way of grouping, the users of each group."""
 
-    @classmethod
-    def of(
-        cls, systems: Mapping[str, ItemLists], reference: Reference, metrics: Sequence[Metric]
-    ) -> Self:
-        values = {name: measure(slates, reference, metrics) for name, slates in systems.items()}
-        return cls(reference, values, "base" if "base" in systems else next(iter(systems)))
+    @property
+    def base(self) -> str:
+        return "base" if "base" in self.slates else next(iter(self.slates))
+
+    @cached_property
+    def values(self) -> dict[str, Values]:
+        # One set of slates can go by two names, as the best method's and as `tuned`.
+        measured = {
+            lists: measure(lists, self.reference, self.metrics)
+            for lists in set(self.slates.values())
+        }
+        return {name: measured[lists] for name, lists in self.slates.items()}
+
+    def by_segment(self, by: str, users: Source | None = None) -> dict[str, "Evaluation"]:
+        """The evaluation within each group: `breadth`, `activity`, or a column of `users`."""
+        groups = self.segments.get(by) or segment_users(by, self.reference, users)
+        return {
+            name: Evaluation(
+                replace(self.reference, users=self.reference.users.take(members)),
+                self.slates,
+                self.metrics,
+            )
+            for name, members in groups.items()
+        }
 
     def __getitem__(self, system: str) -> dict[str, float]:
         return self.systems[system]
@@ -69,11 +84,35 @@ class Evaluation:
     @cached_property
     def comparisons(self) -> dict[str, dict[str, Comparison]]:
         base = self.values[self.base]
-        return {
-            system: {name: Comparison.of(values[name], base[name]) for name in values}
-            for system, values in self.values.items()
-            if system != self.base
+        found: dict[str, dict[str, Comparison]] = {
+            name: {} for name in self.slates if name != self.base
         }
+        # Slates that go by two names are one test, and count once in the correction.
+        tests = {self.slates[system]: system for system in found}
+        for name in base:
+            plain = [
+                Comparison.of(self.values[system][name], base[name]) for system in tests.values()
+            ]
+            corrected = dict(
+                zip(
+                    tests,
+                    zip(plain, holm([one.p_value for one in plain]), strict=True),
+                    strict=True,
+                )
+            )
+            for system, of_system in found.items():
+                comparison, p_holm = corrected[self.slates[system]]
+                of_system[name] = replace(comparison, p_holm=float(p_holm))
+        return found
+
+    def significance(self) -> pl.DataFrame:
+        """A row for each system and metric: the change from the base, its interval and p-values."""
+        rows = [
+            {"system": system, "metric": name, **asdict(comparison)}
+            for system, of_system in self.comparisons.items()
+            for name, comparison in of_system.items()
+        ]
+        return pl.DataFrame(rows).fill_nan(None)
 
     @property
     def users(self) -> dict[str, int]:
@@ -115,45 +154,8 @@ class Evaluation:
                 for system, values in self.values.items()
             },
             "catalogue_size": self.reference.catalogue_size,
+            "segments": {
+                by: {name: part.to_dict() for name, part in self.by_segment(by).items()}
+                for by in self.segments
+            },
         }
-
-
-def evaluate(
-    systems: Mapping[str, Lists],
-    *,
-    truth: Lists | None = None,
-    history: Lists | None = None,
-    embeddings: Vectors | None = None,
-    k: int = 10,
-    metrics: Sequence[str | Metric] | None = None,
-    **options: Any,
-) -> Evaluation:
-    """Score each system's slates at k, and compare them with `base` or else the first.
-
-    Lists may be `ItemLists`, frames or files; `options` say how to read them. By default every
-    metric is computed that the inputs allow. The catalogue is every item of the history, the
-    embeddings and the slates.
-    """
-    check_k(k)
-    if not isinstance(systems, Mapping) or not systems:
-        raise InputError('give the slates by name, as in evaluate({"mine": slates}, ...)')
-    reading = EventOptions(**options)
-    slates = {name: load_ranked(source, reading) for name, source in systems.items()}
-    past, held_out = load_histories([history, truth], reading)
-    space = None if embeddings is None else load_embeddings(embeddings, reading)
-    for name, lists in slates.items():
-        if space is not None:
-            check_vectors(lists, name, space)
-        check_join(lists, name, held_out, "the held-out events", new_users=False)
-        check_join(lists, name, past, "the events", new_users=True)
-    with_users = [*slates.values(), *([] if held_out is None else [held_out])]
-    users = reduce(Ids.union, (lists.user_ids for lists in with_users))
-    catalogue = [
-        *([] if space is None else [space.ids]),
-        *([] if past is None else [past.item_ids]),
-        *(lists.item_ids.take(np.flatnonzero(lists.item_counts)) for lists in slates.values()),
-    ]
-    size = max(1, len(reduce(Ids.union, catalogue)))
-    reference = Reference(users, int(k), size, held_out, past, space)
-    chosen = available_metrics(reference) if metrics is None else find_metrics(metrics, reference)
-    return Evaluation.of(slates, reference, chosen)

@@ -36,6 +36,10 @@ class Comparison:
     change: float
     low: float
     high: float
+    p_value: float
+    """Of a paired t-test."""
+    p_holm: float = np.nan
+    """The same, corrected for the number of systems that are compared on this metric."""
 
     @classmethod
     def of(cls, values: Doubles | float, base: Doubles | float) -> "Comparison":
@@ -43,4 +47,18 @@ class Comparison:
 
         found = Ratio.of(values, base)
         margin = float(stdtrit(found.users - 1, 0.975)) * found.error
-        return cls(found.ratio - 1, found.ratio - 1 - margin, found.ratio - 1 + margin)
+        change = found.ratio - 1
+        return cls(change, change - margin, change + margin, _paired_t_test(values, base))
+
+
+def _paired_t_test(values: Doubles | float, base: Doubles | float) -> float:
+    from scipy.special import stdtr
+
+    differences = np.atleast_1d(np.subtract(values, base))
+    differences = differences[~np.isnan(differences)]
+    if len(differences) < 2:
+        return np.nan
+    if (spread := differences.std(ddof=1)) == 0:
+        return float(differences[0] == 0)
+    t = abs(differences.mean()) * np.sqrt(len(differences)) / spread
+    return float(2 * stdtr(len(differences) - 1, -t))

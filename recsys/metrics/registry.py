@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from recsys.base.errors import InputError
+from recsys.base.plugins import load_plugin, plugin_file
 from recsys.metrics import accuracy, diversity, exposure
 from recsys.metrics.scoring import Metric, Reference
 
@@ -10,27 +11,60 @@ HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 
 _BUILT_IN = (
     *(accuracy.recall, accuracy.ndcg, diversity.ild, exposure.coverage, exposure.novelty),
-    accuracy.mrr,
-    *(diversity.nearest_pair, diversity.breadth_gap, diversity.empty_share, diversity.short_share),
+    *(accuracy.precision, accuracy.average_precision, accuracy.mrr, accuracy.hit_rate),
+    *(accuracy.recall_ips, accuracy.ndcg_ips, accuracy.serendipity),
+    *(diversity.nearest_pair, diversity.breadth_gap),
+    *(diversity.category_coverage, diversity.miscalibration),
+    *(exposure.gini, exposure.entropy, exposure.long_tail),
+    *(diversity.empty_share, diversity.short_share),
 )
-_HOW_TO_GIVE = {"truth": "--truth", "history": "--events", "space": "--embeddings"}
+_HOW_TO_GIVE = {
+    "category": "--items with --category",
+    "propensities": "--propensities",
+    "truth": "--truth",
+    "history": "--events",
+    "space": "--embeddings",
+}
 
 
-def available_metrics(reference: Reference) -> list[Metric]:
-    """Every built-in metric that the reference has the inputs for."""
+def available_metrics(reference: Reference, own: Sequence[str | Metric] = ()) -> list[Metric]:
+    """Every built-in metric that the reference has the inputs for, and then the user's own."""
     known = [*_BUILT_IN, *map(diversity.ild_in, reference.other_spaces)]
-    return [metric for metric in known if metric.applies_to(reference)]
+    found = [metric for metric in known if metric.applies_to(reference)]
+    return list(
+        {metric.name: metric for metric in (*found, *find_metrics(own, reference))}.values()
+    )
 
 
-def find_metrics(names: Sequence[str | Metric], reference: Reference) -> list[Metric]:
-    known = {metric.name: metric for metric in (*_BUILT_IN, *available_metrics(reference))}
-    found = []
-    for name in names:
-        metric = name if isinstance(name, Metric) else known.get(name.lower())
-        if metric is None:
-            raise InputError(f"unknown metric {name!r}; choose from {', '.join(known)}")
+def find_metrics(
+    names: Sequence[str | Metric], reference: Reference, own: Sequence[str | Metric] = ()
+) -> list[Metric]:
+    found = [find_metric(name, own) for name in names]
+    for metric in found:
+        if (
+            metric.name.startswith("ild_")
+            and metric.name[4:] not in reference.other_spaces
+            and not own
+        ):
+            raise InputError(f"{metric.name} needs a run with that second space")
         if not metric.applies_to(reference):
             flags = " and ".join(_HOW_TO_GIVE[need] for need in metric.needs)
             raise InputError(f"the metric {metric.name} needs {flags}")
-        found.append(metric)
+    return found
+
+
+def find_metric(name: str | Metric, own: Sequence[str | Metric] = ()) -> Metric:
+    """A built-in name, that of one of the user's `own`, `mine.py:name`, or the metric itself."""
+    found: object = name
+    if isinstance(name, str) and plugin_file(name):
+        found = load_plugin(name)
+    elif isinstance(name, str):
+        spaces = map(diversity.ild_in, ("als", "text"))
+        known = {
+            metric.name.lower(): metric for metric in (*_BUILT_IN, *spaces, *map(find_metric, own))
+        }
+        if (found := known.get(name.lower())) is None:
+            raise InputError(f"unknown metric {name!r}; choose from {', '.join(known)}")
+    if not isinstance(found, Metric):
+        raise InputError(f"{name!r} is not a metric; decorate its function with @recsys.metric()")
     return found

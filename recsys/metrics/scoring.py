@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.popularity import most_popular
 from recsys.density.statistic import densities
+from recsys.metrics.propensities import Propensities
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,26 @@ class Reference:
     history: ItemLists | None = None
     space: Embeddings | None = None
     other_spaces: Mapping[str, Embeddings] = field(default_factory=dict)
+    catalogue: Catalogue | None = None
+    category: str | None = None
+    """The catalogue's column of categories."""
+    propensities: Propensities | None = None
+
+    def inverse_propensities(self, lists: ItemLists) -> Doubles:
+        """For each entry."""
+        assert self.propensities is not None
+        return 1 / self.propensities.of(lists.item_ids)[lists.items]
+
+    @cached_property
+    def popular(self) -> ItemLists:
+        assert self.history is not None
+        return most_popular(self.history, self.users, self.k)
+
+    @cached_property
+    def history_mix(self) -> Floats:
+        assert self.catalogue is not None
+        assert self.category is not None
+        return self.catalogue.category_mix(self.category, self.own_history)
 
     @cached_property
     def held_out(self) -> ItemLists:
@@ -78,6 +101,12 @@ class Showing:
         assert self.reference.space is not None
         return densities(self.slates, self.reference.space).density
 
+    @cached_property
+    def category_mix(self) -> Floats:
+        assert self.reference.catalogue is not None
+        assert self.reference.category is not None
+        return self.reference.catalogue.category_mix(self.reference.category, self.slates)
+
     def sum_over_hits(self, values: NDArray[Any] | None = None) -> Doubles:
         """Each user's sum of one value per hit (by default 1); NaN without held-out items."""
         sums = np.bincount(self.hit_users, values, len(self.slates))
@@ -108,7 +137,7 @@ class Metric:
 
 
 def metric(
-    *needs: str, lower_is_better: bool = False
+    *needs: str, lower_is_better: bool = False, name: str | None = None
 ) -> Callable[[Callable[[Showing], Doubles | float]], Metric]:
-    """Turn a function into a `Metric` of the same name."""
-    return lambda compute: Metric(compute.__name__, compute, needs, lower_is_better)
+    """Turn a function into a `Metric`, by default of the same name."""
+    return lambda compute: Metric(name or compute.__name__, compute, needs, lower_is_better)

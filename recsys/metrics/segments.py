@@ -1,0 +1,54 @@
+"""Groups of users to report on separately."""
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Doubles, Offsets
+from recsys.base.errors import InputError
+from recsys.data.ids import Ids
+from recsys.data.tables.columns import USER, Column
+from recsys.data.tables.options import ReadOptions
+from recsys.data.tables.read import Source, read_table
+from recsys.metrics.scoring import Reference
+
+_UNKNOWN, _MOST_SEGMENTS = "unknown", 500
+
+
+def segment_users(
+    by: str, reference: Reference, users: Source | None = None, options: ReadOptions | None = None
+) -> dict[str, Offsets]:
+    """The reference's users in thirds by `breadth` or `activity`, or by a column of `users`."""
+    if by in ("breadth", "activity"):
+        if reference.history is None or (by == "breadth" and reference.space is None):
+            raise InputError(
+                f"segments by {by} need --events{' and --embeddings' * (by == 'breadth')}"
+            )
+        if by == "breadth":
+            return _thirds(-reference.history_density, ("narrow", "middling", "broad"))
+        return _thirds(reference.own_history.lengths.astype(float), ("light", "regular", "heavy"))
+    if users is None:
+        raise InputError(f"segments by {by!r} need a table with that column: give --users")
+    table = read_table(users, (USER, Column(by, "text")), options)
+    # A user with several rows, as in a log of orders, gets their commonest value.
+    frame = table.frame.drop_nulls().group_by("user").agg(pl.col(by).mode().sort().first())
+    rows = Ids(frame["user"]).locate(reference.users)
+    if (rows < 0).all():
+        raise InputError(f"no user of {table.name} is among those scored")
+    names, codes = Ids.encode(frame[by].extend_constant(_UNKNOWN, 1).gather(rows))
+    if len(names) > _MOST_SEGMENTS:
+        raise InputError(
+            f"{by!r} has {len(names):,} values; the limit is {_MOST_SEGMENTS} segments"
+        )
+    return {
+        name: np.flatnonzero(codes == at)
+        for at, name in sorted(enumerate(names.values), key=lambda pair: pair[1])
+    }
+
+
+def _thirds(values: Doubles, names: tuple[str, str, str]) -> dict[str, Offsets]:
+    """Equal values stay together, so a third may be empty, and is then left out."""
+    known = ~np.isnan(values)
+    edges = np.quantile(values[known], [1 / 3, 2 / 3]) if known.any() else np.empty(0)
+    third = np.where(known, np.searchsorted(edges, values), 3)
+    groups = {name: np.flatnonzero(third == at) for at, name in enumerate((*names, _UNKNOWN))}
+    return {name: members for name, members in groups.items() if len(members)}
