@@ -14,6 +14,7 @@ from evaluation.timing import best_time, print_header, print_row
 from evaluation.workloads import als_workload
 from recsys.experiment.stage import Stage
 from recsys.metrics.evaluation import measure
+from recsys.metrics.options import MetricOptions
 from recsys.metrics.registry import HEADLINE, find_metrics
 from recsys.rerank.request import Request
 
@@ -52,7 +53,9 @@ def main() -> None:
     lists = list(zip(work.space.vectors[rows], sample.values.reshape(rows.shape), strict=True))
     loop = best_time(lambda: [pyversity.diversify(*one, 10, "msd", 0.3) for one in lists], 2)
     peer = loop * len(work.pool) / PEER_USERS + sum(found["seconds"] for found in theirs.values())
-    stage = Stage.of(Request(work.pool, work.space, 10, work.history), work.truth, {})
+    stage = Stage.of(
+        Request(work.pool, work.space, 10, work.history), work.truth, {}, MetricOptions()
+    )
     metrics = find_metrics(HEADLINE, stage.reference)
     for method in (rs.MSD(diversity=0.3), rs.Density(diversity=0.3)):
         ours = best_time(lambda m=method: measure(m.apply(stage.request), stage.reference, metrics))

@@ -13,13 +13,22 @@ from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
 from .experiment.run import run as run
 from .experiment.tune import tune as tune
-from .metrics.evaluation import evaluate as evaluate
-from .rerank.base import Reranker as Reranker
+from .metrics.evaluate import evaluate as evaluate
+from .metrics.scoring import metric as metric
+from .rerank.base import Tunable as Tunable
+from .rerank.categories import Calibrated as Calibrated
+from .rerank.categories import XQuAD as XQuAD
+from .rerank.cover import Cover as Cover
+from .rerank.custom import Reranker as Reranker
 from .rerank.density import Density as Density
 from .rerank.dpp import DPP as DPP
+from .rerank.gain.features import density_features as density_features
+from .rerank.gain.learned import LearnedGain as LearnedGain
 from .rerank.mmr import MMR as MMR
 from .rerank.msd import MSD as MSD
+from .rerank.rules import Rules as Rules
 from .rerank.single import diversify as diversify
+from .rerank.ssd import SSD as SSD
 from .rerank.tuned import Tuned as Tuned
 
 __version__: str

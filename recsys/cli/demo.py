@@ -15,7 +15,7 @@ def execute(synthetic: bool, out: str | None) -> None:
 
     events, items, origin = demo_data(synthetic)
     say(origin)
-    result = run(events=events, items=items, out=out)
+    result = run(events=events, items=items, text=["title", "genres"], out=out)
     print_run(result.summary)
     print_columns("The test user with the median gain in diversity", typical_user(result))
     say("", "On your own log: slatewise run --events ratings.csv --out results")

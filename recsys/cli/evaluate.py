@@ -5,7 +5,7 @@ from typing import Any
 
 from recsys.base.settings import Input, Settings, SlateLength
 from recsys.cli.flags import add_flags
-from recsys.data.options import EventOptions
+from recsys.metrics.options import MetricOptions
 
 
 class _Inputs(Settings):
@@ -15,11 +15,13 @@ class _Inputs(Settings):
     """The training events, for novelty, coverage and the breadth gap."""
     embeddings: Input = None
     """Item vectors, for ILD."""
+    items: Input = None
+    """A table of items: the catalogue, with its categories."""
     k: SlateLength = 10
     """Where to cut each slate."""
 
 
-class Options(EventOptions, _Inputs):
+class Options(MetricOptions, _Inputs):
     pass
 
 
@@ -33,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(slates: list[str], json: bool, **flags: Any) -> None:
     from recsys.data.formats import to_json
     from recsys.data.loading import load_systems
-    from recsys.metrics.evaluation import evaluate
+    from recsys.metrics.evaluate import evaluate
     from recsys.report.terminal import print_evaluation
 
     options = Options(**flags)

@@ -11,7 +11,9 @@ _STARTING_POINT = {"events": "events.csv", "out": "results"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("path", nargs="?", default="slatewise.toml", help="Default: %(default)s.")
+    parser.add_argument(
+        "path", nargs="?", default="slatewise.toml", help="Default: slatewise.toml."
+    )
 
 
 def execute(path: str) -> None:

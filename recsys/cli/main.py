@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ COMMANDS = {
     "evaluate": "score slates against held-out events",
     "embed": "turn items' titles, tags or descriptions into vectors",
     "neighbours": "find the items nearest to an item, or to a few words",
+    "features": "export the candidates' density features, for your own ranking model",
     "init": "write a config file to start from",
 }
 
@@ -39,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
     given = vars(own.parse_intermixed_args(words[1:]))
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A title need not fit the terminal's encoding.
     log, handler = logging.getLogger("recsys"), logging.StreamHandler()
     log.setLevel(logging.WARNING if given.pop("quiet") else logging.INFO)
     log.addHandler(handler)

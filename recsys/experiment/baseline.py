@@ -15,8 +15,8 @@ from recsys.metrics.scoring import Reference, Showing
 
 # Confidence and regularisation trade against each other, so one move scales both.
 _MOVES = (
-    {"regularization": 3.0},
-    {"alpha": 3.0, "regularization": 3.0},
+    {"regularization": 1 / 3},
+    {"alpha": 1 / 3, "regularization": 1 / 3},
     {"factors": 2.0},
     {"alpha": 2.0},
 )
@@ -47,20 +47,20 @@ def tune_als(
 def _climb(
     best: ALS, moves: list[dict[str, float]], scores: dict[ALS, float]
 ) -> Generator[ALS, None, None]:
-    """Follow each move, up or down, while it helps; then again with shorter steps."""
+    """Try the moves in turn, each first in the direction that last helped; then shorter ones."""
     yield best
-    for length in (1, 0.5, 0.25):
-        for move in moves:
-            for power in (length, -length):
-                origin = best
-                while (step := _moved(best, move, power)) is not None:
-                    if step not in scores:
-                        yield step
-                    if scores[step] <= scores[best]:
-                        break
-                    best = step
-                if best != origin:
+    signs, length = [1] * len(moves), 1.0
+    while length > 0.2:
+        origin = best
+        for at, move in enumerate(moves):
+            for sign in (signs[at], -signs[at]):
+                step = _moved(best, move, sign * length)
+                if step is not None and step not in scores:
+                    yield step
+                if step is not None and scores[step] > scores[best]:
+                    best, signs[at] = step, sign
                     break
+        length /= 2 if best == origin else 1
 
 
 def _moved(als: ALS, move: dict[str, float], power: float) -> ALS | None:

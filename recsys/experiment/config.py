@@ -4,28 +4,36 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field, NonNegativeFloat
 
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_CANDIDATES
-from recsys.base.settings import Input, Settings, SlateLength
+from recsys.base.plugins import plugin_file
+from recsys.base.settings import Input, Settings, Share, SlateLength, as_tuple
 from recsys.data.options import EventOptions
+from recsys.embed.text.options import TextOptions
+from recsys.metrics.options import MetricOptions
+from recsys.rerank.options import RuleOptions
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
-]
-Share = Annotated[float, Field(ge=0, le=1)]
+# Names or, from Python, the classes and metrics themselves.
+Choices = Annotated[tuple[Any, ...], as_tuple]
 
 
 class TuningOptions(Settings):
     k: SlateLength = 10
     """The length of a slate."""
-    maximize: Names = ()
+    maximize: Choices = ()
     """A metric to maximise while keeping NDCG. By default, all five headline metrics together."""
     keep: Share = 0.98
     """The share of the base's value that the other metrics must keep."""
-    method: Names = ()
-    """A re-ranker to try. By default, all."""
+    floor: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """The least ratio to the base for one metric, as in coverage=1.5; 0 lifts a floor."""
+    method: Choices = ()
+    """A re-ranker to try, or mine.py:Name. By default, all that the inputs allow."""
+    gain: Literal["learned", "scores"] = "learned"
+    """What re-rankers take for relevance. A learned gain is only used if it beats the scores."""
+    explore: Literal["goal", "pareto"] = "goal"
+    """Spend the trials on the one best setting, or on the whole front of the metrics maximised."""
     trials: int = Field(120, ge=1, le=100_000)
     """The number of settings to try, over all methods."""
     search: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -51,13 +59,29 @@ class _RunInputs(Settings):
     """How to split the events. 'auto' cuts at two global times where the data allows."""
     pool: int = Field(100, ge=1, le=MAX_CANDIDATES)
     """The number of candidates for each user; raised to 2k if it is below k."""
-    als_trials: int = Field(14, ge=1, le=1_000)
+    space: Literal["als", "text", "blend"] | None = None
+    """Where to diversify. 'text' is --text or --embeddings. By default a blend with --text, the
+    given vectors with --embeddings, and otherwise ALS."""
+    text_weight: Share = 0.5
+    """The text's share of the cosine in a blend."""
+    text_share: Annotated[float, Field(ge=0, le=0.9)] = 0
+    """The share of candidates to take from text neighbours, which may have no interactions."""
+    centre: bool = False
+    """Subtract the mean vector before diversifying, a remedy for hubs."""
+    als_trials: int = Field(18, ge=1, le=1_000)
     """The most ALS settings to try on validation."""
     als: dict[str, float] = Field(default_factory=dict)
     """ALS settings to fix: factors, regularization, alpha, iterations."""
 
 
-class RunConfig(EventOptions, TuningOptions, _RunInputs):
+class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
+    """What `run` and `tune` share."""
+
+    def item_columns(self) -> list[str]:
+        return [*self.max_per, *([self.category] if self.category else [])]
+
+
+class RunConfig(ExperimentOptions, TextOptions, _RunInputs):
     """The main job: from an interaction log to tuned slates."""
 
 
@@ -74,10 +98,44 @@ class _TuneInputs(Settings):
     """The run folder to write."""
     items: Input = None
     """A table of items, with titles or categories."""
+    als_factors: bool = False
+    """The embeddings are ALS factors fitted on --events, so correct targets for their bias."""
 
 
-class TuneConfig(EventOptions, TuningOptions, _TuneInputs):
+class TuneConfig(ExperimentOptions, _TuneInputs):
     """Tuning on another model's candidates."""
+
+
+class _RerankInputs(Settings):
+    candidates: Input
+    embeddings: Input
+    """Item vectors."""
+    out: Path
+    """The table of slates to write: .parquet, .csv, .tsv or .jsonl."""
+    events: Input = None
+    """The users' histories. Seen items are left out, and density gets its targets."""
+    items: Input = None
+    """A table of items, with the columns that caps and categories name."""
+    category: str | None = None
+    """The column of categories, for xquad and calibrated."""
+    k: SlateLength | None = None
+    """The length of a slate. By default 10, or what was tuned for."""
+    method: str | None = None
+    """density (the default), mmr, msd, dpp, ssd, cover, xquad, calibrated, or mine.py:Name."""
+    diversity: float | None = None
+    """From 0, the top k by score, to 1. By default 0.3."""
+    set: dict[str, Any] = Field(default_factory=dict)
+    """Another of the method's fields, as in match=1."""
+    tuned: Path | None = None
+    """A run folder whose tuned re-ranker to apply."""
+    refit: bool = False
+    """With --tuned: count popularity, trends, targets and prices anew from these inputs."""
+    explain: bool = False
+    """Add each slot's original rank, gain and effect on density, and any rule that is not met."""
+
+
+class RerankConfig(EventOptions, RuleOptions, _RerankInputs):
+    """Re-ranking candidates with one setting."""
 
 
 Config = TypeVar("Config", bound=Settings)
@@ -87,6 +145,8 @@ def load_config(kind: type[Config], path: str | Path | None, **overrides: Any) -
     """A TOML file's settings under `overrides`. Paths in the file start from its folder."""
     if path is None:
         return kind(**overrides)
+    if not isinstance(path, str | Path):
+        raise InputError("the first argument is a config file; give the data by name, as events=")
     file = Path(path).expanduser()
     try:
         stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -94,6 +154,17 @@ def load_config(kind: type[Config], path: str | Path | None, **overrides: Any) -
         raise InputError(f"{file} is not a readable TOML config: {error}") from None
     stored = {key.replace("-", "_"): value for key, value in stored.items()}
     for key in (*kind.input_fields(), "out"):
-        if isinstance(stored.get(key), str):
+        if isinstance(stored.get(key), str) and (key, stored[key]) != (
+            "propensities",
+            "popularity",
+        ):
             stored[key] = file.parent / Path(stored[key]).expanduser()
+    for key in ("words", "frequencies"):
+        if isinstance(stored.get(key), str) and (file.parent / stored[key]).exists():
+            stored[key] = str(file.parent / stored[key])
+    for key in {"method", "metric", "maximize"} & set(stored):
+        names = stored[key] if isinstance(stored[key], list) else [stored[key]]
+        stored[key] = [
+            str(file.parent / name) if plugin_file(str(name)) else name for name in names
+        ]
     return kind(**stored | overrides)

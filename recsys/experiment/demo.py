@@ -40,9 +40,9 @@ def typical_user(result: Result) -> dict[str, list[str]]:
     user = np.argsort(gain, kind="stable")[[len(gain) // 2]]
 
     def titles(lists: ItemLists) -> list[str]:
-        assert result.catalogue is not None
+        assert result.content.catalogue is not None
         own = lists.take(user)
-        return result.catalogue.titles(own.item_ids.take(own.items)).to_list()
+        return result.content.catalogue.titles(own.item_ids.take(own.items)).to_list()
 
     return {
         "Latest likes": titles(result.test.reference.own_history)[::-1][: result.tuned.k],

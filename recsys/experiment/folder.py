@@ -1,12 +1,7 @@
-"""The run folder, written whole or not at all.
-
-Work collects in `.partial`, where an interrupted study waits to be resumed. Renaming that to
-`.ready` commits it; its files then move up, and whoever opens the folder next finishes the move.
-"""
+"""The run folder. An interrupted study waits in its staging folder to be resumed."""
 
 import hashlib
 import os
-import shutil
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,15 +11,19 @@ import polars as pl
 from recsys.base.errors import InputError
 from recsys.data.embedding_files import save_embeddings
 from recsys.data.formats import read_stamped, stamped, to_json
+from recsys.data.staging import PARTIAL, commit, finish_commit
 from recsys.data.tables.write import whole_file, write_table
+from recsys.embed.text.storage import save_with_encoder
 from recsys.experiment.config import RunConfig, TuneConfig
 from recsys.experiment.identity import describe
 from recsys.experiment.result import Result
+from recsys.rerank.tuned import TUNED_FILE
 
 SUMMARY = "summary.json"
-_PARTIAL, _READY, _STUDY = ".partial", ".ready", "study.db"
+_STUDY = "study.db"
 _TABLES = ("recommendations", "slates", "candidates", "train", "truth", "trials", "embeddings")
-_FILES = {SUMMARY, _STUDY, "config.json", "tuned.json", *(f"{name}.parquet" for name in _TABLES)}
+_FILES = {SUMMARY, _STUDY, "config.json", TUNED_FILE, *(f"{name}.parquet" for name in _TABLES)}
+_TEXT_FILES = ("text.parquet", "text.parquet.encoder.npz")
 
 
 class RunFolder:
@@ -50,35 +49,31 @@ class RunFolder:
     def study(self) -> Path | None:
         if self.path is None:
             return None
-        (self.path / _PARTIAL).mkdir(parents=True, exist_ok=True)
-        return self.path / _PARTIAL / _STUDY
+        (self.path / PARTIAL).mkdir(parents=True, exist_ok=True)
+        return self.path / PARTIAL / _STUDY
 
     def write(self, result: Result) -> None:
         if self.path is None:
             return
-        staging = self.path / _PARTIAL
+        staging = self.path / PARTIAL
         for leftover in staging.iterdir():
             if leftover.name != _STUDY:
                 leftover.unlink()
         for name, frame in _tables(result).items():
             write_table(frame, staging / f"{name}.parquet")
         space = result.test.request.space
-        titles = None if result.catalogue is None else result.catalogue.titles(space.ids)
-        save_embeddings(space, staging / "embeddings.parquet", titles)
+        save_embeddings(space, staging / "embeddings.parquet", result.content.titles(space.ids))
         result.tuned.save(staging)
+        if result.content.encoder is not None and result.content.vectors is not None:
+            vectors, encoder = result.content.vectors, result.content.encoder
+            save_with_encoder(
+                vectors, encoder, staging / _TEXT_FILES[0], result.content.titles(vectors.ids)
+            )
         documents = {"config.json": stamped("config", **self.identity), SUMMARY: result.summary}
         for name, content in documents.items():
             with whole_file(staging / name) as file:
                 file.write_text(to_json(content), encoding="utf-8")
-        staging.rename(self.path / _READY)
-        finish_commit(self.path)
-
-
-def finish_commit(folder: Path) -> None:
-    if (ready := folder / _READY).is_dir():
-        for file in sorted(ready.iterdir(), key=lambda file: file.name == SUMMARY):
-            file.replace(folder / file.name)
-        shutil.rmtree(ready)
+        commit(self.path, retire=_TEXT_FILES)
 
 
 def _check(folder: Path, inputs: dict[str, Any]) -> None:
@@ -90,10 +85,13 @@ def _check(folder: Path, inputs: dict[str, Any]) -> None:
     for name, source in inputs.items():
         if isinstance(source, str | os.PathLike):
             path = Path(source).expanduser().resolve()
-            if folder.resolve() in (path, path.parent if path.name in _FILES else None):
+            if folder.resolve() in (
+                path,
+                path.parent if path.name in (*_FILES, *_TEXT_FILES) else None,
+            ):
                 raise InputError(f"{folder} holds the input --{name}; choose another --out")
     finish_commit(folder)
-    if any(file.name not in (_PARTIAL, ".DS_Store") for file in folder.iterdir()):
+    if any(file.name not in (PARTIAL, ".DS_Store") for file in folder.iterdir()):
         try:
             read_stamped(folder / SUMMARY, "summary")
         except InputError:
@@ -113,7 +111,7 @@ def _tables(result: Result) -> dict[str, pl.DataFrame]:
     return {
         "recommendations": result.recommendations.to_frame(),
         "slates": pl.concat(slates, how="diagonal_relaxed"),
-        "candidates": request.candidates.to_frame(),
+        "candidates": result.test.plain.candidates.to_frame(),
         "train": request.history.to_frame("weight").drop("rank"),
         "truth": result.test.reference.held_out.to_frame().select("user", "item"),
         "trials": result.tuning.to_frame(),

@@ -1,13 +1,15 @@
 """What the tuner is after, and which settings qualify."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
-from recsys.experiment.config import TuningOptions
+from recsys.base.plugins import plugin_file
+from recsys.experiment.config import ExperimentOptions
 from recsys.metrics.paired import Ratio
-from recsys.metrics.registry import HEADLINE, find_metrics
-from recsys.metrics.scoring import Metric, Reference
+from recsys.metrics.registry import HEADLINE, find_metric
+from recsys.metrics.scoring import Metric
 
 # A floor is checked against a one-sided 90% confidence bound.
 _Z = 1.2816
@@ -31,14 +33,27 @@ class Goal:
     """All that a trial measures."""
 
     @classmethod
-    def of(cls, options: TuningOptions, reference: Reference) -> Self:
-        wanted = find_metrics(options.maximize, reference)
+    def of(cls, options: ExperimentOptions) -> Self:
+        def find(names: Iterable[Any]) -> list[Metric]:
+            return [find_metric(name, [*options.metric, *own]) for name in names]
+
+        own = [name for name in options.maximize if not isinstance(name, str) or plugin_file(name)]
+        headline, wanted, floored = find(HEADLINE), find(options.maximize), find(options.floor)
         floors = {"ndcg": options.keep}
         if not wanted:
             floors = dict.fromkeys(HEADLINE, options.keep) | {"ild": math.nextafter(1, 2)}
-        headline = find_metrics(HEADLINE, reference)
-        metrics = {metric.name: metric for metric in (*headline, *wanted)}
+        floors |= {
+            metric.name: floor
+            for metric, floor in zip(floored, options.floor.values(), strict=True)
+        }
+        metrics = {metric.name: metric for metric in (*headline, *wanted, *floored)}
         return cls(tuple(metric.name for metric in wanted or headline), floors, [*metrics.values()])
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The metrics of the trade-off: those maximised, with NDCG or ILD beside a lone one."""
+        other = "ild" if self.maximize == ("ndcg",) else "ndcg"
+        return self.maximize if len(self.maximize) > 1 else (*self.maximize, other)
 
     def score(self, ratios: Ratios) -> float:
         logs = [math.log(max(ratios[name].ratio, 1e-9)) for name in self.maximize]

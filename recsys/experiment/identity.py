@@ -3,14 +3,17 @@
 import hashlib
 import os
 import platform
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import to_jsonable_python
 
 from recsys.base.errors import InputError
+from recsys.base.plugins import plugin_file
 from recsys.base.settings import Settings
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
@@ -22,7 +25,15 @@ _LIBRARIES = ("slatewise", "implicit", "numba", "numpy", "optuna", "polars", "sc
 
 def describe(options: Settings) -> dict[str, Any]:
     inputs = options.inputs()
-    settings = options.model_dump(mode="json", exclude={"out", *inputs})
+    given = {name: value for name, value in options if name not in ("out", *inputs)}
+    plugins = [*given["method"], *given["metric"], *given["maximize"]]
+    settings = to_jsonable_python(given, serialize_unknown=True, fallback=_name_of)
+    for name in ("words", "frequencies"):
+        if given.get(name) and Path(given[name]).exists():
+            inputs[name] = given[name]
+    inputs |= {str(file): file for file in map(_source_of, plugins) if file}
+    if isinstance(inputs.get("propensities"), str) and inputs["propensities"] == "popularity":
+        settings["propensities"] = inputs.pop("propensities")
     return {
         "settings": settings,
         "inputs": {
@@ -32,6 +43,19 @@ def describe(options: Settings) -> dict[str, Any]:
         "versions": {"python": platform.python_version()}
         | {lib: version(lib) for lib in _LIBRARIES},
     }
+
+
+def _name_of(value: Any) -> str:
+    return str(getattr(value, "__qualname__", value))
+
+
+def _source_of(plugin: Any) -> Path | None:
+    """The file of a user's own method or metric, so that an edit to it starts a new study."""
+    if isinstance(plugin, str):
+        return plugin_file(plugin)
+    module = sys.modules.get(getattr(plugin, "compute", plugin).__module__)
+    file = getattr(module, "__file__", None)
+    return Path(file) if file and Path(file).is_file() else None
 
 
 def _is_path(source: Any) -> bool:

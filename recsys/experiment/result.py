@@ -1,18 +1,18 @@
 """The end of an experiment: the chosen setting, scored once on users or events it never saw."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 from recsys.base.progress import log
-from recsys.data.catalogue import Catalogue
 from recsys.data.formats import stamped
 from recsys.data.lists import ItemLists
-from recsys.embed.retrieval import most_popular
-from recsys.experiment.stage import Stage
+from recsys.experiment.content import Content
+from recsys.experiment.plan import Plan
+from recsys.experiment.stage import TOP_K, Stage
 from recsys.experiment.tuning import Tuning
+from recsys.metrics.evaluate import evaluation_of
 from recsys.metrics.evaluation import Evaluation
 from recsys.metrics.registry import available_metrics
-from recsys.rerank.mmr import MMR
 from recsys.rerank.tuned import Tuned
 
 
@@ -24,30 +24,36 @@ class Result:
     test: Stage
     slates: dict[str, ItemLists]
     evaluation: Evaluation
-    catalogue: Catalogue | None = None
-    recommendations: ItemLists | None = None
-    facts: dict[str, Any] = field(default_factory=dict)
+    content: Content
+    facts: dict[str, Any]
     """The data's counts, the protocol and the like, for the summary."""
+    recommendations: ItemLists | None = None
 
     @classmethod
-    def score(cls, tuning: Tuning, test: Stage, **others: Any) -> Self:
-        request, reference = test.request, test.reference
-        assert request.history is not None
-        log.info("Scoring %s test users.", f"{len(reference.users):,}")
-        slates = {
-            "popular": most_popular(request.history, reference.users, request.k),
-            "base": test.base,
-        }
+    def score(
+        cls, tuning: Tuning, test: Stage, plan: Plan, content: Content, facts: dict[str, Any]
+    ) -> Self:
+        log.info("Scoring %s test users.", f"{len(test.reference.users):,}")
+        test = test.with_gain(tuning.gain)
+        slates = {"popular": test.reference.popular, "base": test.base}
+        unchanged = test.base
+        if plan.rules is not None:
+            unchanged = slates["rules"] = TOP_K.apply(test.plain)
+        if test.request.learned is not None:
+            slates["gain"] = TOP_K.apply(test.request)
         for method in tuning.spaces:
             best = tuning.best(method)
-            slates[method] = test.base if best is None else tuning.reranker(best).apply(request)
+            slates[method] = (
+                unchanged if best is None else tuning.reranker(best).apply(test.request)
+            )
         if (winner := tuning.best()) is None:
-            tuned = Tuned.fit("mmr", MMR(diversity=0), request)
+            tuned, slates["tuned"] = Tuned.fit(TOP_K, None, test.plain), unchanged
         else:
-            tuned = Tuned.fit(winner.method, tuning.reranker(winner), request)
-        slates["tuned"] = test.base if winner is None else slates[winner.method]
-        evaluation = Evaluation.of(slates, reference, available_metrics(reference))
-        return cls(tuned, tuning, test, slates, evaluation, **others)
+            tuned = Tuned.fit(tuning.reranker(winner), test.gain, test.request)
+            slates["tuned"] = slates[winner.method]
+        metrics = available_metrics(test.reference, [*plan.options.metric, *plan.goal.metrics])
+        evaluation = evaluation_of(slates, test.reference, plan.options, metrics)
+        return cls(tuned, tuning, test, slates, evaluation, content, facts)
 
     def __repr__(self) -> str:
         return f"Result({self.tuned.reranker!r})\n{self.evaluation!r}"
@@ -73,7 +79,16 @@ class Result:
             **self.evaluation.to_dict(),
             chosen=chosen,
             settings={method: best and best.fields for method, best in bests.items()},
-            goal={"maximize": goal.maximize, "floors": goal.floors},
+            goal={
+                "maximize": goal.maximize,
+                "floors": goal.floors,
+                "lower_is_better": [
+                    metric.name for metric in goal.metrics if metric.lower_is_better
+                ],
+            },
+            gain="the score, as asked" if tuning.gain is None else tuning.gain.note,
+            hypervolume={"axes": goal.axes, "all": tuning.hypervolume()}
+            | {method: tuning.hypervolume(method) for method in tuning.spaces},
             trials=len(tuning.trials),
             pool_recall=self.test.ceiling,
             density=self.test.mean_densities(),

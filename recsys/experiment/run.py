@@ -1,6 +1,6 @@
 """The main job: from an interaction log to a tuned slate for every user."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,23 +8,17 @@ import numpy as np
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.catalogue import Catalogue
-from recsys.data.embedding_files import load_embeddings
-from recsys.data.embeddings import Embeddings
-from recsys.data.ids import Ids
-from recsys.data.joins import check_vectors
 from recsys.data.lists import ItemLists
 from recsys.data.loading import load_events
 from recsys.data.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split_events
-from recsys.embed.als import ALS
-from recsys.embed.retrieval import recommend
 from recsys.experiment.baseline import tune_als
 from recsys.experiment.config import RunConfig, load_config
+from recsys.experiment.content import Content
 from recsys.experiment.folder import RunFolder
+from recsys.experiment.model import Model
+from recsys.experiment.plan import Plan
 from recsys.experiment.result import Result
-from recsys.experiment.stage import Stage
-from recsys.experiment.tuning import search_spaces, tune_on
-from recsys.rerank.request import Request
+from recsys.experiment.tuning import tune_on
 
 
 def run(config: str | Path | None = None, /, **settings: Any) -> Result:
@@ -34,7 +28,7 @@ def run(config: str | Path | None = None, /, **settings: Any) -> Result:
     files or frames. Nothing is written unless `out` is given.
     """
     options = load_config(RunConfig, config, **settings)
-    spaces, folder = search_spaces(options), RunFolder(options)
+    plan, folder = Plan.of(options), RunFolder(options)
     split = split_inputs(options)
     everything = split.events.lists()
     counts = split.events.counts(everything)
@@ -45,22 +39,24 @@ def run(config: str | Path | None = None, /, **settings: Any) -> Result:
     history, truth, _ = held_out(split, VALIDATION)
     later_history, later_truth, new_users = held_out(split, TEST)
     als, tried = tune_als(history, truth, options.k, options.als, options.als_trials, options.seed)
-    model = Model(als, content, options)
-    tuning = tune_on(model.stage(history, truth), spaces, options, folder.study(), folder.key)
+    model = Model(als, content, options, plan.rules)
+    tuning = tune_on(model.stage(history, truth), plan, folder.study(), folder.key)
 
     log.info("Refitting on train and validation.")
-    facts = {
+    facts: dict[str, Any] = {
         "events": asdict(counts),
         "split": {"protocol": split.protocol, "reason": split.reason, "events": split.sizes()},
         "new_test_users": new_users,
         "als": {"settings": als.model_dump(), "tried": tried},
     }
-    test = model.stage(later_history, later_truth)
-    result = Result.score(tuning, test, catalogue=content.catalogue, facts=facts)
+    facts |= content.facts(options)
+    result = Result.score(tuning, model.stage(later_history, later_truth), plan, content, facts)
 
     log.info("Refitting on all events, for %s users.", f"{len(everything):,}")
-    request, _ = model.request(everything, everything.user_ids)
-    result = replace(result, recommendations=result.tuned.reranker.apply(request))
+    request, sides = model.request(everything, everything.user_ids)
+    if gain := result.tuned.gain:
+        request = gain.refit(everything, sides).apply(request)
+    result = replace(result, recommendations=result.tuned.reranker.deliver(request))
     folder.write(result)
     return result
 
@@ -85,50 +81,6 @@ def held_out(split: Split, part: int) -> tuple[ItemLists, ItemLists, int]:
         name = "test" if part == TEST else "validation"
         raise InputError(
             f"no user has liked events both before and in the {name} part (protocol "
-            f"{split.protocol}); the log needs users with several items each"
+            f"{split.protocol}); check that users have several different items, and --min-rating"
         )
     return history, returning, len(truth) - len(returning)
-
-
-@dataclass(frozen=True, eq=False)
-class Content:
-    """What is known about the items apart from their events."""
-
-    catalogue: Catalogue | None
-    vectors: Embeddings | None
-
-    @classmethod
-    def load(cls, options: RunConfig, events: ItemLists) -> "Content":
-        catalogue = None if options.items is None else Catalogue.load(options.items, (), options)
-        vectors = None
-        if options.embeddings is not None:
-            vectors = load_embeddings(options.embeddings, options)
-            check_vectors(events, "the events", vectors)
-        return cls(catalogue, vectors)
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """The recommender whose candidates are re-ranked. Each stage fits it anew."""
-
-    als: ALS
-    content: Content
-    options: RunConfig
-
-    def request(self, history: ItemLists, users: Ids) -> tuple[Request, dict[str, Embeddings]]:
-        """The users' candidates, and the spaces that they are not re-ranked in."""
-        options = self.options
-        factors = self.als.fit(history, options.seed)
-        pool = options.pool if options.pool >= options.k else 2 * options.k
-        candidates = recommend(factors, history, users, pool)
-        items = history.item_ids
-        for source in (self.content.catalogue, self.content.vectors):
-            items = items if source is None else items.union(source.ids)
-        space, others = factors.embeddings.for_items(items), {}
-        if self.content.vectors is not None:
-            space, others = self.content.vectors.for_items(items), {"als": space}
-        return Request(candidates, space, options.k, history), others
-
-    def stage(self, history: ItemLists, truth: ItemLists) -> Stage:
-        request, others = self.request(history, truth.user_ids)
-        return Stage.of(request, truth, others)

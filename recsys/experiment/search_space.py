@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from recsys.base.errors import InputError
-from recsys.rerank.base import Reranker, Tunable
-from recsys.rerank.registry import find_method
+from recsys.rerank.base import Method, Tunable
+from recsys.rerank.registry import method_name
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,14 @@ class SearchSpace:
     """Samplers work in the unit cube; `fields_at` turns a point of it into the method's fields."""
 
     name: str
-    method: type[Reranker]
+    method: type[Method]
     ranges: dict[str, Tunable]
     fixed: dict[str, Any]
 
     @classmethod
-    def of(cls, name: str, given: dict[str, Any]) -> Self:
+    def of(cls, method: type[Method], given: dict[str, Any]) -> Self:
         """The method's tunable fields, with `given` values fixed and [low, high] pairs searched."""
-        method = find_method(name)
+        name = method_name(method)
         fixed = {key: value for key, value in given.items() if not isinstance(value, list | tuple)}
         ranges = {
             key: mark
@@ -39,29 +39,34 @@ class SearchSpace:
             ):
                 raise InputError(f"search.{name}.{key} must be one value or [low, high]")
             ranges[key] = Tunable(*ends)
-        return cls(method.__name__.lower(), method, ranges, fixed)
+        return cls(name, method, ranges, fixed)
 
     def fields_at(self, point: dict[str, float]) -> dict[str, float]:
         return {key: self._value_at(key, share) for key, share in point.items()}
 
-    def build(self, fields: dict[str, float]) -> Reranker:
+    def build(self, fields: dict[str, float]) -> Method:
         return self.method(**self.fixed, **fields)
 
     def default_point(self) -> dict[str, float]:
         """Where the defaults lie, for all fields but `diversity`, which the tuner sweeps first."""
         defaults = self.method(**self.fixed)
-        return {
-            key: min(1, max(0, ((getattr(defaults, key) or 0) - span.low) / (span.high - span.low)))
-            for key, span in self.ranges.items()
-        }
+        point = {}
+        for key, span in self.ranges.items():
+            share = min(
+                1, max(0, ((getattr(defaults, key) or 0) - span.low) / (span.high - span.low))
+            )
+            point[key] = math.sqrt(share) if span.curve == "square" else share
+        return point
 
     def _value_at(self, key: str, share: float) -> float:
         span = self.ranges[key]
-        if span.odds:
+        if span.curve == "odds":
             low, high = (math.log(end / (1 - end)) for end in (span.low, span.high))
             value = 1 / (1 + math.exp(-low - share * (high - low)))
         else:
-            value = span.low + share * (span.high - span.low)
+            value = span.low + share ** (2 if span.curve == "square" else 1) * (
+                span.high - span.low
+            )
         # Three digits are enough, and make the printed setting the very one that was scored.
         whole = self.method.model_fields[key].annotation is int
         return round(value) if whole else min(span.high, max(span.low, float(f"{value:.3g}")))

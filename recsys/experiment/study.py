@@ -12,6 +12,7 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.study import StudyDirection
 from sqlalchemy import URL
 
+from recsys.experiment.config import TuningOptions
 from recsys.experiment.goal import Goal, Ratios
 from recsys.experiment.search_space import SearchSpace
 from recsys.metrics.paired import Ratio
@@ -30,13 +31,16 @@ class Trial:
 class Sampler:
     """Sweeps `diversity`, then follows TPE. The same seed and answers give the same proposals."""
 
-    def __init__(self, space: SearchSpace, goal: Goal, trials: int, seed: int) -> None:
-        self._space, self._goal = space, goal
+    def __init__(self, space: SearchSpace, goal: Goal, trials: int, options: TuningOptions) -> None:
+        self._space, self._goal, self._pareto = space, goal, options.explore == "pareto"
         sweep = min(_SWEEP, -(-trials // 2)) if "diversity" in space.ranges else 0
         sampler = optuna.samplers.TPESampler(
-            seed=seed, n_startup_trials=sweep + 2 * (len(space.ranges) - 1), multivariate=True
+            seed=options.seed,
+            n_startup_trials=sweep + 2 * (len(space.ranges) - 1),
+            multivariate=True,
         )
-        self._study = optuna.create_study(direction="maximize", sampler=sampler)
+        directions = [StudyDirection.MAXIMIZE] * (len(goal.axes) if self._pareto else 1)
+        self._study = optuna.create_study(directions=directions, sampler=sampler)
         for step in range(sweep):
             self._study.enqueue_trial(space.default_point() | {"diversity": (step + 0.5) / sweep})
 
@@ -47,7 +51,8 @@ class Sampler:
     def tell(self, ratios: Ratios) -> None:
         for name, shortfall in self._goal.shortfalls(ratios).items():
             self._asked.set_constraint(name, shortfall)
-        self._study.tell(self._asked, self._goal.score(ratios))
+        front = [ratios[name].ratio for name in self._goal.axes]
+        self._study.tell(self._asked, front if self._pareto else self._goal.score(ratios))
 
 
 class Record:

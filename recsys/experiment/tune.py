@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from recsys.base.errors import InputError
-from recsys.data.catalogue import Catalogue
 from recsys.data.joins import check_join
 from recsys.data.loading import load_histories
+from recsys.density.bias import Bias
 from recsys.experiment.config import TuneConfig, load_config
+from recsys.experiment.content import Content
 from recsys.experiment.folder import RunFolder
+from recsys.experiment.plan import Plan
 from recsys.experiment.result import Result
 from recsys.experiment.stage import Stage
-from recsys.experiment.tuning import search_spaces, tune_on
+from recsys.experiment.tuning import tune_on
 from recsys.rerank.request import Request
 
 
@@ -26,16 +28,24 @@ def tune(candidates: Any = None, *, config: str | Path | None = None, **settings
     """
     given = {} if candidates is None else {"candidates": candidates}
     options = load_config(TuneConfig, config, **given, **settings)
-    spaces, folder = search_spaces(options), RunFolder(options)
+    plan, folder = Plan.of(options), RunFolder(options)
     history, truth = load_histories([options.events, options.truth], options)
     assert history is not None
     assert truth is not None
-    catalogue = None if options.items is None else Catalogue.load(options.items, (), options)
-    everyone = Request.prepare(options.candidates, options.embeddings, options.k, history, options)
+    everyone = Request.prepare(
+        *(options.candidates, options.embeddings, options.k, history),
+        items=options.items,
+        columns=options.item_columns(),
+        rules=plan.rules,
+        reading=options,
+    )
+    if options.als_factors or everyone.space.provenance.encoder == "als":
+        everyone = replace(everyone, bias=Bias.fit(history, everyone.space))
     pools = everyone.candidates
     check_join(pools, "the candidates", truth, "the held-out events", new_users=False)
     items = everyone.space.ids.union(history.item_ids)
     items = items.union(pools.item_ids.take(np.flatnonzero(pools.item_counts)))
+    items = items if everyone.catalogue is None else items.union(everyone.catalogue.ids)
     everyone = replace(everyone, space=everyone.space.for_items(items))
 
     new = truth.without(history)
@@ -47,16 +57,18 @@ def tune(candidates: Any = None, *, config: str | Path | None = None, **settings
         )
     halves = [new.take(np.sort(half)) for half in np.array_split(judged, 2)]
     validation, test = (
-        Stage.of(replace(everyone, candidates=pools.for_users(half.user_ids)), half, {})
+        Stage.of(replace(everyone, candidates=pools.for_users(half.user_ids)), half, {}, options)
         for half in halves
     )
-    tuning = tune_on(validation, spaces, options, folder.study(), folder.key)
+    tuning = tune_on(validation, plan, folder.study(), folder.key)
     reason = f"tuned on {len(halves[0]):,} users, and reported on {len(halves[1]):,} others"
     facts = {
         "split": {"protocol": "users", "reason": reason},
         "held_out_already_seen": len(truth.items) - len(new.items),
     }
-    result = Result.score(tuning, test, catalogue=catalogue, facts=facts)
-    result = replace(result, recommendations=result.tuned.apply(everyone))
+    result = Result.score(tuning, test, plan, Content(everyone.catalogue), facts)
+    result = replace(
+        result, recommendations=result.tuned.reranker.deliver(result.tuned.weigh(everyone))
+    )
     folder.write(result)
     return result

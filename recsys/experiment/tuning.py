@@ -8,18 +8,18 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Doubles
-from recsys.base.errors import InputError
 from recsys.base.progress import log, track
-from recsys.experiment.config import TuningOptions
 from recsys.experiment.goal import Goal
+from recsys.experiment.plan import Plan
 from recsys.experiment.search_space import SearchSpace
 from recsys.experiment.stage import Stage
 from recsys.experiment.study import Sampler, Trial, open_record
 from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
+from recsys.metrics.registry import find_metrics
 from recsys.metrics.scoring import Metric
-from recsys.rerank.base import Reranker
-from recsys.rerank.registry import METHODS
+from recsys.rerank.base import Method
+from recsys.rerank.gain.learned import LearnedGain
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class Tuning:
     spaces: dict[str, SearchSpace]
     base: dict[str, float]
     trials: list[Trial]
+    gain: LearnedGain | None
 
     def best(self, method: str | None = None) -> Trial | None:
         """The best trial that qualifies, of one method or of all; the earliest wins a tie."""
@@ -38,13 +39,25 @@ class Tuning:
         ]
         return max(qualified, key=lambda trial: self.goal.score(trial.ratios), default=None)
 
-    def reranker(self, trial: Trial) -> Reranker:
+    def reranker(self, trial: Trial) -> Method:
         return self.spaces[trial.method].build(trial.fields)
 
     @cached_property
     def ratios(self) -> Doubles:
         """(trials, metrics), relative to the base and turned so that more is better."""
         return np.array([[found.ratio for found in trial.ratios.values()] for trial in self.trials])
+
+    def hypervolume(self, method: str | None = None) -> float:
+        """The volume under the front of ratios on the goal's axes; the base alone has 1."""
+        import moocore
+
+        axes = self.goal.axes
+        trials = (trial for trial in self.trials if method in (None, trial.method))
+        points = [
+            [1.0] * len(axes),
+            *([trial.ratios[name].ratio for name in axes] for trial in trials),
+        ]
+        return float(moocore.hypervolume(np.array(points), ref=[0] * len(axes), maximise=True))
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each trial; `pareto` marks those that no other beats on every metric."""
@@ -63,31 +76,24 @@ class Tuning:
         return pl.DataFrame(rows).with_row_index("trial")
 
 
-def search_spaces(options: TuningOptions) -> list[SearchSpace]:
-    given = {name.lower(): fields for name, fields in options.search.items()}
-    names = dict.fromkeys(name.lower() for name in options.method) or METHODS
-    if unused := sorted(set(given) - set(names)):
-        raise InputError(f"search.{unused[0]} is not one of the methods tried: {', '.join(names)}")
-    return [SearchSpace.of(name, given.get(name, {})) for name in names]
-
-
-def tune_on(
-    stage: Stage, spaces: list[SearchSpace], options: TuningOptions, study: Path | None, name: str
-) -> Tuning:
+def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "slatewise") -> Tuning:
     """Trials already in the study of this name are replayed to the samplers, not run again."""
-    goal = Goal.of(options, stage.reference)
+    goal, spaces, options = plan.goal, plan.spaces, plan.options
+    find_metrics(goal.metrics, stage.reference)
+    if options.gain == "learned":
+        stage = stage.learn_gain()
     base = measure(stage.base, stage.reference, goal.metrics)
     budgets = _share_trials(spaces, options.trials)
-    plan = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
+    turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
     with open_record(study, name, goal, spaces) as record:
         samplers = {
-            space.name: Sampler(space, goal, budget, options.seed)
+            space.name: Sampler(space, goal, budget, options)
             for space, budget in zip(spaces, budgets, strict=True)
         }
         if trials := record.trials():
             log.info("Resuming after %d finished trials.", len(trials))
-        label = f"Tuning: {len(plan)} trials on {len(stage.reference.users):,} users."
-        for number, space in enumerate(track(plan, label)):
+        label = f"Tuning: {len(turns)} trials on {len(stage.reference.users):,} users."
+        for number, space in enumerate(track(turns, label)):
             fields = samplers[space.name].ask()
             if number == len(trials):
                 slates = space.build(fields).apply(stage.request)
@@ -96,7 +102,7 @@ def tune_on(
                 trials.append(Trial(space.name, fields, _means(values), ratios))
                 record.add(trials[number])
             samplers[space.name].tell(trials[number].ratios)
-    return Tuning(goal, {space.name: space for space in spaces}, _means(base), trials)
+    return Tuning(goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain)
 
 
 def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:

@@ -51,7 +51,7 @@ def print_evaluation(summary: Summary) -> None:
     if summary["comparisons"]:
         shown = [name for name in headline if name in _HEADLINE]
         print_table(
-            f"Change from {summary['compared_with']} in %, ± its 95% paired interval",
+            f"% change from {summary['compared_with']} ± 95% paired interval; * Holm p < 0.05",
             ["system", *map(wording.label, shown)],
             (
                 [system, *(_change(found[name]) for name in shown)]
@@ -69,6 +69,18 @@ def print_evaluation(summary: Summary) -> None:
             if name not in headline
         ),
     )
+    for by, segments in summary["segments"].items():
+        print_table(
+            f"By {by} (every metric is in the JSON)",
+            [by, "system", "users", *map(wording.label, headline)],
+            (
+                [name, system, f"{part['users']['scored']:,}"]
+                + [number(part["systems"][system][metric]) for metric in headline]
+                for name, part in segments.items()
+                for system in few
+            ),
+            text_columns=2,
+        )
     if left_out := users.get("without_truth"):
         say(f"Users without held-out items, left out of accuracy: {left_out:,}.")
 
@@ -89,7 +101,8 @@ def _change(found: dict[str, float]) -> str:
     margin = (
         f" ±{50 * (found['high'] - found['low']):.1f}" if wording.is_known(found["low"]) else ""
     )
-    return f"{100 * found['change']:+.1f}{margin}"
+    star = "*" if margin and found["p_holm"] < 0.05 else " "
+    return f"{100 * found['change']:+z.1f}{margin}{star}"
 
 
 def _console() -> Console:

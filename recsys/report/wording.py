@@ -21,7 +21,7 @@ def is_known(value: float | None) -> bool:
 def percent(change: float | None) -> str:
     if change is None or not is_known(change):
         return "–"
-    return f"{change:+.0%}" if abs(change) >= 0.995 else f"{change:+.1%}"
+    return f"{change:+.0%}" if abs(change) >= 0.995 else f"{change:+z.1%}"
 
 
 def change_with_interval(found: dict[str, float]) -> str:
@@ -39,12 +39,10 @@ def verdict(summary: Summary) -> list[str]:
     """What was chosen, what it gained and cost on test, and how sure that is."""
     goal, chosen = summary["goal"], summary["chosen"]
     if chosen is None:
-        floors = ", ".join(
-            f"{floor:.0%} of {label(name)}" for name, floor in goal["floors"].items()
-        )
+        floors = ", ".join(_promise(name, floor) for name, floor in goal["floors"].items())
         return [
             f"No setting beat the base on validation while keeping {floors}, so the result is the "
-            "base itself. A lower --keep allows more trade."
+            f"base itself{', under your rules' * ('rules' in summary['systems'])}."
         ]
     changes = summary["comparisons"]["tuned"]
     shown = dict.fromkeys(["ild", "ndcg", "coverage", *goal["maximize"]])
@@ -56,10 +54,17 @@ def verdict(summary: Summary) -> list[str]:
     ]
 
 
+def _promise(metric: str, floor: float) -> str:
+    share = f"{100 * floor:.4g}% of" if round(floor, 6) != 1 else "more than"
+    return f"{share} the base's {label(metric)}"
+
+
 def _floor_notes(summary: Summary) -> list[str]:
     changes, chosen, notes = summary["comparisons"]["tuned"], summary["chosen"], []
     for name, floor in summary["goal"]["floors"].items():
-        found, promise = changes[name], f"{floor:.0%} of the base's {label(name)}"
+        found, promise = changes[name], _promise(name, floor)
+        if name in summary["goal"]["lower_is_better"]:
+            continue
         if name in chosen["uncertified"]:
             error = chosen["validation"][name]["error"]
             notes.append(
@@ -83,5 +88,10 @@ def protocol(summary: Summary) -> list[str]:
         lines.append(f"Held-out items that the user had already seen do not count: {repeats:,}.")
     if "als" in summary:
         lines.append(f"Base: ALS with {setting(summary['als']['settings'])}.")
+    if text := summary.get("text"):
+        lines.append(f"Text: {text['without_vector']:,} of {text['items']:,} items have no vector.")
+    if "space" in summary:
+        lines.append(f"ILD is in the space that was diversified: {summary['space']}.")
+    lines.append(f"Gain: {summary['gain']}.")
     lines.append(f"Ceiling: all the candidates together have recall {summary['pool_recall']:.4f}.")
     return lines

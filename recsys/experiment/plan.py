@@ -1,0 +1,49 @@
+"""An experiment's settings, checked before any work is done."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from recsys.base.errors import InputError
+from recsys.experiment.config import ExperimentOptions
+from recsys.experiment.goal import Goal
+from recsys.experiment.search_space import SearchSpace
+from recsys.metrics.registry import find_metric
+from recsys.rerank.registry import METHODS, find_method, method_name
+from recsys.rerank.rules import Rules
+
+# The rows of the table that are no method's.
+_RESERVED = ("popular", "base", "rules", "gain", "tuned")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    options: ExperimentOptions
+    goal: Goal
+    spaces: list[SearchSpace]
+    rules: Rules | None
+
+    @classmethod
+    def of(cls, options: ExperimentOptions) -> Self:
+        for name in options.metric:
+            find_metric(name)
+        return cls(options, Goal.of(options), _search_spaces(options), Rules.of(options))
+
+
+def _search_spaces(options: ExperimentOptions) -> list[SearchSpace]:
+    possible = [method for method in METHODS.values() if options.category or not method().columns()]
+    methods = list(dict.fromkeys(map(find_method, options.method))) or possible
+    names = [method_name(method) for method in methods]
+    if taken := [name for name in names if name in _RESERVED or names.count(name) > 1]:
+        raise InputError(f"the name {taken[0]!r} is taken; give your re-ranker's class another")
+    given = {name.lower(): fields for name, fields in options.search.items()}
+    if unused := sorted(set(given) - set(names)):
+        raise InputError(f"search.{unused[0]} is not one of the methods tried: {', '.join(names)}")
+    spaces = []
+    for name, method in zip(names, methods, strict=True):
+        fields = given.get(name, {})
+        if "category" in method.model_fields:
+            if options.category is None:
+                raise InputError(f"{name} needs --category, a column of --items")
+            fields = fields | {"category": options.category}
+        spaces.append(SearchSpace.of(method, fields))
+    return spaces
