@@ -1,11 +1,22 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
 from .analytics.neighbours import neighbours as neighbours
+from .analytics.breadth import breadth as breadth
+from .analytics.breadth import interest_breadth as interest_breadth
+from .analytics.diagnosis import diagnose as diagnose
+from .analytics.groups import group_density as group_density
+from .analytics.remedies import centre as centre
 from .base.errors import InputError as InputError
 from .data.embeddings import Embeddings as Embeddings
 from .data.lists import ItemLists as ItemLists
 from .data.provenance import Provenance as Provenance
+from .density.bridge import Bridge as Bridge
+from .density.comparison import compare_densities as compare_densities
+from .density.modes import find_modes as find_modes
+from .density.shape import mean_angle as mean_angle
 from .density.statistic import densities as densities
 from .density.statistic import semantic_density as semantic_density
+from .density.stream import DensityStream as DensityStream
+from .density.threshold import find_threshold as find_threshold
 from .embed.als import ALS as ALS
 from .embed.text.sif import SIF as SIF
 from .embed.text.sif import USIF as USIF

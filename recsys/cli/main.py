@@ -19,6 +19,9 @@ COMMANDS = {
     "embed": "turn items' titles, tags or descriptions into vectors",
     "neighbours": "find the items nearest to an item, or to a few words",
     "features": "export the candidates' density features, for your own ranking model",
+    "breadth": "measure how narrow or broad each user's interests are",
+    "density": "measure and compare the density of any groups of vectors",
+    "diagnose": "check an embedding space for hubs, collapse and duplicates",
     "init": "write a config file to start from",
 }
 

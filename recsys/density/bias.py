@@ -59,7 +59,7 @@ class Bias(Settings):
         return Densities(measured.n, density, abs(self.slope) * measured.error)
 
 
-def out_of_sample(history: ItemLists, space: Embeddings) -> Doubles:
+def out_of_sample(history: ItemLists, space: Embeddings, weights: Floats | None = None) -> Doubles:
     """Each history's density, about as factors fitted without its user would show it.
 
     An item with no other user would have no vector, and is left out.
@@ -76,9 +76,8 @@ def out_of_sample(history: ItemLists, space: Embeddings) -> Doubles:
     pulls = _solved(users)
     strength = np.linalg.norm(liked.T @ pulls, axis=1) * (ours.has_vector & (audience > 1))
     found = np.empty(len(history))
-    task = partial(
-        _without_own_pull, history.offsets, history.items, ours.vectors, strength, pulls, found
-    )
+    entries = history.offsets, history.items, ones if weights is None else weights
+    task = partial(_without_own_pull, *entries, ours.vectors, strength, pulls, found)
     map_blocks(task, len(history), 4 * len(history.items))
     return found
 
@@ -94,6 +93,7 @@ def _solved(factors: Floats) -> Floats:
 def _without_own_pull(
     offsets: Offsets,
     items: Indices,
+    weights: Floats,
     vectors: Floats,
     strength: Floats,
     pulls: Floats,
@@ -106,16 +106,17 @@ def _without_own_pull(
     for user in range(start, stop):
         for column in range(len(total)):
             total[column] = 0
-        n, pulled, pull_squared = 0, 0.0, dot(pulls, user, pulls, user)
-        for item in items[offsets[user] : offsets[user + 1]]:
+        weight, squared, pulled, pull_squared = 0.0, 0.0, 0.0, dot(pulls, user, pulls, user)
+        for entry in range(offsets[user], offsets[user + 1]):
+            item, share = items[entry], weights[entry] * 1.0
             size = strength[item] * 1.0
             square = size * (size - 2 * dot(vectors, item, pulls, user)) + pull_squared
             if size > 0 and square > 1e-4 * pull_squared:
-                scale = float(1 / np.sqrt(square))
-                n, pulled = n + 1, pulled + scale
+                scale = float(share / np.sqrt(square))
+                weight, squared, pulled = weight + share, squared + share * share, pulled + scale
                 for column in range(len(total)):
                     total[column] += scale * size * vectors[item, column]
         summed = 0.0
         for column in range(len(total)):
             summed += (total[column] - pulled * pulls[user, column]) ** 2
-        density[user] = pair_mean(summed, n, n)
+        density[user] = pair_mean(summed, weight, squared)

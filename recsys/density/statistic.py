@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
-from recsys.base.jit import inner_kernel, kernel
+from recsys.base.jit import inner_kernel, kernel, leaf_kernel
 from recsys.data.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
 from recsys.data.vectors import normalise
@@ -28,6 +28,13 @@ def pair_mean(square: float, weight: float, weight_squared: float) -> float:
     if pairs <= 1e-12 * weight_squared:
         return np.nan
     return min(1.0, max(-1.0, (square - weight_squared) / pairs))
+
+
+@leaf_kernel
+def pair_means(squares: Doubles, weights: Doubles, weights_squared: Doubles, out: Doubles) -> None:
+    """`pair_mean` over arrays, for callers that hold the sums themselves."""
+    for at in range(len(out)):
+        out[at] = pair_mean(squares[at], weights[at], weights_squared[at])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,53 @@
+"""slatewise breadth"""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from recsys.analytics.breadth import breadth
+from recsys.analytics.histories import BreadthOptions
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.cli.flags import add_flags
+from recsys.data.formats import to_json
+from recsys.data.tables.write import check_output, write_table
+from recsys.report.analysis import print_breadth
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("events", metavar="EVENTS", help="A table of user and item.")
+    add("--embeddings", metavar="FILE", help="Item vectors. By default, ALS is fitted.")
+    add("--out", metavar="PATH", help="The table to write, with a row for each user.")
+    add("--windows-out", metavar="PATH", help="A table with a row for each user and --window.")
+    about = BreadthOptions.model_fields["compare"].description
+    add("--compare", nargs=2, metavar=("A", "B"), default=SUPPRESS, help=about)
+    about = BreadthOptions.model_fields["in_sample"].description
+    add("--in-sample", action=BooleanOptionalAction, default=SUPPRESS, help=about)
+    add_flags(parser, BreadthOptions, skip=["compare", "in_sample"])
+    add("--json", action="store_true", help="Print the summary as JSON.")
+
+
+def execute(
+    events: str,
+    embeddings: str | None,
+    out: str | None,
+    windows_out: str | None,
+    json: bool,
+    **flags: Any,
+) -> None:
+    if windows_out and "window" not in flags:
+        raise InputError("--windows-out needs --window")
+    if out and windows_out and Path(out).resolve() == Path(windows_out).resolve():
+        raise InputError("--out and --windows-out must be two files")
+    for path in filter(None, (out, windows_out)):
+        check_output(path, [events, embeddings, *BreadthOptions(**flags).inputs().values()])
+    found = breadth(events, embeddings, **flags)
+    for target, frame in ((out, found.users), (windows_out, found.user_windows)):
+        if target and frame is not None:
+            write_table(frame, target)
+            log.info("Wrote %s rows to %s.", f"{len(frame):,}", target)
+    if json:
+        print(to_json(found.to_dict()), end="")
+    else:
+        print_breadth(found)

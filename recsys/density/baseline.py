@@ -1,0 +1,69 @@
+"""The density that random lists of the same length and popularity would have."""
+
+from functools import partial
+
+import numpy as np
+
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.blocks import map_blocks
+from recsys.base.jit import kernel
+from recsys.data.embeddings import Embeddings
+from recsys.data.lists import ItemLists
+
+_TOP_BAND = 32
+
+
+def random_density(lists: ItemLists, space: Embeddings, weights: Floats | None = None) -> Doubles:
+    """Each list's expected density, were each item swapped for another about as popular.
+
+    Items fall into bands by popularity: the top 32, the next 64, and so on. The expectation
+    follows from the mean cosine between bands, so nothing is sampled.
+    """
+    from scipy.sparse import csr_array
+
+    rows = space.rows_of(lists.item_ids)
+    known = np.flatnonzero((rows >= 0) & (lists.item_counts > 0))
+    audience = lists.item_counts[known].astype(np.float64)
+    ahead = len(known) - np.searchsorted(np.sort(audience), audience, side="right")
+    band = np.log2(1 + ahead / _TOP_BAND).astype(np.int32)
+    mass, own = np.bincount(band, audience, 1), np.bincount(band, audience**2, 1)
+    drawn = csr_array((audience.astype(np.float32), (band, rows[known])), (len(mass), len(space)))
+    sums = (drawn @ space.vectors).astype(np.float64)
+    # No item is paired with itself.
+    between = (sums @ sums.T - np.diag(own)) / np.maximum(np.outer(mass, mass) - np.diag(own), 1)
+    bands, expected = np.full(len(rows), -1, np.int32), np.empty(len(lists))
+    bands[known] = band
+    shares = np.empty(0, np.float32) if weights is None else weights
+    task = partial(_expect, lists.offsets, lists.items, shares, bands, between, expected)
+    map_blocks(task, len(lists), len(lists.items))
+    return expected
+
+
+@kernel
+def _expect(
+    offsets: Offsets,
+    items: Indices,
+    weights: Floats,
+    bands: Indices,
+    between: Doubles,
+    expected: Doubles,
+    start: int,
+    stop: int,
+) -> None:
+    mass = np.zeros(len(between))
+    for group in range(start, stop):
+        total, weight, squared = 0.0, 0.0, 0.0
+        for entry in range(offsets[group], offsets[group + 1]):
+            band = bands[items[entry]]
+            share = np.float64(weights[entry]) if len(weights) else 1.0
+            if band >= 0:
+                mass[band] += share
+                weight, squared = weight + share, squared + share * share
+                total -= share * share * between[band, band]
+        for band in range(len(mass)):
+            for other in range(len(mass)):
+                total += mass[band] * mass[other] * between[band, other]
+        for band in range(len(mass)):
+            mass[band] = 0
+        pairs = weight * weight - squared
+        expected[group] = total / pairs if pairs > 1e-12 * squared else np.nan
