@@ -36,7 +36,8 @@ class GroupDensity(Analysis):
 
 def group_density(table: Source, by: str | list[str], **options: Any) -> GroupDensity:
     """The density of each group of a table's vectors; `options` are those of `GroupOptions`."""
-    grouped = Grouped.load(table, GroupOptions(**options | {"by": by}))
+    options["by"] = by
+    grouped = Grouped.load(table, GroupOptions(**options))
     groups, settings = _measure(grouped), grouped.options
     everything = grouped.lists.gather(
         np.arange(len(grouped.space)), np.array([0, len(grouped.space)])

@@ -1,0 +1,102 @@
+import json
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import stats
+
+import recsys as rs
+from recsys.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def space():
+    noise = 0.1 * np.random.default_rng(0).normal(size=(200, 16))
+    return rs.Embeddings(np.eye(16)[np.arange(200) // 50] + noise)
+
+
+@pytest.fixture(scope="module")
+def events():
+    """The north keeps to one topic; the south has four, until it narrows in July."""
+    rng, rows = np.random.default_rng(0), []
+    for user in range(40):
+        for month in (1, 7):
+            among = 50 if user < 20 or month == 7 else 200
+            for item in rng.choice(among, 16, replace=False):
+                country = "north" if user < 20 else "south"
+                rows.append((user, item, datetime(2024, month, 5), country, f"<b>{item}"))
+    return pd.DataFrame(rows, columns=["CustomerID", "item", "InvoiceDate", "Country", "title"])
+
+
+def test_rows_match_each_history(events, space):
+    found = rs.interest_breadth(rs.ItemLists.from_frame(events), space)
+    for user, items in events.groupby("CustomerID")["item"]:
+        row = found.row(user, named=True)
+        assert row["n"] == items.nunique()
+        assert row["density"] == pytest.approx(rs.semantic_density(space.vectors[items.unique()]))
+        assert row["low"] < row["density"] < row["high"]
+    assert found["shrunk"].std() < found["density"].std()
+    assert found["percentile"][:20].min() > 50 > found["percentile"][20:].max()
+    assert "corrected" not in found
+
+
+def test_one_item_has_no_density(space):
+    events = pl.DataFrame({"user": ["a", "b", "b"], "item": [0, 1, 2]})
+    found = rs.breadth(events, space, shape=True)
+    assert found.users.select("n", "density", "shrunk", "percentile").row(0) == (1, None, None, None)
+    assert found.figures["undefined"] == 1
+    with pytest.raises(rs.InputError, match="no user has two"):
+        rs.breadth(events[:2], space)
+
+
+def test_cohorts_windows_slates_and_interests_in_one_call(events, space):
+    slates = pl.DataFrame({"user": np.repeat(np.arange(40), 4), "item": [0, 50, 100, 150] * 40})
+    found = rs.breadth(events, space, by="Country", window="quarter", slates=slates, shape=True)
+    density = found.users["density"].to_numpy()
+    welch = stats.ttest_ind(density[:20], density[20:], equal_var=False)
+    assert found.comparisons["low"][0] == pytest.approx(welch.confidence_interval().low, abs=1e-3)
+    assert found.windows["users"].to_list() == [40, 40]
+    change = found.windows["mean"].diff()[1]
+    assert found.windows["shift"][1] == pytest.approx(change)
+    assert found.figures["trend"]["delta"] == pytest.approx(2 * change, rel=0.01)
+    assert found.users["modes"][:20].max() == 1 < found.users["modes"][20:].min()
+    text = " ".join(found.findings)
+    for phrase in ("north is narrower than south", "interests narrowed", "Slates are broader"):
+        assert phrase in text
+    assert found.figures["reliability"] > 0.8
+    assert "&lt;b&gt;" in found._repr_html_()
+    assert "<b>" not in found._repr_html_()
+
+
+def test_newcomers_do_not_make_a_trend(events, space):
+    north = events[events["Country"] == "north"]
+    late = events[(events["Country"] == "south") & (events["InvoiceDate"] < "2024-02")]
+    found = rs.breadth(pd.concat([north, late]), space, window="month")
+    assert found.windows["mean"].diff()[1] > 0.2
+    assert abs(found.figures["trend"]["delta"]) < 0.03
+
+
+def test_weights_by_recency_and_propensity(space):
+    days = [datetime(2024, 1, day) for day in (1, 2, 3, 4, 5)]
+    log = pl.DataFrame(
+        {"user": 1, "item": [0, 60, 1, 0, 9], "timestamp": days, "p": [0.5, 0.1, 0.2, 0.5, 1.0]}
+    ).with_columns(rating=pl.Series([5, 5, 5, 5, 1]))
+    for options, weights in (({"half_life": 1}, [4, 1, 2]), ({"propensity": "p"}, [2, 10, 5])):
+        expected = rs.semantic_density(space.vectors[[0, 60, 1]], weights)
+        assert rs.interest_breadth(log, space, **options)["density"][0] == pytest.approx(expected)
+
+
+def test_the_command_fits_als_and_corrects_for_it(events, tmp_path, capsys):
+    events.to_csv(log := tmp_path / "log.csv", index=False)
+    out = tmp_path / "users.csv"
+    words = ["breadth", str(log), "--by", "Country", "--window", "month", "--out", str(out)]
+    assert main([*words, "--compare", "south", "north", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["comparisons"][0]["delta"] < 0
+    written = pl.read_csv(out)
+    assert written["corrected"].mean() < written["density"].mean()
+    assert main(words) == 0
+    assert "Narrowest users" in capsys.readouterr().out
+    for wrong in (["--compare", "east", "north"], ["--window", "often"], ["--out", str(log)]):
+        assert main([*words, *wrong]) == 2
