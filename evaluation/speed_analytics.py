@@ -72,7 +72,7 @@ def terms(count=100, contexts=10_000, dimensions=256):
 
 
 def exact():
-    for items in (5_000, 30_000):
+    for items in (3_000, 10_000, 30_000):
         space = clustered(items, 100)
 
         def bare(vectors=space.vectors):
@@ -81,7 +81,7 @@ def exact():
             index.search(vectors, 11)
 
         print(space)
-        best_times(3, faiss=bare, diagnose=lambda space=space: rs.diagnose(space))
+        best_times(5, faiss=bare, diagnose=lambda space=space: rs.diagnose(space))
 
 
 def million(clusters=1_000):

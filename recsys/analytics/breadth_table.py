@@ -23,6 +23,8 @@ from recsys.density.shrinkage import Population
 from recsys.density.statistic import Densities, densities
 from recsys.embed.als import ALS
 
+_SAME_CATALOGUE = 0.98
+
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
@@ -57,8 +59,7 @@ class Measurement:
             "random": random,
             "excess": found.density - random,
         }
-        in_sample = options.in_sample
-        if space.provenance.encoder == "als" if in_sample is None else in_sample:
+        if self._in_sample():
             corrected = out_of_sample(lists, space, weights)
             ranked = self._shrunk(Densities(found.effective, corrected, found.error))
             columns |= {"corrected": corrected, "corrected_percentile": _percentile(ranked)}
@@ -84,6 +85,20 @@ class Measurement:
         lists = events.lists()
         found = estimate(lists, self.space, self.histories.weights(lists, events))
         return keys.hstack(found.to_frame())
+
+    def _in_sample(self) -> bool:
+        """Whether the space is ALS fitted on these events; a part of the log misses many items."""
+        lists, chosen = self.histories.lists, self.histories.options.in_sample
+        if chosen is not None or self.space.provenance.encoder != "als":
+            return bool(chosen)
+        liked = np.count_nonzero(lists.item_counts[self.space.rows_of(lists.item_ids) >= 0])
+        if liked >= _SAME_CATALOGUE * np.count_nonzero(self.space.has_vector):
+            return True
+        log.warning(
+            "These are not all the events that the ALS factors were fitted on, so densities are "
+            "not corrected for in-sample bias. Give the whole log, and --by to split it."
+        )
+        return False
 
     def _shrunk(self, measured: Densities) -> Doubles:
         known = ~np.isnan(measured.density)

@@ -110,6 +110,9 @@ def diagnose(embeddings: Vectors, **options: Any) -> Diagnosis:
         "anisotropy": float(density_of_sums(np.array([len(vectors)]), total)[0]),
         **spectrum(vectors),
         "duplicate_share": float(twinned.mean()),
+        "twinned_hub_share": float(
+            twinned[is_hub(occurrence)].sum() / max(is_hub(occurrence).sum(), 1)
+        ),
         "provenance": space.provenance.model_dump(),
     }
     for name, counts in usage.items():
@@ -151,16 +154,17 @@ def _usage(space: Embeddings, ids: Ids, settings: DiagnosisOptions) -> dict[str,
 def _titles(embeddings: Vectors, ids: Ids, settings: DiagnosisOptions) -> pl.Series | None:
     if settings.items is not None:
         return Catalogue.load(settings.items, options=settings).titles(ids)
-    for source in (embeddings, settings.events):
-        is_table = isinstance(source, str | os.PathLike) or hasattr(source, "columns")
-        if is_table and not (
-            isinstance(source, str | os.PathLike)
-            and Path(source).suffix.lower() in (".npy", ".npz")
-        ):
-            table = read_table(cast(Source, source), [ITEM, TITLE.optional()], settings).frame
-            if "title" in table:
-                return Catalogue.load(table.drop_nulls("item")).titles(ids)
+    for source in filter(_is_table, (embeddings, settings.events)):
+        table = read_table(cast(Source, source), [ITEM, TITLE.optional()], settings).frame
+        if "title" in table:
+            return Catalogue.load(table.drop_nulls("item")).titles(ids)
     return None
+
+
+def _is_table(source: object) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix.lower() not in (".npy", ".npz")
+    return isinstance(source, pl.DataFrame) or hasattr(source, "iloc")
 
 
 def _duplicates(items: pl.DataFrame, found: Neighbours, twinned: Offsets) -> pl.DataFrame:

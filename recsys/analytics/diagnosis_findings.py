@@ -58,6 +58,8 @@ def _faults(figures: dict[str, Any], advise: bool) -> list[str]:
             "Try less regularisation, more training or more varied text."
         )
     if figures["duplicate_share"] > _DUPLICATED:
+        hubs = figures["twinned_hub_share"]
+        first = f" So do {hubs:.0%} of the hubs, so start here." if hubs > _RELATED else ""
         cause = (
             "With ALS these are mostly rare items that share their only users; drop rare items, "
             "or embed their text."
@@ -65,6 +67,7 @@ def _faults(figures: dict[str, Any], advise: bool) -> list[str]:
             else "Merge repeated items, or give the encoder more to tell them apart by."
         )
         lines.append(
-            f"Duplicates: {figures['duplicate_share']:.0%} of items have a near twin. {cause}"
+            f"Duplicates: {figures['duplicate_share']:.0%} of items have a near twin.{first} "
+            f"{cause}"
         )
     return lines

@@ -19,7 +19,7 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.joins import check_vectors
 from recsys.data.lists import ItemLists, group_rows
-from recsys.data.tables.columns import ITEM, VECTOR, Column
+from recsys.data.tables.columns import ITEM, TITLE, VECTOR, Column
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, read_table
 from recsys.density.sample import Sample
@@ -88,6 +88,7 @@ class Grouped:
         else:
             columns.append(ITEM)
             needed.append("item")
+        columns += [TITLE.optional()] if options.shape else []
         columns = list({column.name: column for column in reversed(columns)}.values())[::-1]
         read = read_table(source, columns, options)
         table = read.frame.with_row_index("_row", 1).drop_nulls(needed)

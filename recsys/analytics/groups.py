@@ -90,7 +90,9 @@ def _measure(grouped: Grouped) -> pl.DataFrame:
     else:
         frame = estimates_of(map(grouped.sample, range(len(lists)))).to_frame()
     if options.shape:
-        names = grouped.table.get_column("item", default=grouped.table["_row"])
+        names = next(
+            grouped.table[name] for name in ("title", "item", "_row") if name in grouped.table
+        )
         frame = frame.hstack(shape_columns(lists, space, names, options.seed))
     if options.documents is not None:
         documents = grouped.documents().vectors

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats, Mask, Offsets
 
@@ -39,7 +40,11 @@ def spectrum(vectors: Floats) -> dict[str, float]:
     blocks = (vectors[start : start + _BLOCK] - centre for start in range(0, len(vectors), _BLOCK))
     if len(vectors) < vectors.shape[1]:  # The smaller Gram matrix has the same eigenvalues.
         blocks = (block.T for block in blocks)
-    variances = np.linalg.eigvalsh(sum((block.T @ block).astype(np.float64) for block in blocks))
+    # More threads gain nothing here, and would go on spinning beside FAISS's.
+    with threadpool_limits(1, "blas"):
+        variances = np.linalg.eigvalsh(
+            sum((block.T @ block).astype(np.float64) for block in blocks)
+        )
     if variances.sum() < 1e-10 * len(vectors):
         return {"effective_rank": 0.0, "top_axis_share": 1.0}
     shares = variances[variances > 0] / variances[variances > 0].sum()

@@ -10,10 +10,11 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, aligned_rows
 from recsys.base.blocks import map_blocks
-from recsys.base.jit import kernel
+from recsys.base.jit import kernel, leaf_kernel
 from recsys.base.settings import Settings
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
@@ -24,6 +25,7 @@ from recsys.density.statistic import Densities, densities, pair_mean
 # stand in for them; they were chosen on MovieLens, Online Retail and Last.fm.
 _ITEM_LENGTH_POWER, _USER_LENGTH_POWER, _RIDGE = 0.5, 0.25, 2.0
 _LEAST_USERS = 30
+_CACHED_ROWS, _MOST_GRAM_ROWS = 2_048, 100_000
 
 
 class Bias(Settings):
@@ -64,29 +66,65 @@ def out_of_sample(history: ItemLists, space: Embeddings, weights: Floats | None 
 
     An item with no other user would have no vector, and is left out.
     """
-    from scipy.sparse import csr_array
-
     ours, audience = space.for_items(history.item_ids), history.item_counts
-    ones = np.ones(len(history.items), np.float32)
-    liked = csr_array((ones, history.items, history.offsets), (len(history), len(ours)))
-    items = ours.vectors * plain(audience**_ITEM_LENGTH_POWER, np.float32)[:, None]
-    users = liked @ _solved(items)
-    lengths = np.sqrt(np.einsum("ij,ij->i", users, users))
-    users *= (history.lengths**_USER_LENGTH_POWER / np.maximum(lengths, 1e-30))[:, None]
-    pulls = _solved(users)
-    strength = np.linalg.norm(liked.T @ pulls, axis=1) * (ours.has_vector & (audience > 1))
-    found = np.empty(len(history))
-    entries = history.offsets, history.items, ones if weights is None else weights
-    task = partial(_without_own_pull, *entries, ours.vectors, strength, pulls, found)
-    map_blocks(task, len(history), 4 * len(history.items))
+    items, pulls = aligned_rows(*ours.vectors.shape), aligned_rows(len(history), ours.dimensions)
+    np.multiply(ours.vectors, (audience**_ITEM_LENGTH_POWER)[:, None], out=items)
+    entries, work = (history.offsets, history.items), 4 * len(history.items)
+    _solve(items)
+    map_blocks(partial(_user_factors, *entries, items, pulls), len(history), work)
+    _solve(pulls)
+    _item_factors(*entries, pulls, items)
+    strength = np.linalg.norm(items, axis=1) * (ours.has_vector & (audience > 1))
+    shares, found = np.empty(0, np.float32) if weights is None else weights, np.empty(len(history))
+    task = partial(_without_own_pull, *entries, shares, ours.vectors, strength, pulls, found)
+    map_blocks(task, len(history), work)
     return found
 
 
-def _solved(factors: Floats) -> Floats:
-    """F (FᵀF + λI)⁻¹, which ALS sums over a row's events to get that row's factor."""
-    gram = (factors.T @ factors).astype(np.float64)
-    ridge = _RIDGE * np.trace(gram) / len(gram) or 1.0
-    return factors @ np.linalg.inv(gram + ridge * np.eye(len(gram))).astype(np.float32)
+def _solve(factors: Floats) -> None:
+    """F becomes a multiple of F (FᵀF + λI)⁻¹, which ALS sums over a row's events for its factor."""
+
+    def apply(start: int, stop: int) -> None:
+        for at in range(start, stop, _CACHED_ROWS):
+            block = factors[at : min(at + _CACHED_ROWS, stop)]
+            block[:] = block @ inverse
+
+    # BLAS's own threads would go on spinning, and take the cores from the next kernel.
+    with threadpool_limits(1, "blas"):
+        some = np.ascontiguousarray(factors[:: 1 + len(factors) // _MOST_GRAM_ROWS])
+        gram = (some.T @ some).astype(np.float64)
+        gram /= np.trace(gram) / len(gram) or 1.0
+        inverse = np.linalg.inv(gram + _RIDGE * np.eye(len(gram))).astype(np.float32)
+        map_blocks(apply, len(factors), len(factors))
+
+
+@leaf_kernel
+def _user_factors(
+    offsets: Offsets, items: Indices, solved: Floats, users: Floats, start: int, stop: int
+) -> None:
+    for user in range(start, stop):
+        for column in range(users.shape[1]):
+            users[user, column] = 0
+        for entry in range(offsets[user], offsets[user + 1]):
+            item = items[entry]
+            for column in range(users.shape[1]):
+                users[user, column] += solved[item, column]
+        length = (offsets[user + 1] - offsets[user]) ** _USER_LENGTH_POWER
+        scale = np.float32(length / max(np.sqrt(dot(users, user, users, user)), 1e-20))
+        for column in range(users.shape[1]):
+            users[user, column] *= scale
+
+
+@leaf_kernel
+def _item_factors(offsets: Offsets, items: Indices, pulls: Floats, factors: Floats) -> None:
+    for item in range(len(factors)):
+        for column in range(factors.shape[1]):
+            factors[item, column] = 0
+    for user in range(len(pulls)):
+        for entry in range(offsets[user], offsets[user + 1]):
+            item = items[entry]
+            for column in range(factors.shape[1]):
+                factors[item, column] += pulls[user, column]
 
 
 @kernel
@@ -102,20 +140,21 @@ def _without_own_pull(
     stop: int,
 ) -> None:
     """The density of the directions of strength · vector − pull."""
-    total = np.empty(vectors.shape[1])
+    total = np.empty(vectors.shape[1], np.float32)
     for user in range(start, stop):
         for column in range(len(total)):
             total[column] = 0
         weight, squared, pulled, pull_squared = 0.0, 0.0, 0.0, dot(pulls, user, pulls, user)
         for entry in range(offsets[user], offsets[user + 1]):
-            item, share = items[entry], weights[entry] * 1.0
+            item, share = items[entry], weights[entry] * 1.0 if len(weights) else 1.0
             size = strength[item] * 1.0
             square = size * (size - 2 * dot(vectors, item, pulls, user)) + pull_squared
             if size > 0 and square > 1e-4 * pull_squared:
                 scale = float(share / np.sqrt(square))
                 weight, squared, pulled = weight + share, squared + share * share, pulled + scale
+                part = np.float32(scale * size)
                 for column in range(len(total)):
-                    total[column] += scale * size * vectors[item, column]
+                    total[column] += part * vectors[item, column]
         summed = 0.0
         for column in range(len(total)):
             summed += (total[column] - pulled * pulls[user, column]) ** 2

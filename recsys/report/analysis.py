@@ -71,15 +71,18 @@ def _print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = Non
         return
     shown = frame.drop_nulls(needs) if needs and frame[needs].count() else frame
     first, *rest = frame.columns
-    text = [first, *(name for name in rest if frame[name].dtype in (pl.String, pl.List))]
-    shown = shown.head(_MOST_ROWS).select(*text, *(name for name in rest if name not in text))
+    text = [name for name in rest if frame[name].dtype in (pl.String, pl.List)]
+    text = text if first == "delta" else [first, *text]
+    shown = shown.head(_MOST_ROWS).select(
+        *text, *(name for name in frame.columns if name not in text)
+    )
     rows = (
         [_cell(value, name, name in text) for name, value in row.items()]
         for row in shown.iter_rows(named=True)
     )
     print_table(title, shown.columns, rows, len(text))
     if hidden := len(frame) - len(shown):
-        say(f"... and {hidden:,} more, which --json lists.")
+        say(f"... and {hidden:,} more, listed by --json.")
 
 
 def _cell(value: Any, column: str = "", is_text: bool = False) -> str:

@@ -45,7 +45,12 @@ def test_rows_match_each_history(events, space):
 def test_one_item_has_no_density(space):
     events = pl.DataFrame({"user": ["a", "b", "b"], "item": [0, 1, 2]})
     found = rs.breadth(events, space, shape=True)
-    assert found.users.select("n", "density", "shrunk", "percentile").row(0) == (1, None, None, None)
+    assert found.users.select("n", "density", "shrunk", "percentile").row(0) == (
+        1,
+        None,
+        None,
+        None,
+    )
     assert found.figures["undefined"] == 1
     with pytest.raises(rs.InputError, match="no user has two"):
         rs.breadth(events[:2], space)
@@ -100,3 +105,9 @@ def test_the_command_fits_als_and_corrects_for_it(events, tmp_path, capsys):
     assert "Narrowest users" in capsys.readouterr().out
     for wrong in (["--compare", "east", "north"], ["--window", "often"], ["--out", str(log)]):
         assert main([*words, *wrong]) == 2
+
+
+def test_a_part_of_the_log_is_not_corrected_as_if_it_were_the_whole(events):
+    space = rs.ALS(factors=8).fit(rs.ItemLists.from_frame(events)).embeddings
+    assert "corrected" in rs.interest_breadth(events, space)
+    assert "corrected" not in rs.interest_breadth(events[events["Country"] == "north"], space)

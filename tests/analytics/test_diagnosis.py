@@ -76,7 +76,9 @@ def test_remedies_equal_their_definitions(space, remedy):
 def test_approximate_search_reports_its_true_recall():
     vectors = rs.Embeddings(np.random.default_rng(0).normal(size=(3_000, 12))).vectors
     found, true = (neighbours_within(vectors, 10, how) for how in ("approximate", "exact"))
-    recall = np.mean([np.isin(ours, theirs) for ours, theirs in zip(found.rows, true.rows, strict=True)])
+    recall = np.mean(
+        [np.isin(ours, theirs) for ours, theirs in zip(found.rows, true.rows, strict=True)]
+    )
     assert 0.95 <= recall < 1
     assert found.recall == pytest.approx(recall, abs=0.01)
 

@@ -37,7 +37,9 @@ def test_items_documents_and_a_threshold(table):
     options = {"cluster": "doc", "documents": vectors[::3], "label": "mixed", "slice": "year"}
     found = rs.group_density(clicks, ["term", "year"], embeddings=vectors, **options)
     documents = np.repeat(vectors[:60:3], 3, axis=0)
-    assert found.groups["adjusted_angle"][0] == pytest.approx(rs.mean_angle(vectors[:60], documents))
+    assert found.groups["adjusted_angle"][0] == pytest.approx(
+        rs.mean_angle(vectors[:60], documents)
+    )
     assert found.groups.filter("flagged").select("term", "year").rows() == [(0, 2020), (1, 2020)]
     assert found.slices["shared_cost"].to_list() == [0, 0]
 
