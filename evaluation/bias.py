@@ -11,15 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import recsys as rs
+from evaluation.datasets import events_file
 from recsys.density.bias import Bias, out_of_sample
 
-SETS = {
-    "ml-latest-small": "ratings.csv",
-    "online-retail": "onlineretail.csv.gz",
-    "lastfm-2k": "user_artists.dat",
-    "citeulike-a": "events.csv",
-    "anime": "anime_history.dat",
-}
+SETS = ("ml-latest-small", "online-retail", "lastfm-2k", "citeulike-a", "anime")
 
 
 def study(history: rs.ItemLists) -> str:
@@ -41,5 +36,5 @@ def study(history: rs.ItemLists) -> str:
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     print("data | true bias | per user | Bias | error: plain | per user | Bias")
-    for name, file in SETS.items():
-        print(name, "|", study(rs.ItemLists.from_frame(Path(sys.argv[1], name, file))))
+    for name in SETS:
+        print(name, "|", study(rs.ItemLists.from_frame(events_file(Path(sys.argv[1]), name))))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.analytics.results import table_of
+from recsys.analytics.results import matches, table_of
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
@@ -42,7 +42,7 @@ def compare_cohorts(
     if pair is None:
         rivals = [(order[0], order[1])] if len(ids) == 2 else [(at, -1) for at in order]
     else:
-        a, b = ids.locate(Ids(pl.Series([str(name) for name in pair])))
+        a, b = (next(iter(matches(ids.values, name).arg_true()), -1) for name in pair)
         if min(a, b) < 0 or a == b:
             raise InputError(
                 f"--compare needs two values of {cohort.name!r}, such as "

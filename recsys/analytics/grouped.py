@@ -19,6 +19,7 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.joins import check_vectors
 from recsys.data.lists import ItemLists, group_rows
+from recsys.data.provenance import Provenance
 from recsys.data.tables.columns import ITEM, TITLE, VECTOR, Column
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, read_table
@@ -31,7 +32,7 @@ class _Questions(Settings):
     embeddings: Input = None
     """Vectors by item id, for a table that has an item column in place of vectors."""
     compare: tuple[Any, Any] | None = None
-    """Two values of a --by column. D(A) − D(B) is tested within each group of the others."""
+    """Two values of a --by column. D(A) - D(B) is tested within each group of the others."""
     cluster: str | None = None
     """The column that names a row's document or visit, if rows from one are not independent."""
     documents: Input = None
@@ -46,6 +47,8 @@ class _Questions(Settings):
     """The cost of not flagging a labelled group, if a false alarm costs 1."""
     slice: str | None = None
     """A --by column across whose values to check the threshold."""
+    encoder: str | None = None
+    """The encoder's name, if the file does not record it. A --state refuses any other."""
     seed: int = Field(0, ge=0)
     """For permutations and sampling."""
 
@@ -104,6 +107,8 @@ class Grouped:
         )
         offsets, order = group_rows(plain(numbered["_group"], np.int32), len(keys))
         space = _row_vectors(table, source, options)
+        if options.encoder and space.provenance.encoder == "unknown":
+            space.provenance = Provenance(encoder=options.encoder)
         lists = ItemLists(offsets, plain(order, np.int32), None, Ids.count(len(keys)), space.ids)
         weights = plain(table[options.weight], np.float32) if options.weight else None
         if weights is not None and not np.all((weights >= 0) & (weights < np.inf)):
@@ -133,7 +138,10 @@ class Grouped:
 def _row_vectors(table: pl.DataFrame, source: Source, options: GroupOptions) -> Embeddings:
     if options.embeddings is not None:
         return _looked_up(table["item"], options.embeddings, options)
-    space = load_embeddings(table.select("vector", item="_row"), ReadOptions())
+    try:
+        space = load_embeddings(table.select("vector", item="_row"), ReadOptions())
+    except InputError as error:
+        raise InputError(str(error).replace("of item", "in data row")) from None
     if isinstance(source, str | os.PathLike):
         space.provenance = _stored_provenance(Path(source).expanduser()) or space.provenance
     return space

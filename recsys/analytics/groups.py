@@ -8,11 +8,10 @@ import polars as pl
 
 from recsys.analytics.cohorts import with_holm
 from recsys.analytics.grouped import Grouped, GroupOptions
-from recsys.analytics.results import Analysis, check_free, table_of, with_interval
+from recsys.analytics.results import Analysis, check_free, matches, table_of, with_interval
 from recsys.analytics.shapes import shape_columns
 from recsys.base.errors import InputError
 from recsys.base.progress import track
-from recsys.data.ids import Ids
 from recsys.data.tables.read import Source
 from recsys.density.comparison import PERMUTATIONS, compare_densities
 from recsys.density.intervals import SHORT, estimate
@@ -55,7 +54,7 @@ def group_density(table: Source, by: str | list[str], **options: Any) -> GroupDe
         )
     comparisons = slices = None
     if settings.compare:
-        comparisons = _compare(grouped, *map(str, settings.compare))
+        comparisons = _compare(grouped, *settings.compare)
         if len(comparisons) == 1:
             figures |= comparisons.select("delta", "low", "high", "p_value").row(0, named=True)
         findings.append(_verdict(comparisons, *settings.compare))
@@ -105,21 +104,19 @@ def _measure(grouped: Grouped) -> pl.DataFrame:
     return grouped.keys.hstack(frame)
 
 
-def _compare(grouped: Grouped, a: str, b: str) -> pl.DataFrame:
+def _compare(grouped: Grouped, a: Any, b: Any) -> pl.DataFrame:
     keys = grouped.keys
-    texts = {name: Ids(keys[name]).text for name in keys.columns}
-    holders = [name for name, text in texts.items() if a in text and b in text]
+    holders = [each.name for each in keys if matches(each, a).any() and matches(each, b).any()]
     if not holders or a == b:
         known = "; ".join(
-            f"{name} has {text.unique(maintain_order=True).head(8).to_list()}"
-            for name, text in texts.items()
+            f"{each.name} has {', '.join(map(str, each.unique().sort().head(8)))}" for each in keys
         )
         raise InputError(
             f"--compare needs two values of one --by column, not {a!r} and {b!r}: {known}"
         )
     others = [name for name in keys.columns if name != holders[-1]]
     first, second = (
-        keys.with_row_index(f"_{side}").filter(texts[holders[-1]] == value).drop(holders[-1])
+        keys.with_row_index(f"_{side}").filter(matches(keys[holders[-1]], value)).drop(holders[-1])
         for side, value in (("a", a), ("b", b))
     )
     both = first.join(second, on=others, maintain_order="left") if others else first.hstack(second)

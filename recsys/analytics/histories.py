@@ -44,7 +44,7 @@ class _Questions(Settings):
     half_life: float | None = Field(None, gt=0)
     """Halve an event's weight for every so many days of its age."""
     propensity: str | None = None
-    """Weight events by the inverse of this column or, with 'popularity', of √(the item's users)."""
+    """Weight events by the inverse of this column or, with 'popularity', of its square root."""
     in_sample: bool | None = None
     """Whether the embeddings are factors fitted on these events. By default, if they are ALS."""
     seed: int = Field(0, ge=0)

@@ -44,7 +44,7 @@ def print_groups(found: GroupDensity) -> None:
     _print_frame("Density by group", found.groups.drop("error", "short", strict=False))
     if found.comparisons is not None:
         by_evidence = found.comparisons.sort("p_value", nulls_last=True, maintain_order=True)
-        _print_frame("D(A) − D(B), with its 95% interval", by_evidence)
+        _print_frame("D(A) - D(B), with its 95% interval", by_evidence)
     _print_frame("The threshold in each slice", found.slices)
     say("", *found.findings)
 
@@ -93,4 +93,4 @@ def _cell(value: Any, column: str = "", is_text: bool = False) -> str:
     if isinstance(value, float) and not is_text:
         return f"{value:.4f}" if column in ("p_value", "p_adjusted") else f"{value:.3f}"
     text = str(value)
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."

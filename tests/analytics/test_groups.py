@@ -66,5 +66,20 @@ def test_a_state_file_flags_the_fall(table, tmp_path, capsys):
         table.filter(year=year).write_parquet(words[1])
         assert main(words) == 0
         assert sum(row["fell"] for row in json.loads(capsys.readouterr().out)["groups"]) == falls
+    assert main([*words, "--encoder", "another"]) == 2
     assert main([*words, "--remove"]) == 0
     assert {row["n"] for row in json.loads(capsys.readouterr().out)["groups"]} == {60}
+
+
+@pytest.mark.parametrize(
+    ("column", "pair"),
+    [
+        (pl.col("year") > 2015, (False, "true")),
+        (pl.col("year") / 20, (100.5, "101")),
+        (pl.datetime("year", 1, 1), ("2010-01-01", "2020-01-01")),
+    ],
+)
+def test_values_to_compare_are_found_as_people_write_them(table, column, pair):
+    assert (
+        rs.group_density(table.with_columns(side=column), "side", compare=pair).figures["delta"] > 0
+    )
