@@ -1,9 +1,9 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
-from .analytics.neighbours import neighbours as neighbours
 from .analytics.breadth import breadth as breadth
 from .analytics.breadth import interest_breadth as interest_breadth
 from .analytics.diagnosis import diagnose as diagnose
 from .analytics.groups import group_density as group_density
+from .analytics.neighbours import neighbours as neighbours
 from .analytics.remedies import centre as centre
 from .base.errors import InputError as InputError
 from .data.embeddings import Embeddings as Embeddings
