@@ -14,7 +14,7 @@ from recsys.base.arrays import Floats, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.base.settings import Input, Settings
-from recsys.data.embedding_files import Vectors, _stored_provenance, load_embeddings
+from recsys.data.embedding_files import Vectors, load_embeddings, stored_provenance
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.joins import check_vectors
@@ -143,7 +143,7 @@ def _row_vectors(table: pl.DataFrame, source: Source, options: GroupOptions) -> 
     except InputError as error:
         raise InputError(str(error).replace("of item", "in data row")) from None
     if isinstance(source, str | os.PathLike):
-        space.provenance = _stored_provenance(Path(source).expanduser()) or space.provenance
+        space.provenance = stored_provenance(Path(source).expanduser()) or space.provenance
     return space
 
 

@@ -35,7 +35,7 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
     vectors = frame["vector"].to_numpy()
     if frame["vector"].has_nulls():
         vectors = np.where(frame["vector"].is_null().to_numpy()[:, None], np.float32(0), vectors)
-    return Embeddings(vectors, frame["item"], _stored_provenance(path))
+    return Embeddings(vectors, frame["item"], stored_provenance(path))
 
 
 def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = None) -> None:
@@ -50,7 +50,7 @@ def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = No
         frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp}, row_group_size=16_384)
 
 
-def _stored_provenance(path: Path | None) -> Provenance | None:
+def stored_provenance(path: Path | None) -> Provenance | None:
     if path is None or path.suffix.lower() != ".parquet" or not path.is_file():
         return None
     with path.open("rb") as file:
