@@ -28,6 +28,9 @@ class TuningOptions(Settings):
     """The share of the base's value that the other metrics must keep."""
     floor: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """The least ratio to the base for one metric, as in coverage=1.5; 0 lifts a floor."""
+    aim: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """A ratio to reach if the floors allow; 0 lifts an aim. Without --maximize, the aims are
+    ild=1.14, coverage=1.6, and a little more than the base in the rest."""
     method: Choices = ()
     """A re-ranker to try, or mine.py:Name. By default, all that the inputs allow."""
     gain: Literal["learned", "scores"] = "learned"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from recsys.base.plugins import plugin_file
@@ -13,9 +13,17 @@ from recsys.metrics.scoring import Metric
 
 # A floor is checked against a one-sided 90% confidence bound.
 _Z = 1.2816
-# On few users that bound would refuse every setting, so the margin stops here, and the result says
-# that the floor is not certified.
-_MOST_MARGIN = 0.01
+# On very few users that bound would refuse every setting, so the margin stops here, and the result
+# says that the floor is not certified.
+_MOST_MARGIN = 0.03
+# The plain geometric mean would settle for a few percent of ILD, since coverage is far cheaper.
+# The first two leave room for +10% and 1.5 times on new data.
+_AIMS = {"ild": 1.14, "coverage": 1.6, "gini": 1.005, "recall": 1.02, "ndcg": 1.02, "novelty": 1.02}
+_MISSED_AIM_POWER = {"ild": 5}
+# The share of the candidates' unshown items that it is reasonable to aim at.
+_REACHABLE = 0.6
+
+_ACCURACY = ("recall", "ndcg", "precision", "map", "mrr", "hit_rate")
 
 Ratios = dict[str, Ratio]
 
@@ -29,6 +37,8 @@ class Goal:
 
     maximize: tuple[str, ...]
     floors: dict[str, float]
+    aims: dict[str, float]
+    """Ratios to reach if the floors allow; a setting's score falls with each one that it misses."""
     metrics: list[Metric]
     """All that a trial measures."""
 
@@ -46,8 +56,28 @@ class Goal:
             metric.name: floor
             for metric, floor in zip(floored, options.floor.values(), strict=True)
         }
-        metrics = {metric.name: metric for metric in (*headline, *wanted, *floored)}
-        return cls(tuple(metric.name for metric in wanted or headline), floors, [*metrics.values()])
+        aimed = find(options.aim)
+        aims = {} if wanted else dict(_AIMS)
+        aims |= dict(zip((metric.name for metric in aimed), options.aim.values(), strict=True))
+        metrics = {
+            m.name: m
+            for m in (*headline, *wanted, *floored, *aimed, *find(() if wanted else _AIMS))
+        }
+        maximize = tuple(metric.name for metric in wanted or headline)
+        return cls(maximize, floors, aims, [*metrics.values()])
+
+    def within_reach(self, most_coverage: float) -> Self:
+        """Given the ratio that showing every candidate would have."""
+        if self.aims.get("coverage") != _AIMS["coverage"]:
+            return self
+        aim = min(_AIMS["coverage"], 1 + _REACHABLE * (most_coverage - 1))
+        return replace(self, aims=self.aims | {"coverage": aim})
+
+    @property
+    def concerns_exposure(self) -> bool:
+        """Whether showing rarer items could serve the goal at all."""
+        named = {*self.maximize, *self.floors, *self.aims}
+        return not all(name in _ACCURACY or name.startswith("ild") for name in named)
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -56,6 +86,13 @@ class Goal:
         return self.maximize if len(self.maximize) > 1 else (*self.maximize, other)
 
     def score(self, ratios: Ratios) -> float:
+        return self._mean(ratios) * math.prod(
+            min(1, max(ratios[name].ratio, 1e-9) / aim) ** _MISSED_AIM_POWER.get(name, 1)
+            for name, aim in self.aims.items()
+            if aim
+        )
+
+    def _mean(self, ratios: Ratios) -> float:
         logs = [math.log(max(ratios[name].ratio, 1e-9)) for name in self.maximize]
         return math.exp(sum(logs) / len(logs))
 
@@ -67,7 +104,7 @@ class Goal:
         }
 
     def qualifies(self, ratios: Ratios) -> bool:
-        return self.score(ratios) > 1 and max(self.shortfalls(ratios).values()) <= 0
+        return self._mean(ratios) > 1 and max(self.shortfalls(ratios).values()) <= 0
 
     def uncertified(self, ratios: Ratios) -> list[str]:
         """The floors that the full confidence bound does not clear."""

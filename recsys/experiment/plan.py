@@ -8,6 +8,7 @@ from recsys.experiment.config import ExperimentOptions
 from recsys.experiment.goal import Goal
 from recsys.experiment.search_space import SearchSpace
 from recsys.metrics.registry import find_metric
+from recsys.rerank.density import Density
 from recsys.rerank.registry import METHODS, find_method, method_name
 from recsys.rerank.rules import Rules
 
@@ -26,10 +27,11 @@ class Plan:
     def of(cls, options: ExperimentOptions) -> Self:
         for name in options.metric:
             find_metric(name)
-        return cls(options, Goal.of(options), _search_spaces(options), Rules.of(options))
+        goal = Goal.of(options)
+        return cls(options, goal, _search_spaces(options, goal), Rules.of(options))
 
 
-def _search_spaces(options: ExperimentOptions) -> list[SearchSpace]:
+def _search_spaces(options: ExperimentOptions, goal: Goal) -> list[SearchSpace]:
     possible = [method for method in METHODS.values() if options.category or not method().columns()]
     methods = list(dict.fromkeys(map(find_method, options.method))) or possible
     names = [method_name(method) for method in methods]
@@ -41,6 +43,8 @@ def _search_spaces(options: ExperimentOptions) -> list[SearchSpace]:
     spaces = []
     for name, method in zip(names, methods, strict=True):
         fields = given.get(name, {})
+        if issubclass(method, Density) and not goal.concerns_exposure:
+            fields = {"novelty": 0, "exposure": 0} | fields
         if "category" in method.model_fields:
             if options.category is None:
                 raise InputError(f"{name} needs --category, a column of --items")

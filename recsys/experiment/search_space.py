@@ -48,13 +48,12 @@ class SearchSpace:
         return self.method(**self.fixed, **fields)
 
     def default_point(self) -> dict[str, float]:
-        """Where the defaults lie, for all fields but `diversity`, which the tuner sweeps first."""
+        """Where the other fields stay while the tuner first sweeps `diversity`."""
         defaults = self.method(**self.fixed)
         point = {}
         for key, span in self.ranges.items():
-            share = min(
-                1, max(0, ((getattr(defaults, key) or 0) - span.low) / (span.high - span.low))
-            )
+            start = (getattr(defaults, key) or 0) if span.start is None else span.start
+            share = min(1, max(0, (start - span.low) / (span.high - span.low)))
             point[key] = math.sqrt(share) if span.curve == "square" else share
         return point
 

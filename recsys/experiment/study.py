@@ -34,10 +34,9 @@ class Sampler:
     def __init__(self, space: SearchSpace, goal: Goal, trials: int, options: TuningOptions) -> None:
         self._space, self._goal, self._pareto = space, goal, options.explore == "pareto"
         sweep = min(_SWEEP, -(-trials // 2)) if "diversity" in space.ranges else 0
+        # The sweep is a better start than random points, most of which break the floors.
         sampler = optuna.samplers.TPESampler(
-            seed=options.seed,
-            n_startup_trials=sweep + 2 * (len(space.ranges) - 1),
-            multivariate=True,
+            seed=options.seed, n_startup_trials=sweep or _SWEEP, multivariate=True
         )
         directions = [StudyDirection.MAXIMIZE] * (len(goal.axes) if self._pareto else 1)
         self._study = optuna.create_study(directions=directions, sampler=sampler)

@@ -82,6 +82,7 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
     find_metrics(goal.metrics, stage.reference)
     if options.gain == "learned":
         stage = stage.learn_gain()
+    goal = goal.within_reach(stage.plain.candidates.items_in_use / max(1, stage.base.items_in_use))
     base = measure(stage.base, stage.reference, goal.metrics)
     budgets = _share_trials(spaces, options.trials)
     turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]

@@ -31,6 +31,8 @@ class Tunable:
     high: float
     curve: Literal["even", "square", "odds"] = "even"
     """Search evenly, finely near `low`, or evenly in log(x / (1 − x)), which suits a weight."""
+    start: float | None = None
+    """Where the search begins, if not at the field's default."""
 
 
 class Method(Settings):

@@ -19,7 +19,7 @@ from recsys.rerank.norms import ItemBonus, Spread
 from recsys.rerank.request import Request, Target
 from recsys.rerank.rule import Rule
 
-Slope = Annotated[float, Field(ge=-5, le=5), Tunable(-0.6, 0.6)]
+Slope = Annotated[float, Field(ge=-5, le=5), Tunable(-0.4, 0.4)]
 
 
 class Density(Greedy):
@@ -31,7 +31,7 @@ class Density(Greedy):
     slate's density and the target is that of the user's history. Without histories, C = D.
     """
 
-    match: Annotated[Share, Tunable(0, 1, "square")] = 0.5
+    match: Annotated[Share, Tunable(0, 1, "square", start=0.04)] = 0.5
     """0: as diverse as it pays to be. 0.5: up to the history's breadth. 1: match that breadth."""
     target: Target = "corrected"
     """The history's density: plain, shrunk toward the population's, or also corrected for ALS's
@@ -40,9 +40,9 @@ class Density(Greedy):
     """What the log-odds of `diversity` rise by for a history one deviation denser than usual."""
     pool_slope: Slope = 0
     """The same for the density of the candidate pool."""
-    novelty: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square")] = 0
+    novelty: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.03)] = 0
     """The weight of an item's surprise: 0 if everyone likes it, and 1 if one user does."""
-    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square")] = 0
+    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.06)] = 0
     """The weight of an item's price: 1 if nobody is shown it, and falling as more users are."""
 
     rule: ClassVar[Rule] = Rule(compactness.advance, compactness.refresh, swaps.swap)

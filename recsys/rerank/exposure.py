@@ -7,7 +7,8 @@ import numpy as np
 from recsys.base.arrays import Doubles
 from recsys.rerank.request import Request
 
-_STEPS = (0.6, 0.45, 0.3, 0.2)
+_STEPS = (0.42, 0.33, 0.24, 0.16, 0.1)
+_POWER = 1.5
 # Prices are found on enough users for an even exposure to show each item this often.
 _SHOWINGS, _LEAST_USERS = 4, 6_000
 
@@ -19,7 +20,7 @@ def pricing_users(request: Request) -> int:
 def exposure_prices(
     times_shown: Callable[[Doubles], Doubles], items: int, request: Request
 ) -> Doubles:
-    """Prices in (0, 1] that are close to 1 / (1 + showings)² under those very prices.
+    """Prices in (0, 1] that are close to 1 / (1 + showings)^1.5 under those very prices.
 
     Taking that value at once would flood the slates with the same few unseen items, so each round
     of re-ranking moves the prices' logarithms only a part of the way.
@@ -29,9 +30,9 @@ def exposure_prices(
     unit = max(1.0, even / _SHOWINGS)
 
     def log_worth(prices: Doubles) -> Doubles:
-        return -2 * np.log1p(times_shown(prices) / unit)
+        return -_POWER * np.log1p(times_shown(prices) / unit)
 
-    logs = log_worth(np.zeros(items)) - 1
+    logs = log_worth(np.zeros(items)) - 1.2
     for step in _STEPS:
         logs += step * (log_worth(np.exp(logs)) - logs)
     return np.exp(logs)

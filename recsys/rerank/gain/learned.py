@@ -22,6 +22,8 @@ from recsys.rerank.gain.model import CONTEXT, Logistic
 from recsys.rerank.request import Request
 
 _FOLDS = 4
+# The gain must beat the scores, and its one-sided 90% bound must not be far below them.
+_Z, _TOLERATED_LOSS = 1.28, 0.01
 _LEAST_HITS, _LEAST_USERS = 100, 40
 _MOST_MISSES, _MOST_HITS = 80_000, 40_000
 
@@ -127,12 +129,11 @@ def cross_fit(
         return chances
 
     chances = np.concatenate(features.each_block(out_of_fold))
-    lift = (
-        _ndcg_sum(request, chances, worth) / max(_ndcg_sum(request, request.scores, worth), 1e-9)
-        - 1
-    )
-    if lift <= 0:
-        note = f"a learned gain changed validation NDCG by {lift:+.1%}, so the gain is the score"
+    ours, theirs = (_ndcg(request, gains, worth) for gains in (chances, request.scores))
+    lift = ours.mean() / max(theirs.mean(), 1e-9) - 1
+    error = np.std(ours - theirs) / np.sqrt(len(ours)) / max(theirs.mean(), 1e-9)
+    if lift <= max(0, _Z * error - _TOLERATED_LOSS):
+        note = f"the score, since a learned one was not clearly better ({lift:+.1%} NDCG)"
         return LearnedGain(None, census, 1.0, note), request
     scale = float(1 / np.maximum.reduceat(chances, lists.offsets[:-1][lists.lengths > 0]).mean())
     note = f"learned from {hits.sum():,} validation hits; cross-fitted, it adds {lift:.1%} to NDCG"
@@ -148,11 +149,8 @@ def _sampling_odds(hits: Mask, positions: Indices) -> Doubles:
     )
 
 
-def _ndcg_sum(request: Request, gains: Floats, worth: Doubles) -> float:
-    positions = request.candidates.positions
-    top = positions < request.k
-    return float(
-        np.sum(
-            worth[request.candidates.order_by(-gains)][top] * discounts(request.k)[positions[top]]
-        )
-    )
+def _ndcg(request: Request, gains: Floats, worth: Doubles) -> Doubles:
+    """Each user's, for the top k by these gains."""
+    lists = request.candidates
+    by_position = np.append(discounts(request.k), 0)[np.minimum(lists.positions, request.k)]
+    return lists.sum(worth[lists.order_by(-gains)] * by_position)
