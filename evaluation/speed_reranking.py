@@ -17,7 +17,7 @@ from recsys.embed.retrieval import recommend
 # Each of our methods, and the pyversity strategy that it is timed against.
 PEERS = {"MMR": "mmr", "MSD": "msd", "DPP": "dpp", "Density": "msd", "SSD": "ssd", "Cover": "cover"}
 # Candidates, k, dimensions, users for us, users for the peer.
-SIZES = [(100, 10, 64, 10_000, 200), (1_000, 50, 256, 400, 12)]
+SIZES = [(100, 10, 64, 10_000, 200), (1_000, 50, 256, 200, 12)]
 
 
 def loop(diversify, lists, k, method, diversity):
@@ -50,8 +50,8 @@ def main() -> None:
         rows = sample.items.reshape(-1, candidates)
         lists = list(zip(factors.items[rows], sample.values.reshape(rows.shape), strict=True))
         for name, strategy in PEERS.items():
-            if name == "Cover" and candidates > 100:
-                lists = lists[:2]
+            if name in ("SSD", "Cover") and candidates > 100:
+                pool, lists = pool.sample(20, seed=0), lists[:2]
             for diversity in (0.3, 0.7):
                 method = getattr(rs, name)(diversity=diversity)
                 past = history if name == "Density" else None

@@ -1,5 +1,6 @@
 """Generated workloads, larger than the study sets."""
 
+import sys
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,3 +28,15 @@ def als_workload(users: int, items: int = 20_000, dimensions: int = 64) -> Workl
     factors = rs.ALS(factors=dimensions, iterations=3).fit(history)
     pool = recommend(factors, history, history.user_ids, 100)
     return Workload(history, truth, pool, factors.embeddings.for_items(Ids.count(items)))
+
+
+def with_text_ids(frame: pl.DataFrame) -> pl.DataFrame:
+    prefixes = {name: name[0] for name in ("user", "item") if name in frame}
+    return frame.with_columns(
+        **{name: pl.format(first + "{}", name) for name, first in prefixes.items()}
+    )
+
+
+if __name__ == "__main__":
+    path, users, items = sys.argv[1], *map(int, sys.argv[2:])
+    with_text_ids(generate(users, items, 25 * users)[0]).write_csv(path)

@@ -107,7 +107,7 @@ class ItemLists:
     @cached_property
     def item_counts(self) -> Offsets:
         """How many lists hold each item."""
-        return np.bincount(self.items, minlength=len(self.item_ids))
+        return _tally(self.items, len(self.item_ids))
 
     @property
     def items_in_use(self) -> int:
@@ -126,8 +126,9 @@ class ItemLists:
     @property
     def positions(self) -> Indices:
         """The place of each entry in its list, from 0."""
-        starts = np.repeat(self.offsets[:-1], self.lengths)
-        return (np.arange(len(self.items)) - starts).astype(np.int32)
+        positions = np.empty(len(self.items), np.int32)
+        ragged.number_entries(self.offsets, positions)
+        return positions
 
     def checked(self) -> ItemLists:
         """These lists, once their values are known to be finite."""
@@ -255,9 +256,16 @@ class ItemLists:
         return replace(self, offsets=offsets, items=self.items[entries], values=values, times=times)
 
 
+def _tally(indices: Indices, size: int) -> Offsets:
+    """Unlike np.bincount, this makes no 64-bit copy of the indices."""
+    counts = np.zeros(size, np.int64)
+    np.add.at(counts, indices, 1)
+    return counts
+
+
 def group_rows(users: Indices, user_count: int) -> tuple[Offsets, Offsets]:
     """The offsets of each user's rows, and the stable order that brings those rows together."""
-    offsets = offsets_of(np.bincount(users, minlength=user_count))
+    offsets = offsets_of(_tally(users, user_count))
     order = np.empty(len(users), np.int64)
     ragged.place_by_user(users, offsets.copy(), order)
     return offsets, order

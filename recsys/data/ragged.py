@@ -106,6 +106,13 @@ def insert_ranked(items: Indices, scores: Floats, count: int, item: Any, score: 
 
 
 @leaf_kernel
+def number_entries(offsets: Offsets, positions: Indices) -> None:
+    for user in range(len(offsets) - 1):
+        for entry in range(offsets[user], offsets[user + 1]):
+            positions[entry] = entry - offsets[user]
+
+
+@leaf_kernel
 def count_marked(offsets: Offsets, marked: Mask, counts: Offsets) -> None:
     for user in range(len(counts)):
         marks, count = marked[offsets[user] : offsets[user + 1]], 0

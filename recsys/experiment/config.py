@@ -39,6 +39,8 @@ class TuningOptions(Settings):
     """Spend the trials on the one best setting, or on the whole front of the metrics maximised."""
     trials: int = Field(120, ge=1, le=100_000)
     """The number of settings to try, over all methods."""
+    tuning_users: int = Field(50_000, ge=2)
+    """The most users to tune on; more are sampled. The test stage always scores all."""
     search: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """For each method, fields to fix at a value or to search in [low, high]."""
     seed: int = Field(0, ge=0, lt=2**31)

@@ -10,7 +10,8 @@ from recsys.embed.als import ALS
 from recsys.embed.retrieval import mix_in_neighbours, recommend
 from recsys.experiment.config import RunConfig
 from recsys.experiment.content import Content
-from recsys.experiment.stage import Stage
+from recsys.experiment.stage import TOP_K, Stage
+from recsys.experiment.tuning import Tuning
 from recsys.rerank.request import Request
 from recsys.rerank.rules import Rules
 
@@ -39,6 +40,15 @@ class Model:
         candidates = self.rules.admit(candidates) if self.rules else candidates
         catalogue = self.content.catalogue
         return Request(candidates, space, k, history, catalogue, self.rules, bias=bias), spaces
+
+    def deliver(self, history: ItemLists, tuning: Tuning) -> ItemLists:
+        """Every user's slate from the chosen setting, or the top k if none qualified."""
+        request, sides = self.request(history, history.user_ids)
+        if (winner := tuning.best()) is None:
+            return TOP_K.deliver(request)
+        if tuning.gain is not None:
+            request = tuning.gain.refit(history, sides).apply(request)
+        return tuning.reranker(winner).deliver(request)
 
     def stage(self, history: ItemLists, truth: ItemLists) -> Stage:
         request, others = self.request(history, truth.user_ids)

@@ -38,25 +38,25 @@ def run(config: str | Path | None = None, /, **settings: Any) -> Result:
 
     history, truth, _ = held_out(split, VALIDATION)
     later_history, later_truth, new_users = held_out(split, TEST)
-    als, tried = tune_als(history, truth, options.k, options.als, options.als_trials, options.seed)
-    model = Model(als, content, options, plan.rules)
-    tuning = tune_on(model.stage(history, truth), plan, folder.study(), folder.key)
-
-    log.info("Refitting on train and validation.")
-    facts: dict[str, Any] = {
+    facts: dict[str, Any] = content.facts(options) | {
         "events": asdict(counts),
         "split": {"protocol": split.protocol, "reason": split.reason, "events": split.sizes()},
         "new_test_users": new_users,
-        "als": {"settings": als.model_dump(), "tried": tried},
     }
-    facts |= content.facts(options)
-    result = Result.score(tuning, model.stage(later_history, later_truth), plan, content, facts)
+    del split
+    als, tried = tune_als(history, truth, options.k, options.als, options.als_trials, options.seed)
+    facts["als"] = {"settings": als.model_dump(), "tried": tried}
+    model = Model(als, content, options, plan.rules)
+    truth = truth.sample(options.tuning_users, options.seed)
+    tuning = tune_on(model.stage(history, truth), plan, folder.study(), folder.key)
 
+    # Before the test stage, which the result keeps, so that only one is in memory at a time.
     log.info("Refitting on all events, for %s users.", f"{len(everything):,}")
-    request, sides = model.request(everything, everything.user_ids)
-    if gain := result.tuned.gain:
-        request = gain.refit(everything, sides).apply(request)
-    result = replace(result, recommendations=result.tuned.reranker.deliver(request))
+    recommendations = model.deliver(everything, tuning)
+    del history, everything
+    log.info("Refitting on train and validation.")
+    result = Result.score(tuning, model.stage(later_history, later_truth), plan, content, facts)
+    result = replace(result, recommendations=recommendations)
     folder.write(result)
     return result
 

@@ -56,6 +56,7 @@ def tune(candidates: Any = None, *, config: str | Path | None = None, **settings
             "some to tune on and others to report on"
         )
     halves = [new.take(np.sort(half)) for half in np.array_split(judged, 2)]
+    halves[0] = halves[0].sample(options.tuning_users, options.seed)
     validation, test = (
         Stage.of(replace(everyone, candidates=pools.for_users(half.user_ids)), half, {}, options)
         for half in halves

@@ -81,7 +81,7 @@ class LearnedGain:
             )
         features = Features(request, self.census)
         chances = np.concatenate(features.each_block(lambda _, found: model.predict(found)))
-        return request.with_gain(chances * np.float32(self.scale))
+        return replace(request, learned=np.multiply(chances, np.float32(self.scale), out=chances))
 
 
 def cross_fit(
