@@ -24,11 +24,13 @@ from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
 from .experiment.run import run as run
 from .experiment.tune import tune as tune
+from .metrics.contract import MetricContract as MetricContract
 from .metrics.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
 from .rerank.base import Tunable as Tunable
 from .rerank.categories import Calibrated as Calibrated
 from .rerank.categories import XQuAD as XQuAD
+from .rerank.contract import RerankerContract as RerankerContract
 from .rerank.cover import Cover as Cover
 from .rerank.custom import Reranker as Reranker
 from .rerank.density import Density as Density

@@ -23,7 +23,7 @@ def execute(path: str) -> None:
     ]
     for name, field in RunConfig.model_fields.items():
         default = field.get_default(call_default_factory=True)
-        lines += ["", f"# {field.description}"]
+        lines += ["", *(f"# {line}" for line in (field.description or "").splitlines())]
         if name in _STARTING_POINT:
             lines.append(f"{name} = {json.dumps(_STARTING_POINT[name])}")
         else:

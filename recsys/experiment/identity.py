@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def describe(options: Settings) -> dict[str, Any]:
     for name in ("words", "frequencies"):
         if given.get(name) and Path(given[name]).exists():
             inputs[name] = given[name]
-    inputs |= {str(file): file for file in map(_source_of, plugins) if file}
+    inputs |= dict(filter(None, map(_source_of, plugins)))
     if isinstance(inputs.get("propensities"), str) and inputs["propensities"] == "popularity":
         settings["propensities"] = inputs.pop("propensities")
     return {
@@ -49,13 +50,16 @@ def _name_of(value: Any) -> str:
     return str(getattr(value, "__qualname__", value))
 
 
-def _source_of(plugin: Any) -> Path | None:
+def _source_of(plugin: Any) -> tuple[str, Any] | None:
     """The file of a user's own method or metric, so that an edit to it starts a new study."""
     if isinstance(plugin, str):
-        return plugin_file(plugin)
-    module = sys.modules.get(getattr(plugin, "compute", plugin).__module__)
-    file = getattr(module, "__file__", None)
-    return Path(file) if file and Path(file).is_file() else None
+        return (str(named), named) if (named := plugin_file(plugin)) else None
+    code = getattr(plugin, "compute", plugin)
+    file = getattr(sys.modules.get(code.__module__), "__file__", None)
+    if file and Path(file).is_file():
+        return file, Path(file)
+    # An edit in a notebook cannot be seen, so such code counts as new every time.
+    return _name_of(code), np.frombuffer(os.urandom(16), np.uint8)
 
 
 def _is_path(source: Any) -> bool:
@@ -69,6 +73,8 @@ def _hash(source: Any) -> str:
         return fingerprint(source)
     if hasattr(source, "tocsr"):
         source = ItemLists.from_csr(source)
+    if isinstance(source, ItemLists) and source.disliked is not None:
+        return _hash(replace(source, disliked=None)) + _hash(source.disliked)
     cells = read_frame(source.to_frame() if isinstance(source, ItemLists | Embeddings) else source)
     columns = [pl.Series(cells.headers), *map(cells.column, range(len(cells.headers)))]
     return fingerprint(*(column.hash().to_numpy() for column in columns))

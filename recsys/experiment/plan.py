@@ -7,7 +7,8 @@ from recsys.base.errors import InputError
 from recsys.experiment.config import ExperimentOptions
 from recsys.experiment.goal import Goal
 from recsys.experiment.search_space import SearchSpace
-from recsys.metrics.registry import find_metric
+from recsys.metrics.registry import find_metric, missing_input
+from recsys.metrics.segments import BUILT_IN_SEGMENTS, read_segments
 from recsys.rerank.density import Density
 from recsys.rerank.registry import METHODS, find_method, method_name
 from recsys.rerank.rules import Rules
@@ -25,9 +26,14 @@ class Plan:
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
-        for name in options.metric:
-            find_metric(name)
         goal = Goal.of(options)
+        for metric in (*map(find_metric, options.metric), *goal.metrics):
+            optional = {"category", "propensities"} & set(metric.needs)
+            if any(getattr(options, need) is None for need in optional):
+                raise missing_input(metric)
+        for by in options.by:
+            if by not in BUILT_IN_SEGMENTS:
+                read_segments(by, options.users, options)
         return cls(options, goal, _search_spaces(options, goal), Rules.of(options))
 
 

@@ -31,7 +31,7 @@ class SearchSpace:
         }
         method(**fixed)
         for key in (key for key in given if key not in fixed):
-            ends = [getattr(method(**{key: end}), key) for end in given[key]]
+            ends = [getattr(method(**fixed | {key: end}), key) for end in given[key]]
             if (
                 len(ends) != 2
                 or not all(isinstance(end, int | float) for end in ends)
@@ -67,5 +67,6 @@ class SearchSpace:
                 span.high - span.low
             )
         # Three digits are enough, and make the printed setting the very one that was scored.
-        whole = self.method.model_fields[key].annotation is int
-        return round(value) if whole else min(span.high, max(span.low, float(f"{value:.3g}")))
+        if isinstance(getattr(self.build({key: span.high}), key), int):
+            return round(value)
+        return min(span.high, max(span.low, float(f"{value:.3g}")))

@@ -24,7 +24,7 @@ def ild_in(space_name: str) -> Metric:
     def compute(shown: Showing) -> Doubles:
         return 1 - densities(shown.slates, shown.reference.other_spaces[space_name]).density
 
-    return Metric(f"ild_{space_name}", compute)
+    return Metric(f"ild_{space_name}", compute, other_space=space_name)
 
 
 @metric("space", lower_is_better=True)

@@ -21,7 +21,7 @@ Values = dict[str, Doubles | float]
 
 def measure(slates: ItemLists, reference: Reference, metrics: Sequence[Metric]) -> Values:
     shown = Showing.of(slates, reference)
-    return {metric.name: metric.compute(shown) for metric in metrics}
+    return {metric.name: metric.values(shown) for metric in metrics}
 
 
 def average(values: Doubles | float) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from recsys.base.errors import InputError
 from recsys.base.plugins import load_plugin, plugin_file
 from recsys.metrics import accuracy, diversity, exposure
-from recsys.metrics.scoring import Metric, Reference
+from recsys.metrics.scoring import NEEDS, Metric, Reference
 
 HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 
@@ -18,13 +18,6 @@ _BUILT_IN = (
     *(exposure.gini, exposure.entropy, exposure.long_tail),
     *(diversity.empty_share, diversity.short_share),
 )
-_HOW_TO_GIVE = {
-    "category": "--items with --category",
-    "propensities": "--propensities",
-    "truth": "--truth",
-    "history": "--events",
-    "space": "--embeddings",
-}
 
 
 def available_metrics(reference: Reference, own: Sequence[str | Metric] = ()) -> list[Metric]:
@@ -41,16 +34,19 @@ def find_metrics(
 ) -> list[Metric]:
     found = [find_metric(name, own) for name in names]
     for metric in found:
-        if (
-            metric.name.startswith("ild_")
-            and metric.name[4:] not in reference.other_spaces
-            and not own
-        ):
-            raise InputError(f"{metric.name} needs a run with that second space")
         if not metric.applies_to(reference):
-            flags = " and ".join(_HOW_TO_GIVE[need] for need in metric.needs)
-            raise InputError(f"the metric {metric.name} needs {flags}")
+            raise missing_input(metric)
     return found
+
+
+def missing_input(metric: Metric) -> InputError:
+    if metric.other_space:
+        return InputError(
+            f"the metric {metric.name} needs a run with --text or --embeddings, and a --space "
+            f"other than {metric.other_space}; in the space that is re-ranked, its name is ild"
+        )
+    flags = " and ".join(NEEDS[need] for need in metric.needs)
+    return InputError(f"the metric {metric.name} needs {flags}")
 
 
 def find_metric(name: str | Metric, own: Sequence[str | Metric] = ()) -> Metric:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.errors import InputError
 from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
@@ -16,6 +17,15 @@ from recsys.data.lists import ItemLists
 from recsys.data.popularity import most_popular
 from recsys.density.statistic import densities
 from recsys.metrics.propensities import Propensities
+
+# What a metric may need, and the flags that give it.
+NEEDS = {
+    "truth": "--truth",
+    "history": "--events",
+    "space": "--embeddings",
+    "category": "--items with --category",
+    "propensities": "--propensities",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,22 +132,50 @@ class Showing:
         return np.where(self.slates.lengths > 0, self.slates.lengths, np.nan)
 
 
+Compute = Callable[[Showing], Doubles | float]
+
+
 @dataclass(frozen=True)
 class Metric:
     """`compute` gives a value for each user (NaN to leave one out), or one for the whole system."""
 
     name: str
-    compute: Callable[[Showing], Doubles | float]
+    compute: Compute
     needs: tuple[str, ...] = ()
     """The fields of `Reference` that must be given."""
     lower_is_better: bool = False
+    other_space: str | None = None
+    """The one of the reference's other spaces that it is measured in."""
 
     def applies_to(self, reference: Reference) -> bool:
-        return all(getattr(reference, name) is not None for name in self.needs)
+        given = all(getattr(reference, name) is not None for name in self.needs)
+        return given and self.other_space in (None, *reference.other_spaces)
+
+    def values(self, shown: Showing) -> Doubles | float:
+        """What `compute` gives, checked, since it may be a user's code."""
+        found = self.compute(shown)
+        values = np.asarray(found)
+        if values.dtype.kind not in "biuf" or values.shape not in ((), (len(shown.slates),)):
+            raise InputError(
+                f"the metric {self.name} must return one number, or one for each of the "
+                f"{len(shown.slates):,} users, not {type(found).__name__} of shape {values.shape}"
+            )
+        return values.astype(np.float64, copy=False) if values.ndim else float(values)
 
 
+@overload
+def metric(compute: Compute, /) -> Metric: ...
+@overload
 def metric(
     *needs: str, lower_is_better: bool = False, name: str | None = None
-) -> Callable[[Callable[[Showing], Doubles | float]], Metric]:
-    """Turn a function into a `Metric`, by default of the same name."""
+) -> Callable[[Compute], Metric]: ...
+def metric(*needs: Any, lower_is_better: bool = False, name: str | None = None) -> Any:
+    """Turn a function into a `Metric`, by default of the same name.
+
+    `needs` are the inputs that it uses: truth, history, space, category or propensities.
+    """
+    if len(needs) == 1 and callable(needs[0]):
+        return metric()(needs[0])
+    if unknown := [need for need in needs if need not in NEEDS]:
+        raise InputError(f"a metric may need {', '.join(NEEDS)}, but not {unknown[0]!r}")
     return lambda compute: Metric(name or compute.__name__, compute, needs, lower_is_better)

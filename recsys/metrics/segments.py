@@ -8,9 +8,10 @@ from recsys.base.errors import InputError
 from recsys.data.ids import Ids
 from recsys.data.tables.columns import USER, Column
 from recsys.data.tables.options import ReadOptions
-from recsys.data.tables.read import Source, read_table
+from recsys.data.tables.read import Source, Table, read_table
 from recsys.metrics.scoring import Reference
 
+BUILT_IN_SEGMENTS = ("breadth", "activity")
 _UNKNOWN, _MOST_SEGMENTS = "unknown", 500
 
 
@@ -18,7 +19,7 @@ def segment_users(
     by: str, reference: Reference, users: Source | None = None, options: ReadOptions | None = None
 ) -> dict[str, Offsets]:
     """The reference's users in thirds by `breadth` or `activity`, or by a column of `users`."""
-    if by in ("breadth", "activity"):
+    if by in BUILT_IN_SEGMENTS:
         if reference.history is None or (by == "breadth" and reference.space is None):
             raise InputError(
                 f"segments by {by} need --events{' and --embeddings' * (by == 'breadth')}"
@@ -26,9 +27,7 @@ def segment_users(
         if by == "breadth":
             return _thirds(-reference.history_density, ("narrow", "middling", "broad"))
         return _thirds(reference.own_history.lengths.astype(float), ("light", "regular", "heavy"))
-    if users is None:
-        raise InputError(f"segments by {by!r} need a table with that column: give --users")
-    table = read_table(users, (USER, Column(by, "text")), options)
+    table = read_segments(by, users, options)
     # A user with several rows, as in a log of orders, gets their commonest value.
     frame = table.frame.drop_nulls().group_by("user").agg(pl.col(by).mode().sort().first())
     rows = Ids(frame["user"]).locate(reference.users)
@@ -43,6 +42,15 @@ def segment_users(
         name: np.flatnonzero(codes == at)
         for at, name in sorted(enumerate(names.values), key=lambda pair: pair[1])
     }
+
+
+def read_segments(by: str, users: Source | None, options: ReadOptions | None) -> Table:
+    if users is None:
+        raise InputError(
+            f"segments by {by!r} need a table with that column: give --users, or segment by "
+            + " or ".join(BUILT_IN_SEGMENTS)
+        )
+    return read_table(users, (USER, Column(by, "text")), options)
 
 
 def _thirds(values: Doubles, names: tuple[str, str, str]) -> dict[str, Offsets]:

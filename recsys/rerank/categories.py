@@ -76,7 +76,8 @@ class XQuAD(_ByCategory):
 def _divergence(pool: Pool, step: int, row: Any) -> float:
     total = 0.0
     for category in range(len(pool.settings)):
-        if (wanted := pool.settings[category]) > 0:
+        wanted = pool.settings[category]
+        if wanted > 0:
             shown = (pool.steps[step, category] + pool.vectors[row, category]) / (step + 1)
             total -= wanted * np.log(np.float32((1 - _SMOOTHING) * shown / wanted + _SMOOTHING))
     return total

@@ -26,6 +26,11 @@ def find_method(name: str | type[Method]) -> type[Method]:
             raise InputError(
                 f"unknown method {name!r}; choose from {', '.join(METHODS)}, or mine.py:Name"
             )
+    if isinstance(found, Method):
+        raise InputError(
+            f"give the class {type(found).__name__}, or its name, and not an instance; "
+            "`search` fixes its fields"
+        )
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise InputError(f"{name!r} is neither a method's name nor a subclass of recsys.Reranker")
     return found

@@ -12,6 +12,7 @@ from recsys.base.jit import kernel
 from recsys.base.limits import check_candidates, check_k
 from recsys.data.embeddings import as_matrix
 from recsys.data.vectors import normalise
+from recsys.rerank.base import Method
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.greedy import Job, fill_slates
 from recsys.rerank.registry import find_method
@@ -23,13 +24,14 @@ def diversify(
     vectors: ArrayLike,
     scores: ArrayLike,
     k: int = 10,
-    method: str = "mmr",
-    diversity: float = 0.3,
+    method: str | Method | type[Method] = "mmr",
+    diversity: float | None = None,
     **fields: Any,
 ) -> Offsets:
     """The positions of min(k, n) of the n candidates, best first.
 
-    `vectors` is (n, dimensions) and need not be normalised. `fields` are the method's others.
+    `vectors` is (n, dimensions) and need not be normalised. `method` is a name, or a re-ranker
+    such as `MMR(diversity=0.5)`. `diversity` is 0.3 by default, and `fields` are its others.
     """
     matrix, gains = plain(as_matrix(vectors), np.float32), plain(scores, np.float64)
     if gains.shape != matrix.shape[:1]:
@@ -47,12 +49,17 @@ def diversify(
 
 @lru_cache(maxsize=256)
 def _plan(
-    method: str, diversity: float, k: int, dimensions: int, candidates: int, **fields: Any
+    method: Any, diversity: float | None, k: int, dimensions: int, candidates: int, **fields: Any
 ) -> tuple[Job, Any]:
     check_k(k)
-    reranker = find_method(method)(diversity=diversity, **fields)
+    if isinstance(method, Method):
+        method, fields = type(method), method.model_dump() | fields
+    reranker = find_method(method)(**fields | ({} if diversity is None else {"diversity": diversity}))
     if not isinstance(reranker, Greedy) or reranker.columns():
-        raise InputError(f"{method} needs more than one list's vectors; call its rerank method")
+        raise InputError(
+            "diversify takes the built-in methods that need only vectors; "
+            f"call {type(reranker).__name__}(...).rerank instead"
+        )
     return reranker.blank_job(int(k), dimensions, candidates), reranker.rule.compiled
 
 

@@ -36,18 +36,7 @@ def slatewise(line):
         return stop.code
 
 
-def known_fault(*values, reason):
-    return pytest.param(*values, marks=pytest.mark.xfail(strict=True, reason=reason))
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "",
-        *(command for command in COMMANDS if command != "init"),
-        known_fault("init", reason="%(default)s in a positional's help breaks intermixed parsing"),
-    ],
-)
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help(command, capsys):
     assert slatewise(f"{command} --help") == 0
     assert f"usage: slatewise {command}" in capsys.readouterr().out
@@ -119,6 +108,7 @@ def test_each_example_config_runs_with_paths_from_its_own_folder(config, log):
     folder, settings = Path("project"), tomllib.loads(config.read_text("utf-8"))
     folder.mkdir()
     shutil.copy(config, folder)
+    shutil.copy(CONFIGS / "plugin.py", folder)
     if "truth" in settings:
         for key, source in {
             "events": "train",
@@ -145,11 +135,14 @@ def test_each_example_config_runs_with_paths_from_its_own_folder(config, log):
         ("run --events events.csv --out new -k 0", "k"),
         ("run --events events.csv --out new --keep 98", "keep"),
         ("run --events events.csv --out new --method best", "unknown method"),
-        known_fault(
-            f"run --events events.csv --out new --maximize joy {QUICK}",
-            "unknown metric",
-            reason="the name is checked after ALS is tuned and the folder is made",
-        ),
+        ("run --events events.csv --out new --maximize joy", "unknown metric"),
+        ("run --events events.csv --out new --maximize miscalibration", "--category"),
+        ("run --events events.csv --out new --floor ndcg_ips=1", "--propensities"),
+        ("run --events events.csv --out new --by country", "--users"),
+        ("run --events events.csv --out new --by country --users events.csv", "country"),
+        ("run --events events.csv --out new --method xquad", "--category"),
+        ("run --events events.csv --out new --text-share 0.2", "--text"),
+        (f"{RERANK} --out new.csv --max-per brand=1", "--items"),
         ("run --events events.csv --out new --als depth=3", "depth"),
         ("run --events events.csv --out new --validation events.csv", "--test"),
         ("run --events events.csv --out .", "--out"),
@@ -158,7 +151,8 @@ def test_each_example_config_runs_with_paths_from_its_own_folder(config, log):
         (f"{TUNE} --out new", "embeddings"),
         (f"{RERANK} --out train.parquet", "train.parquet"),
         (f"{RERANK} --out new.csv --diversity 2", "diversity"),
-        (f"{RERANK} --out new.csv --tuned earlier --method mmr", "--tuned"),
+        (f"{RERANK} --out new.csv --tuned earlier --method dpp", "not for dpp"),
+        (f"{RERANK} --out new.csv --tuned earlier --diversity 0.5", "--tuned"),
         (f"{RERANK} --out new.csv --tuned nowhere", "nowhere"),
         ("evaluate nowhere.csv --truth truth.parquet", "nowhere.csv"),
         ("init typo.toml", "exists"),

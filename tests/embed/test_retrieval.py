@@ -4,8 +4,10 @@ import pytest
 from scipy import sparse
 
 import recsys as rs
+from recsys.data.best_unseen import BestUnseen
 from recsys.data.ids import Ids
-from recsys.embed.retrieval import most_popular, nearest_unseen, recommend
+from recsys.data.popularity import most_popular
+from recsys.embed.retrieval import recommend
 from tests.helpers import as_dict, events
 
 
@@ -20,7 +22,9 @@ def test_retrieval_equals_brute_force(users, items, n, threads, monkeypatch):
     vectors[0] = 0
     seen = rng.choice([0, 1, -1], (users, items), p=[0.7, 0.2, 0.1])
     history = rs.ItemLists.from_csr(sparse.csr_matrix(seen))
-    found = nearest_unseen(queries, vectors, history, history.user_ids, n)
+    best = BestUnseen(history, history.user_ids, n)
+    best.by_product(queries, vectors)
+    found = best.lists()
     scores = np.where((seen == 0) & vectors.any(axis=1), queries @ vectors.T, -np.inf)
     expected = -np.sort(-scores, axis=1)[:, :n]
     assert found.lengths.tolist() == np.isfinite(expected).sum(axis=1).tolist()

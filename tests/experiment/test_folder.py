@@ -120,7 +120,6 @@ def test_an_interruption_while_writing_leaves_the_earlier_run(log, quick, earlie
     assert summary(earlier)["k"] == 3
 
 
-@pytest.mark.xfail(strict=True, reason="Ctrl-C while the files move up leaves two runs mixed")
 def test_an_interruption_while_committing_leaves_one_whole_run(log, quick, earlier, monkeypatch):
     before = contents(earlier)
     interrupt(monkeypatch, Path, "replace", 2, lambda _, to: Path(to).parent == earlier)

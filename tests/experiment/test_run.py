@@ -82,7 +82,7 @@ def test_the_base_is_returned_when_nothing_qualifies(log, quick):
 
 
 def test_a_log_with_nothing_to_hold_out_says_so(quick):
-    with pytest.raises(rs.InputError, match="several items"):
+    with pytest.raises(rs.InputError, match="several different items"):
         rs.run(events=events({"u": "a", "v": "b"}), **quick)
 
 

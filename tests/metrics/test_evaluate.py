@@ -17,6 +17,7 @@ def random_lists(seed, longest, shortest=1):
 def test_accuracy_equals_trec_evals(k):
     slates, truth = random_lists(0, 25), random_lists(1, 15)
     names = {"recall": f"recall_{k}", "ndcg": f"ndcg_cut_{k}", "mrr": "recip_rank"}
+    names |= {"precision": f"P_{k}", "map": f"map_cut_{k}", "hit_rate": f"success_{k}"}
     qrels = {str(user): dict.fromkeys(map(str, items), 1) for user, items in truth.items()}
     run = {
         str(user): {str(item): -float(rank) for rank, item in enumerate(items[:k])}

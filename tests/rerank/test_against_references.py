@@ -1,11 +1,13 @@
 """The lazy kernels against pyversity, eager NumPy and exhaustive search."""
 
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import polars as pl
 import pytest
 import pyversity
+from scipy.special import rel_entr
 
 import recsys as rs
 from tests.helpers import as_dict, pair_cosines, unit
@@ -27,7 +29,7 @@ def ragged(seed, dimensions, longest, users=25, tied=True):
     return vectors, pools
 
 
-def rerank(reranker, vectors, pools, k, history=None):
+def rerank(reranker, vectors, pools, k, history=None, **inputs):
     """Each slate as positions in its pool. The ranks keep the pools unsorted."""
     rows = [
         (user, item, rank, score)
@@ -35,7 +37,7 @@ def rerank(reranker, vectors, pools, k, history=None):
         for rank, (item, score) in enumerate(pool.items(), 1)
     ]
     frame = pl.DataFrame(rows, ["user", "item", "rank", "score"], orient="row")
-    slates = as_dict(reranker.rerank(frame, rs.Embeddings(vectors), k, history=history))
+    slates = as_dict(reranker.rerank(frame, rs.Embeddings(vectors), k, history=history, **inputs))
     return {user: [list(pool).index(item) for item in slates[user]] for user, pool in pools.items()}
 
 
@@ -75,26 +77,74 @@ def test_every_pick_is_the_best_that_an_eager_search_finds(method, bonus, dimens
             slate, own, gain = slates[user], unit(vectors[list(pool)]), gains(pool, scale)
             assert len(set(slate)) == len(slate) == min(k, len(pool))
             assert slate[0] == gain.argmax()
-            for step in range(1, len(slate)):
-                value = (1 - diversity) * gain + diversity * bonus(own, own[slate[:step]])
-                value[slate[:step]] = -np.inf
-                assert value[slate[step]] >= value.max() - ROUNDING
+            check_greedy(slate, gain, diversity, lambda at, own=own: bonus(own, own[at]), 1)
 
 
 @pytest.mark.parametrize("diversity", [0, 0.3, 0.7, 1])
-@pytest.mark.parametrize("method", ["mmr", "msd"])
-def test_raw_scores_give_pyversitys_slates(method, diversity):
+@pytest.mark.parametrize(
+    ("method", "fields"),
+    [("MMR", {}), ("MSD", {}), ("Cover", {}), ("SSD", {}), *(("SSD", {"window": n}) for n in (1, 3))],
+)
+def test_slates_are_pyversitys(method, fields, diversity):
     rng = np.random.default_rng(1)
     vectors = (rng.normal(size=(500, 33)) + 0.5).astype(np.float32)
     items = np.array([rng.choice(500, 100, replace=False) for _ in range(30)])
     scores = rng.random(items.shape, np.float32)
-    reranker = getattr(rs, method.upper())(diversity=diversity, scale="raw")
+    scale = "zscore" if method == "SSD" else "raw"
+    reranker = getattr(rs, method)(diversity=diversity, scale=scale, **fields)
     batch = as_dict(reranker.rerank(rs.ItemLists.from_arrays(items, scores), vectors, 10))
     for user, (pool, score) in enumerate(zip(items, scores, strict=True)):
-        theirs = pyversity.diversify(vectors[pool], score, 10, method, diversity).indices
-        ours = rs.diversify(vectors[pool], score, 10, method, diversity, scale="raw")
+        own = vectors[pool]
+        theirs = pyversity.diversify(own, score, 10, method.lower(), diversity, **fields).indices
+        ours = rs.diversify(own, score, 10, reranker)
         assert ours.tolist() == theirs.tolist()
         assert batch[user] == pool[theirs].tolist()
+
+
+def check_greedy(slate, gain, diversity, bonus, first=0):
+    for step in range(first, len(slate)):
+        value = (1 - diversity) * gain + diversity * bonus(slate[:step])
+        value[slate[:step]] = -np.inf
+        assert value[slate[step]] >= value.max() - ROUNDING
+
+
+@pytest.mark.parametrize("diversity", [0.02, 0.5, 1])
+@pytest.mark.parametrize("dimensions", [127, 256])
+def test_screening_a_large_pool_loses_no_pick(dimensions, diversity):
+    rng = np.random.default_rng(0)
+    # Near-twins, which 16 bits cannot tell apart.
+    vectors = unit(rng.normal(0.2, 1, (100, dimensions)).repeat(10, axis=0))
+    vectors = unit(vectors + 1e-4 * rng.normal(size=vectors.shape))
+    scores = rng.random(1_000)
+    slate = rs.diversify(vectors, scores, 40, "msd", diversity, scale="raw").tolist()
+    check_greedy(slate, scores, diversity, lambda picks: msd_bonus(vectors, vectors[picks]), 1)
+
+
+def xquad_bonus(shares, wanted, picks):
+    return shares @ (wanted * (1 - shares[picks]).prod(axis=0))
+
+
+def calibrated_bonus(shares, wanted, picks):
+    shown = (shares + shares[picks].sum(axis=0)) / (len(picks) + 1)
+    return -rel_entr(wanted, 0.99 * shown + 0.01 * wanted).sum(axis=1)
+
+
+@pytest.mark.parametrize("diversity", [0.1, 0.6, 1])
+@pytest.mark.parametrize(
+    ("method", "bonus"), [(rs.XQuAD, xquad_bonus), (rs.Calibrated, calibrated_bonus)]
+)
+def test_category_methods_pick_what_an_eager_search_does(method, bonus, diversity):
+    vectors, pools = ragged(5, 4, longest=80)
+    rng = np.random.default_rng(0)
+    labels = [rng.choice(9, rng.integers(1, 4), replace=False) for _ in range(230)]
+    shares = np.array([np.bincount(own, minlength=9) / len(own) for own in labels])
+    items = pl.DataFrame({"item": range(230), "kind": ["|".join(map(str, own)) for own in labels]})
+    seen = np.array([200 + rng.choice(30, 3, replace=False) for _ in pools])
+    reranker = method(diversity=diversity, category="kind")
+    slates = rerank(reranker, vectors, pools, 8, rs.ItemLists.from_arrays(seen), items=items)
+    for user, pool in pools.items():
+        of_picks = partial(bonus, shares[list(pool)], shares[seen[user]].mean(axis=0))
+        check_greedy(slates[user], gains(pool), diversity, of_picks)
 
 
 def density_cases(diversity, match, k, longest, tied):

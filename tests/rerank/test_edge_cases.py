@@ -10,7 +10,7 @@ RNG = np.random.default_rng(0)
 VECTORS, SCORES = RNG.normal(size=(40, 11)), RNG.random(40)
 
 
-@pytest.fixture(params=["Density", "MMR", "MSD", "DPP"])
+@pytest.fixture(params=["Density", "MMR", "MSD", "DPP", "SSD", "Cover"])
 def name(request):
     return request.param
 
@@ -119,6 +119,8 @@ def test_a_poor_join_reports_its_share(caplog):
         ({"diversity": 1.5}, "diversity"),
         ({"diversity": float("nan")}, "diversity"),
         ({"method": "best"}, "unknown method"),
+        ({"method": rs.XQuAD()}, "XQuAD.*rerank"),
+        ({"method": 3}, "neither"),
         ({"scael": "raw"}, "did you mean 'scale'"),
         ({"scores": SCORES[:5]}, "as many scores"),
     ],
@@ -142,6 +144,12 @@ def test_the_thread_count_changes_no_slate(method, monkeypatch):
     assert found[0].equals(found[2])
 
 
-@pytest.mark.xfail(strict=True, reason="scores are rounded to float32 before they are scaled")
 def test_a_large_offset_in_the_scores_does_not_hide_their_order():
     assert rs.diversify(VECTORS[:5], 1e9 + np.arange(5), 3, diversity=0).tolist() == [4, 3, 2]
+
+
+def test_diversify_takes_a_reranker_or_its_class():
+    expected = rs.diversify(VECTORS, SCORES, 10, "ssd", 0.8, window=2).tolist()
+    assert rs.diversify(VECTORS, SCORES, 10, rs.SSD(diversity=0.8, window=2)).tolist() == expected
+    assert rs.diversify(VECTORS, SCORES, 10, rs.SSD(window=2), 0.8).tolist() == expected
+    assert rs.diversify(VECTORS, SCORES, 10, rs.SSD, 0.8, window=2).tolist() == expected

@@ -30,6 +30,9 @@ class Features:
     def __init__(self, request: Request, census: Census) -> None:
         self.lists, self.past, self.census = request.candidates, request.own_history, census
         self.scores = request.scores
+        # By score, since lists made from arrays need not be in order.
+        self.ranks = np.empty(len(self.scores), np.int32)
+        self.ranks[self.lists.order_by(-self.scores)] = self.lists.positions + 1
         spaces = {"": request.space} | {
             f"{name}_": space for name, space in census.side_spaces.items()
         }
@@ -74,10 +77,9 @@ class Features:
         past_items = past.items[past.offsets[start] : past.offsets[stop]]
         lengths, known = np.diff(offsets), self.known[items]
 
-        ranks = np.arange(1, len(items) + 1) - np.repeat(offsets[:-1], lengths)
         found: Columns = {
             "score_z": _z_scores(offsets, self.scores[entries]),
-            "log_rank": np.log(ranks),
+            "log_rank": np.log(self.ranks[entries]),
         }
         for prefix, (vectors, rows, past_rows) in self.spaces.items():
             out = np.empty((len(geometry.NAMES), len(items)), np.float32)
