@@ -1,6 +1,7 @@
 """What is known about the items apart from their events, and the spaces that come of it."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -59,11 +60,14 @@ class Content:
             "als" if self.vectors is None else "blend" if options.text else "text"
         )
 
+    def items(self, with_events: Ids) -> Ids:
+        """The whole catalogue, beginning with these."""
+        sources = (self.catalogue, self.vectors)
+        return reduce(Ids.union, (found.ids for found in sources if found), with_events)
+
     def spaces(self, als: Embeddings, options: RunConfig) -> dict[str, Embeddings]:
         """`als`, and `text` and `blend` where there are vectors, each over the whole catalogue."""
-        items = als.ids
-        for source in (self.catalogue, self.vectors):
-            items = items if source is None else items.union(source.ids)
+        items = self.items(als.ids)
         spaces = {"als": als} | ({} if self.vectors is None else {"text": self.vectors})
         spaces = {name: space.for_items(items) for name, space in spaces.items()}
         if (chosen := self.space_name(options)) == "blend":

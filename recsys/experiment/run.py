@@ -35,6 +35,8 @@ def run(config: str | Path | None = None, /, **settings: Any) -> Result:
     log.info("Read %s.", counts)
     log.info("Split by %s: %s.", split.protocol, split.reason)
     content = Content.load(options, everything)
+    if plan.rules:
+        plan.rules.warn_of_unknown(content.items(everything.item_ids))
 
     history, truth, _ = held_out(split, VALIDATION)
     later_history, later_truth, new_users = held_out(split, TEST)

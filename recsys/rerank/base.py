@@ -83,13 +83,12 @@ class Method(Settings):
     def deliver(self, request: Request) -> ItemLists:
         """The slates, with a warning if some rule could not be met."""
         slates = self.apply(request)
-        if request.rules is not None and len(
-            unmet := request.rules.unmet(slates, request.candidates.lengths, request.k)
-        ):
-            user, problem = unmet.row(0)
+        rules = request.rules
+        if rules and (unmet := rules.unmet(slates, request.candidates.lengths, request.k)):
+            (row, problem), users = unmet[0], len(dict(unmet))
             log.warning(
-                "The rules could not be met for %d users; for user %r, %s. Explain lists them all.",
-                *(unmet["user"].n_unique(), user, problem),
+                "Slates that miss a rule: %d. For user %r, %s. --explain, or explain(), lists all.",
+                *(users, slates.user_ids[row], problem),
             )
         return slates
 

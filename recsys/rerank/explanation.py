@@ -44,8 +44,10 @@ def explanation(original: Request, slates: ItemLists, weighed: Request) -> pl.Da
     if weighed.rules is None:
         return frame
     unmet = weighed.rules.unmet(slates, weighed.candidates.lengths, weighed.k)
-    notes = unmet.group_by("user").agg(unmet=pl.col("problem").str.join("; "))
-    return frame.join(notes, on="user", how="left", maintain_order="left")
+    problems = pl.DataFrame(unmet, {"row": pl.Int32, "unmet": pl.String}, orient="row")
+    notes = problems.group_by("row").agg(pl.col("unmet").str.join("; "))
+    rows_of_slots = frame.with_columns(row=users)
+    return rows_of_slots.join(notes, on="row", how="left", maintain_order="left").drop("row")
 
 
 def _entries(slates: ItemLists, candidates: ItemLists) -> Offsets:

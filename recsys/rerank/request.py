@@ -68,6 +68,8 @@ class Request:
         catalogue = load_catalogue(items, [*columns, *(rules.max_per if rules else ())], reading)
         if catalogue is not None:
             check_known(pool, "the candidates", catalogue.ids, "the items table")
+        if rules and len(pool) > 1:  # Not for each request that a server answers.
+            rules.warn_of_unknown(pool.item_ids, space.ids, catalogue and catalogue.ids)
         pool = pool if past is None else pool.without(past)
         return cls(rules.admit(pool) if rules else pool, space, int(k), past, catalogue, rules)
 
@@ -103,7 +105,11 @@ class Request:
     def with_gain(self, learned: Floats) -> "Request":
         """Sorted by the gain, so that no re-ranker has to sort again."""
         order = self.candidates.order_by(-learned)
-        return replace(self, candidates=self.candidates.reordered(order), learned=learned[order])
+        weighed = replace(self, candidates=self.candidates.reordered(order), learned=learned[order])
+        # What does not depend on the order need not be worked out again.
+        known = vars(self).keys() & {"rows", "own_history", "history_densities"}
+        vars(weighed).update({name: vars(self)[name] for name in known})
+        return weighed
 
     @cached_property
     def rows(self) -> Indices:
@@ -151,9 +157,14 @@ class Request:
         measured = self.history_densities
         if kind == "plain":
             return np.where(measured.n < 2, self.population.mean, measured.density)
-        shrunk = replace(measured, density=self.population.shrink(measured))
         bias = self.bias if self.known_norms is None else self.known_norms.bias
-        return (bias.corrected(shrunk) if kind == "corrected" else shrunk).density
+        return (bias.corrected(self._shrunk) if kind == "corrected" else self._shrunk).density
+
+    @cached_property
+    def _shrunk(self) -> Densities:
+        assert self.population is not None
+        measured = self.history_densities
+        return replace(measured, density=self.population.shrink(measured))
 
     @cached_property
     def pin_table(self) -> Indices:

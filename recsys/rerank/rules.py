@@ -9,6 +9,7 @@ import polars as pl
 
 from recsys.base.arrays import Indices, Offsets, plain
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists, group_rows
@@ -17,6 +18,7 @@ from recsys.data.tables.columns import ITEM, RANK, USER
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Table, read_table
 from recsys.rerank.options import RuleOptions
+from recsys.rerank.pins import PinIndex, Pins
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -59,23 +61,38 @@ class Rules:
         pins, blocks = pl.concat([self.pins, later.pins]), pl.concat([self.blocks, later.blocks])
         return Rules(max_per=self.max_per | later.max_per, pinned=pins, blocked=blocks)
 
+    def warn_of_unknown(self, *sources: Ids | None) -> None:
+        """A mistyped pin would be shown to users, and a mistyped block would hold nothing back."""
+
+        def unknown(table: pl.DataFrame) -> tuple[pl.Series, int]:
+            ids = Ids(table["item"].unique(maintain_order=True))
+            found = np.any([known.locate(ids) >= 0 for known in sources if known], axis=0)
+            return ids.values.filter(~found), len(ids)
+
+        if len(pinned := unknown(self.pins)[0]):
+            log.warning("Pinned, but not among the known items: %s.", pinned.head(3).to_list())
+        blocked, count = unknown(self.blocks)
+        if 0 < len(blocked) == count:
+            log.warning("No blocked item is a known one: %s.", blocked.head(3).to_list())
+
     def admit(self, candidates: ItemLists) -> ItemLists:
         """The candidates with the pinned items, at their user's lowest score, and none blocked."""
         if len(self.pins):
-            candidates = _with_items(candidates, self._pins_of(candidates.user_ids))
+            candidates = _with_items(candidates, self._pins.of(candidates.user_ids))
+        if not len(self.blocks):
+            return candidates
         everyone, single = self._blocked
-        blocked = (everyone.locate(candidates.item_ids) >= 0)[candidates.items]
-        return candidates.where(~blocked).without(single) if len(self.blocks) else candidates
+        allowed = candidates.where((everyone.locate(candidates.item_ids) < 0)[candidates.items])
+        return allowed.without(single) if len(single) else allowed
 
     def pin_table(self, candidates: ItemLists, k: int) -> Indices:
         """(users, k): the item pinned to each position, or -1. No rows if nothing is pinned."""
         table = np.full((len(candidates) if len(self.pins) else 0, k), -1, np.int32)
         if len(self.pins):
-            pins = self._pins_of(candidates.user_ids).filter(pl.col("rank") <= k)
-            pins = pins.unique(["row", "item"], keep="last", maintain_order=True)
-            item_ids, items = Ids.encode(pins["item"])
-            at = pins["row"].to_numpy(), pins["rank"].to_numpy() - 1
-            table[at] = candidates.item_ids.locate(item_ids)[items]
+            pins = self._pins.of(candidates.user_ids)
+            pins = pins.where(pins.ranks <= k)
+            pins = pins.last_of_each(pins.items)
+            table[pins.rows, pins.ranks - 1] = candidates.item_ids.locate(pins.ids)[pins.items]
         return table
 
     def cap_groups(self, items: Ids, catalogue: Catalogue) -> tuple[Offsets, Indices, Indices]:
@@ -89,36 +106,24 @@ class Rules:
         offsets, order = group_rows(np.concatenate(owners), len(items))
         return offsets, plain(np.concatenate(groups)[order], np.int32), np.concatenate(caps)
 
-    def unmet(self, slates: ItemLists, available: Offsets, k: int) -> pl.DataFrame:
-        """`user` and `problem` for each pin that is not in place, and each slate cut short."""
-        pins = self._pins_of(slates.user_ids)
-        rows, ranks = pins["row"].to_numpy(), pins["rank"].to_numpy()
-        item_ids, items = Ids.encode(pins["item"])
-        shown = np.append(slates.items, -2)
-        entries = np.where(ranks <= slates.lengths[rows], slates.offsets[rows] + ranks - 1, -1)
-        missed = pins.filter(shown[entries] != slates.item_ids.locate(item_ids)[items])
+    def unmet(self, slates: ItemLists, available: Offsets, k: int) -> list[tuple[int, str]]:
+        """The slate's row and the problem, for each slate cut short and each pin not in place."""
         short = np.flatnonzero(slates.lengths < np.minimum(available, k))
-        problems = pl.concat(
-            [
-                missed.select("row", problem=pl.format("{} is not at rank {}", "item", "rank")),
-                pl.DataFrame({"row": short}).with_columns(
-                    problem=pl.lit("caps left the slate short")
-                ),
-            ]
-        )
-        return problems.select(
-            user=slates.user_ids.values.gather(problems["row"]), problem="problem"
-        )
+        problems = [(row, "caps left the slate short") for row in short.tolist()]
+        if not len(self.pins):
+            return problems
+        pins = self._pins.of(slates.user_ids)
+        rows, ranks, shown = pins.rows, pins.ranks, np.append(slates.items, -2)
+        entries = np.where(ranks <= slates.lengths[rows], slates.offsets[rows] + ranks - 1, -1)
+        missed = pins.where(shown[entries] != slates.item_ids.locate(pins.ids)[pins.items])
+        return problems + [
+            (int(row), f"{pins.ids[item]} is not at rank {rank}")
+            for row, item, rank in zip(missed.rows, missed.items, missed.ranks, strict=True)
+        ]
 
-    def _pins_of(self, users: Ids) -> pl.DataFrame:
-        """`row`, `item` and `rank` for these users. A user's own pin outranks a general one."""
-        rows = pl.DataFrame({"row": np.arange(len(users)), "user": users.text})
-        general = rows.drop("user").join(
-            self.pins.filter(pl.col("user").is_null()), how="cross", maintain_order="left_right"
-        )
-        own = self.pins.join(rows, on="user", maintain_order="left")
-        both = pl.concat([part.select("row", "item", "rank") for part in (general, own)])
-        return both.unique(["row", "rank"], keep="last", maintain_order=True)
+    @cached_property
+    def _pins(self) -> PinIndex:
+        return PinIndex(self.pins)
 
     @cached_property
     def _blocked(self) -> tuple[Ids, ItemLists]:
@@ -140,12 +145,11 @@ def _table(**columns: Any) -> pl.DataFrame:
     return frame.with_columns(user=users, rank=ranks).drop_nulls("item")
 
 
-def _with_items(lists: ItemLists, additions: pl.DataFrame) -> ItemLists:
-    """The lists with `item` put last in list `row`, unless it is there already."""
-    added_ids, added = Ids.encode(additions["item"])
-    offsets, order = group_rows(plain(additions["row"], np.int32), len(lists))
+def _with_items(lists: ItemLists, pins: Pins) -> ItemLists:
+    """The lists with each pinned item put last, unless it is there already."""
+    offsets, order = group_rows(pins.rows, len(lists))
     lowest, filled = np.zeros(len(lists), np.float32), lists.lengths > 0
     if lists.values is not None:
         lowest[filled] = np.minimum.reduceat(lists.values, lists.offsets[:-1][filled])
     scores = np.repeat(lowest, np.diff(offsets))
-    return lists.extended(ItemLists(offsets, added[order], scores, lists.user_ids, added_ids))
+    return lists.extended(ItemLists(offsets, pins.items[order], scores, lists.user_ids, pins.ids))

@@ -92,7 +92,8 @@ class Tuned:
         """One user's slate as item ids. `history` holds their liked items, oldest first."""
         pool, past = one_list(items, scores, user), one_list(history, None, user)
         slate = self.rerank(pool, embeddings, k, history=past)
-        return slate.item_ids.values.gather(slate.items).to_list()
+        ids = slate.item_ids.values.to_list()
+        return [ids[item] for item in slate.items]
 
     def explain(
         self, candidates: Lists, embeddings: Vectors, k: int | None = None, **inputs: Any
@@ -164,10 +165,16 @@ class Tuned:
 
 
 def one_list(items: ArrayLike, scores: ArrayLike | None = None, user: Any = "") -> ItemLists:
-    if not len(ids := as_series(items)):
-        return ItemLists.from_arrays(np.empty((1, 0), np.int32), users=[user])
-    item_ids, indices = Ids.encode(ids)
-    return ItemLists.from_arrays(indices, scores, users=[user], ids=item_ids)
+    """Ids are numbered as they come, because sorting them would take longer than re-ranking."""
+    ids, users = as_series(items), Ids(pl.Series([user]))
+    if ids.has_nulls():
+        raise InputError(f"{ids.null_count():,} item ids are empty")
+    numbers: dict[Any, int] = {}
+    indices = np.array([numbers.setdefault(id_, len(numbers)) for id_ in ids.to_list()], np.int32)
+    if not len(ids):
+        return ItemLists.from_arrays(indices, users=users)
+    distinct = ids if len(numbers) == len(ids) else ids.unique(maintain_order=True)
+    return ItemLists.from_arrays(indices, scores, users=users, ids=Ids(distinct))
 
 
 def _columns(reranker: Method, rules: Rules | None) -> Sequence[str]:

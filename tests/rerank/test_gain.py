@@ -87,6 +87,8 @@ def test_features_equal_their_definitions(world):
     weight = 10**-0.5
     sizes = weight * (liked.sum(axis=0) + 1)
     together = weight * liked.T @ liked / np.sqrt(np.outer(sizes, sizes))
+    np.fill_diagonal(together, 0)
+    hundredth = np.sort(together, axis=1)[:, [-100]]
     for user in (0, 7, USERS - 1):
         own, past = vectors[pools[user]], vectors[seen[user]]
         cosines, found = own @ past.T, table.filter(user=user)
@@ -102,7 +104,6 @@ def test_features_equal_their_definitions(world):
             "nearest_3": np.sort(cosines)[:, -3:].mean(axis=1),
             "close_share": (cosines.clip(0) ** 4).mean(axis=1) ** 0.25,
             "pool": own @ unit([own.sum(axis=0)])[0],
-            "together": np.sqrt(together[np.ix_(pools[user], seen[user])].sum(axis=1)),
             "popularity": np.log((liked.sum(axis=0)[pools[user]] + 1) / USERS),
             "history_length": np.log(10),
             "history_density": pair_cosines(past).mean(),
@@ -110,6 +111,12 @@ def test_features_equal_their_definitions(world):
         }
         for name, values in expected.items():
             np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+        # Only an item's 100 closest count, and there may be ties for the last place.
+        least, most = (
+            (together * (together > hundredth + tie))[np.ix_(seen[user], pools[user])].sum(axis=0)
+            for tie in (1e-6, -1e-6)
+        )
+        assert (found["together"] ** 2).is_between(least - 1e-5, most + 1e-5).all()
 
 
 def test_exposure_prices_spread_the_showings(world):

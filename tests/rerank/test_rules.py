@@ -79,6 +79,14 @@ def test_an_unmet_rule_is_warned_of(caplog):
     assert "b is not at rank 1" in caplog.text
 
 
+def test_mistyped_ids_are_warned_of(caplog):
+    slates(rs.Rules(pin={1: "z"}, block=["a", "gone"]), {"u": "abc", "v": "abc"})
+    assert not caplog.text
+    slates(rs.Rules(pin={1: "Z"}, block="A"), {"u": "abc", "v": "abc"})
+    assert "['Z']" in caplog.text
+    assert "['A']" in caplog.text
+
+
 def test_blocking_everything_gives_no_slates():
     assert slates(rs.Rules(block=list("abcde"))) == {}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -46,7 +47,7 @@ class Census:
             columns["disliked"] = (against + 4 * usual) / (against + counts + 4)
         return cls(history.item_ids, columns, Companions.fit(history), side_spaces)
 
-    @property
+    @cached_property
     def events(self) -> int:
         """How many the log had."""
         shares = np.exp(self.columns["popularity"])

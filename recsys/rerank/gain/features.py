@@ -39,7 +39,7 @@ class Features:
         self.spaces = {
             prefix: (
                 space.vectors,
-                space.rows_of(self.lists.item_ids),
+                space.rows_of(self.lists.item_ids) if prefix else request.rows,
                 space.rows_of(self.past.item_ids),
             )
             for prefix, space in spaces.items()
@@ -60,7 +60,7 @@ class Features:
         """Call `use(entries, their features)` for blocks of whole users, on all cores, in order."""
         offsets = self.lists.offsets
         marks = np.searchsorted(offsets, np.arange(_BLOCK_ENTRIES, offsets[-1], _BLOCK_ENTRIES))
-        edges = [0, *np.unique(marks[marks < len(self.lists)]), len(self.lists)]
+        edges = [0, *sorted(set(marks.tolist()) - {len(self.lists)}), len(self.lists)]
 
         def work(first: int, last: int) -> list[Any]:
             ranges = zip(edges[first:last], edges[first + 1 : last + 1], strict=True)

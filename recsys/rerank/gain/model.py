@@ -47,12 +47,11 @@ class Logistic(Settings):
 
     def standardised(self, features: Columns) -> Floats:
         """(entries, names). What is not known counts as average."""
-        z = np.zeros((len(self.names), len(features["log_rank"])), np.float32)
-        for row, name, mean, deviation in zip(
-            z, self.names, self.means, self.deviations, strict=True
-        ):
-            if name in features:
-                row[:] = (features[name] - mean) / deviation
+        z = np.empty((len(self.names), len(features["log_rank"])), np.float32)
+        for at, name in enumerate(self.names):
+            z[at] = features.get(name, np.nan)
+        z -= np.array(self.means, np.float32)[:, None]
+        z /= np.array(self.deviations, np.float32)[:, None]
         z[np.isnan(z)] = 0
         return np.ascontiguousarray(np.clip(z, -_CLIP, _CLIP, out=z).T)
 
