@@ -31,8 +31,8 @@ class Reranker(Method):
             rows, gain = request.rows[lists.items[entries]], request.gains[entries]
             if request.learned is None:
                 gain = (gain - gain[-1]) / ((gain[0] - gain[-1]) or 1)
-            # Under rules any candidate may be needed, so the whole order is asked for.
-            k = len(entries) if request.rules else min(request.k, len(entries))
+            # Under caps any candidate may be needed, so the whole order is asked for.
+            k = len(entries) if request.cap_groups else min(request.k, len(entries))
             vectors = request.space.vectors[rows] * (rows >= 0)[:, None]
             order = np.asarray(self.order(vectors, gain, k))
             valid = order.dtype.kind in "iu" and order.shape == (k,)

@@ -120,7 +120,7 @@ class Request:
     def own_history(self) -> ItemLists:
         """The histories in the candidates' order of users."""
         if self.history is None:
-            raise InputError("this needs the users' histories: give --events, or history=")
+            raise InputError("this re-ranker needs the users' histories: give --events or history=")
         return self.history.for_users(self.candidates.user_ids)
 
     @cached_property
@@ -177,5 +177,5 @@ class Request:
         assert self.catalogue is not None
         items, used = self.candidates.item_ids, self.candidates.item_counts > 0
         if unknown := np.count_nonzero(used & (self.catalogue.ids.locate(items) < 0)):
-            log.warning("%d candidates are not in the items table, so no cap holds them.", unknown)
+            log.warning("Candidates that no cap holds, as the items table lacks them: %d.", unknown)
         return self.rules.cap_groups(items, self.catalogue)

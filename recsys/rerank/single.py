@@ -54,7 +54,9 @@ def _plan(
     check_k(k)
     if isinstance(method, Method):
         method, fields = type(method), method.model_dump() | fields
-    reranker = find_method(method)(**fields | ({} if diversity is None else {"diversity": diversity}))
+    reranker = find_method(method)(
+        **fields | ({} if diversity is None else {"diversity": diversity})
+    )
     if not isinstance(reranker, Greedy) or reranker.columns():
         raise InputError(
             "diversify takes the built-in methods that need only vectors; "

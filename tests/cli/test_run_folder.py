@@ -59,7 +59,7 @@ def test_the_folder_reproduces_its_slates_and_its_summary(flags, other_spaces, t
 
 @pytest.mark.parametrize("share", [0, 0.3])
 def test_items_without_events_are_recommended_on_request(share):
-    slatewise(f"{RUN} --method density --text-share {share}")
+    slatewise(f"{RUN} --method density --maximize coverage --gain scores --text-share {share}")
     slates = pl.read_parquet("run/recommendations.parquet").cast(pl.Int64)
     assert (slates["item"] >= 140).any() == bool(share)
     assert slates.join(pl.read_csv("events.csv"), on=["user", "item"]).is_empty()

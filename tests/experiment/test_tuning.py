@@ -89,7 +89,10 @@ def test_floors_hold_on_validation_also_where_less_is_better(log, quick):
 def test_the_pareto_search_reports_its_hypervolume(log, quick):
     wide = {"explore": "pareto", "maximize": ["ndcg", "ild"], "trials": 14, "method": "mmr"}
     result = rs.run(events=log, **quick | wide)
-    points = [(1, 1), *((t.ratios["ndcg"].ratio, t.ratios["ild"].ratio) for t in result.tuning.trials)]
+    points = [
+        (1, 1),
+        *((t.ratios["ndcg"].ratio, t.ratios["ild"].ratio) for t in result.tuning.trials),
+    ]
     area = top = 0
     for x, y in sorted(points, reverse=True):
         area, top = area + x * max(0, y - top), max(top, y)

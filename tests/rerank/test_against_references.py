@@ -83,7 +83,13 @@ def test_every_pick_is_the_best_that_an_eager_search_finds(method, bonus, dimens
 @pytest.mark.parametrize("diversity", [0, 0.3, 0.7, 1])
 @pytest.mark.parametrize(
     ("method", "fields"),
-    [("MMR", {}), ("MSD", {}), ("Cover", {}), ("SSD", {}), *(("SSD", {"window": n}) for n in (1, 3))],
+    [
+        ("MMR", {}),
+        ("MSD", {}),
+        ("Cover", {}),
+        ("SSD", {}),
+        *(("SSD", {"window": n}) for n in (1, 3)),
+    ],
 )
 def test_slates_are_pyversitys(method, fields, diversity):
     rng = np.random.default_rng(1)

@@ -69,7 +69,9 @@ def test_a_users_own_truth_does_not_move_their_cross_fitted_gains(world):
     request = Request.prepare(pool, space, 10, history)
     # The first fold's users now like their worst candidates.
     fold = np.arange(USERS) % 4 == 0
-    items = np.where(fold[:, None], pool.items.reshape(USERS, -1)[:, -6:], truth.items.reshape(USERS, -1))
+    items = np.where(
+        fold[:, None], pool.items.reshape(USERS, -1)[:, -6:], truth.items.reshape(USERS, -1)
+    )
     found = []
     for held_out in (truth, rs.ItemLists.from_arrays(items)):
         learned, weighed = cross_fit(request, held_out, {})

@@ -53,6 +53,29 @@ def test_a_rule_is_kept_or_reported(method, seed, k, cap, diversity, pins, block
             )
 
 
+@pytest.mark.parametrize("diversity", [0.3, 0.8])
+def test_no_swap_within_the_rules_improves_density(diversity):
+    rng, k = np.random.default_rng(0), 5
+    vectors, labels = rng.normal(0.3, 1, (30, 6)), [{at % 6, 6 + at % 5} for at in range(30)]
+    items = pl.DataFrame({"item": range(30), "tags": ["|".join(map(str, own)) for own in labels]})
+    scores, discount = rng.random((40, 30)), 1 / np.log2(np.arange(k) + 2)
+    pool = rs.ItemLists.from_arrays(np.tile(np.arange(30), (40, 1)), scores)
+    rules = rs.Rules(max_per={"tags": 2}, pin={2: 0})
+    found = rs.Density(diversity=diversity).rerank(pool, vectors, k, items=items, rules=rules)
+
+    def objective(free, gain):
+        chosen = [0, *free]
+        if max(Counter(label for item in chosen for label in labels[item]).values()) > 2:
+            return -np.inf
+        worth = np.sort(gain[list(free)])[::-1] @ np.delete(discount, 1) / discount.sum()
+        return (1 - diversity) * worth - diversity * pair_cosines(vectors[chosen]).mean()
+
+    for user, slate in as_dict(found).items():
+        free, gain = set(slate) - {0}, scores[user] / np.ptp(scores[user])
+        swaps = (free - {out} | {new} for out in free for new in set(range(1, 30)) - free)
+        assert max(objective(swap, gain) for swap in swaps) <= objective(free, gain) + 2e-5
+
+
 def slates(rules, pools=None, k=2, **inputs):
     pools = ranked(pools or {"u": "abcde"})
     return as_dict(rs.MMR(diversity=0).rerank(pools, space_of("abcdez"), k, rules=rules, **inputs))
@@ -66,6 +89,12 @@ def test_a_users_own_rules_outrank_the_general_ones():
     pinned = pl.DataFrame({"user": ["v"], "item": ["d"], "rank": [1]})
     rules = rs.Rules(pin={1: "z"}, pinned=pinned, blocked=events({"u": "a"}))
     assert slates(rules, {"u": "abcd", "v": "abcd"}) == {"u": ["z", "b"], "v": ["d", "a"]}
+
+
+def test_other_users_pins_change_nothing():
+    rules = rs.Rules(pinned=pl.DataFrame({"user": ["v", "w"], "item": ["d", "z"], "rank": [1, 2]}))
+    assert slates(rules) == {"u": ["a", "b"]}
+    assert slates(rules, {"w": "abc"}) == {"w": ["a", "z"]}
 
 
 def test_a_late_pin_takes_its_place_under_a_cap_first():
@@ -106,5 +135,7 @@ def test_explanations_equal_brute_force():
         assert row["original_rank"] == unseen.index(item) + 1
         assert row["gain"] == row["score"]
         assert [row["slate_density"], row["density_change"], row["history_density"]] == (
-            pytest.approx([density, density - rest, pair_cosines(vectors[seen[user]]).mean()], abs=1e-5)
+            pytest.approx(
+                [density, density - rest, pair_cosines(vectors[seen[user]]).mean()], abs=1e-5
+            )
         )
