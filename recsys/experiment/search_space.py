@@ -29,6 +29,9 @@ class SearchSpace:
             for mark in field.metadata
             if isinstance(mark, Tunable) and key not in fixed
         }
+        for key, field in method.model_fields.items():
+            if field.is_required() and key not in fixed:
+                raise InputError(f"{method.__name__}.{key} needs a default value")
         method(**fixed)
         for key in (key for key in given if key not in fixed):
             ends = [getattr(method(**fixed | {key: end}), key) for end in given[key]]

@@ -39,6 +39,9 @@ class Method(Settings):
     diversity: Annotated[Share, Tunable(0.002, 0.98, "odds")] = 0.3
     """0 gives the top k by gain, and 1 ignores gain."""
 
+    # Pydantic models iterate over their fields, so one re-ranker would pass for a list of several.
+    __iter__ = None  # type: ignore[assignment]
+
     def rerank(
         self,
         candidates: Lists,

@@ -1,5 +1,7 @@
 """Re-rankers by name."""
 
+import inspect
+
 from recsys.base.errors import InputError
 from recsys.base.plugins import load_plugin, plugin_file
 from recsys.rerank.base import Method
@@ -33,6 +35,8 @@ def find_method(name: str | type[Method]) -> type[Method]:
         )
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise InputError(f"{name!r} is neither a method's name nor a subclass of recsys.Reranker")
+    if inspect.isabstract(found):
+        raise InputError(f"{found.__name__} must define order(self, vectors, gain, k)")
     return found
 
 

@@ -69,7 +69,7 @@ class Request:
         if catalogue is not None:
             check_known(pool, "the candidates", catalogue.ids, "the items table")
         if rules and len(pool) > 1:  # Not for each request that a server answers.
-            rules.warn_of_unknown(pool.item_ids, space.ids, catalogue and catalogue.ids)
+            rules.warn_of_unknown(pool.item_ids, space.ids, catalogue.ids if catalogue else None)
         pool = pool if past is None else pool.without(past)
         return cls(rules.admit(pool) if rules else pool, space, int(k), past, catalogue, rules)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import optuna
-import polars as pl
 import pytest
 
 import recsys as rs
@@ -114,3 +113,16 @@ def test_a_plug_in_is_tuned_stored_and_only_loaded_by_name(log, quick, tmp_path)
     with pytest.raises(rs.InputError, match="--method"):
         rs.Tuned.load(tmp_path)
     assert rs.Tuned.load(tmp_path, own["method"]).reranker == result.tuned.reranker
+
+
+class WithoutDefault(rs.MMR):
+    depth: int
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [(rs.MMR(), "not an instance"), (rs.Reranker, "define order"), (WithoutDefault, "a default")],
+)
+def test_a_method_that_cannot_be_tuned_says_why(log, method, cause):
+    with pytest.raises(rs.InputError, match=cause):
+        rs.run(events=log, method=method)

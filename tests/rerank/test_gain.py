@@ -122,7 +122,7 @@ def test_features_equal_their_definitions(world):
 
 
 def test_exposure_prices_spread_the_showings(world):
-    pool, space, history, _ = world
+    pool, space, _, _ = world
     head = pool.where(pool.items < 150)
     systems = {str(price): rs.Density(exposure=price).rerank(head, space, 1) for price in (0, 1)}
     found = rs.evaluate(systems, embeddings=space, k=1)
