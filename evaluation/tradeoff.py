@@ -84,8 +84,9 @@ def ours(validation, test, seed):
         "shuffled": ild_at_floor(sweep(Shuffled(**shape.model_dump()), test), test),
         "gaps": {
             target: gap_curve(rs.Density(match=1, target=target), test)
-            for target in ("plain", "corrected")
+            for target in ("plain", "shrunk", "corrected")
         },
+        "ceiling": relative(sweep(PLAIN, test)(1.0), test)[1] - 1,
     }
 
 

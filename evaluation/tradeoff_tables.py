@@ -81,12 +81,12 @@ def gap_table(sets):
         curve = run["ours"]["gaps"][target]
         return gap, min((ours for kept, ours in curve if kept >= ndcg), default=curve[0][1])
 
-    print_header("Data", "Base", "Best peer", "`plain`", "Share", "`corrected`", "Share")
+    print_header("Data", "Base", "Best peer", "`plain`", "`shrunk`", "`corrected`")
     for name, runs in sets.items():
         peer, cells = mean(runs, lambda run: gaps(run, "plain")[0]), []
-        for target in ("plain", "corrected"):
+        for target in ("plain", "shrunk", "corrected"):
             ours = fmean(gaps(run, target)[1] for run in runs)
-            cells += [f"{ours:.3f}", f"{ours / peer:.2f}"]
+            cells += [f"{ours:.3f} ({ours / peer:.2f})"]
         base = mean(runs, lambda run: run["default"]["base"]["breadth_gap"])
         print_row(name, f"{base:.3f}", f"{peer:.3f}", *cells)
 
@@ -114,6 +114,7 @@ def ablation_table(sets):
         "Learned gain, one weight": lambda run: run["ours"]["plain"],
         "Learned gain, with density targets and weights": lambda run: run["ours"]["curve"],
         "The same, weights shuffled among users": lambda run: run["ours"]["shuffled"],
+        "Ceiling: diversity 1, whatever it costs": lambda run: run["ours"]["ceiling"],
     }
     for variant in next(iter(sets.values()))[0]["ablation"]:
         rows[variant[0].upper() + variant[1:]] = lambda run, key=variant: run["ablation"][key]

@@ -103,6 +103,9 @@ class Goal:
             for name, floor in self.floors.items()
         }
 
+    def loses_accuracy(self, ratios: Ratios) -> bool:
+        return any(by > 0 and name in _ACCURACY for name, by in self.shortfalls(ratios).items())
+
     def qualifies(self, ratios: Ratios) -> bool:
         return self._mean(ratios) > 1 and max(self.shortfalls(ratios).values()) <= 0
 

@@ -82,6 +82,8 @@ class Result:
             goal={
                 "maximize": goal.maximize,
                 "floors": goal.floors,
+                "aims": goal.aims,
+                "against": tuning.against,
                 "lower_is_better": [
                     metric.name for metric in goal.metrics if metric.lower_is_better
                 ],

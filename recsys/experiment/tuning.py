@@ -9,10 +9,10 @@ import polars as pl
 
 from recsys.base.arrays import Doubles
 from recsys.base.progress import log, track
-from recsys.experiment.goal import Goal
+from recsys.experiment.goal import Goal, Ratios
 from recsys.experiment.plan import Plan
 from recsys.experiment.search_space import SearchSpace
-from recsys.experiment.stage import Stage
+from recsys.experiment.stage import TOP_K, Stage
 from recsys.experiment.study import Sampler, Trial, open_record
 from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
@@ -20,6 +20,8 @@ from recsys.metrics.registry import find_metrics
 from recsys.metrics.scoring import Metric
 from recsys.rerank.base import Method
 from recsys.rerank.gain.learned import LearnedGain
+
+_FROM_NOTHING = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,8 @@ class Tuning:
     base: dict[str, float]
     trials: list[Trial]
     gain: LearnedGain | None
+    against: str
+    """The system that ratios and floors refer to: `base`, or `rules`."""
 
     def best(self, method: str | None = None) -> Trial | None:
         """The best trial that qualifies, of one method or of all; the earliest wins a tie."""
@@ -84,6 +88,15 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
         stage = stage.learn_gain()
     goal = goal.within_reach(stage.plain.candidates.items_in_use / max(1, stage.base.items_in_use))
     base = measure(stage.base, stage.reference, goal.metrics)
+    against = "base"
+    if plan.rules is not None:
+        # Rules are not the tuner's to trade. If they alone break a floor, it holds from there.
+        ruled = measure(TOP_K.apply(stage.request), stage.reference, goal.metrics)
+        if goal.loses_accuracy(_ratios(goal, ruled, base)):
+            against, base = (
+                "rules",
+                measure(TOP_K.apply(stage.plain), stage.reference, goal.metrics),
+            )
     budgets = _share_trials(spaces, options.trials)
     turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
     with open_record(study, name, goal, spaces) as record:
@@ -99,11 +112,14 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
             if number == len(trials):
                 slates = space.build(fields).apply(stage.request)
                 values = measure(slates, stage.reference, goal.metrics)
-                ratios = {metric.name: _ratio(metric, values, base) for metric in goal.metrics}
-                trials.append(Trial(space.name, fields, _means(values), ratios))
+                trials.append(
+                    Trial(space.name, fields, _means(values), _ratios(goal, values, base))
+                )
                 record.add(trials[number])
             samplers[space.name].tell(trials[number].ratios)
-    return Tuning(goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain)
+    return Tuning(
+        goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain, against
+    )
 
 
 def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
@@ -119,13 +135,18 @@ def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
     return budgets
 
 
+def _ratios(goal: Goal, values: Values, base: Values) -> Ratios:
+    return {metric.name: _ratio(metric, values, base) for metric in goal.metrics}
+
+
 def _ratio(metric: Metric, values: Values, base: Values) -> Ratio:
-    """More is better. Where the ratio is undefined, as with a base of 0, it is 1 or 0."""
+    """More is better. Where the ratio is undefined, as with a base of 0, only its side counts."""
     pair = (values[metric.name], base[metric.name])
     better, worse = pair[::-1] if metric.lower_is_better else pair
     found = Ratio.of(better, worse)
     if np.isnan(found.ratio):
-        return Ratio(0.0 if average(better) < average(worse) else 1.0, 0.0, found.users)
+        change = np.nan_to_num(np.sign(average(better) - average(worse)))
+        return Ratio(float(_FROM_NOTHING**change), 0.0, found.users)
     return Ratio(found.ratio, float(np.nan_to_num(found.error)), found.users)
 
 
