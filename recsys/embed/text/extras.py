@@ -10,4 +10,6 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise InputError(f"{purpose} needs an extra: pip install 'slatewise[{extra}]'") from None
+        raise InputError(
+            f"{purpose} needs an extra; in the checkout, pip install '.[{extra}]'"
+        ) from None
