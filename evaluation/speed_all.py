@@ -58,7 +58,7 @@ def command(line: str) -> str:
 
 
 def measure(users: int, only: str, folder: Path):
-    """Yields each case's name, its floor's name, its seconds and megabytes, and the floor's time."""
+    """Yields each case's name, its floor's name, its seconds and megabytes, the floor's time."""
     inputs = Inputs.generate(users)
     for name, work, floor_name, floor in function_cases(inputs):
         if only in name:

@@ -153,7 +153,8 @@ def function_cases(inputs: Inputs):
 
 def command_cases():
     """Name, command line, and the files that it reads. Later commands use earlier ones' output."""
-    model = "pool.parquet --embeddings space.parquet --events train.csv"
+    known = "--embeddings space.parquet --events train.csv"
+    model = f"pool.parquet {known}"
     read = ["pool.parquet", "space.parquet", "train.csv"]
     for line, files in (
         (f"run --events events.csv --als-trials 1 {QUICK} --out run", ["events.csv"]),
@@ -162,7 +163,7 @@ def command_cases():
         (f"rerank {model} --out slates.parquet", read),
         (f"rerank --tuned tuned {model} --out slates.parquet", read),
         (
-            "evaluate slates.parquet --truth test.csv --events train.csv --embeddings space.parquet",
+            f"evaluate slates.parquet --truth test.csv {known}",
             ["slates.parquet", "test.csv", *read[1:]],
         ),
         (f"features {model} --out features.parquet", read),

@@ -1,8 +1,10 @@
 """Each user's best unseen items, by dot product or by popularity."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats, Indices, Mask, Offsets, offsets_of
@@ -10,11 +12,14 @@ from recsys.base.blocks import map_blocks
 from recsys.base.jit import inner_kernel, leaf_kernel
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.ragged import insert_ranked
 
 # A tile of scores this size stays in the cache between the product and the selection.
 _TILE_USERS, _TILE_ITEMS = 256, 512
 _RUN = 32
+_EMPTY = np.iinfo(np.int64).max
+
+# A score and an item's place in one integer, the better the lower, for NumPy's SIMD sort.
+Keys = NDArray[np.int64]
 
 
 class BestUnseen:
@@ -23,46 +28,54 @@ class BestUnseen:
     def __init__(self, history: ItemLists, users: Ids, n: int) -> None:
         self.history, self.users = history, users
         own = history.for_users(users)
-        seen = own.to_csr().astype(np.bool_)
-        if own.disliked is not None:
-            disliked = own.disliked.to_csr()
-            disliked.data[:] = 1
-            seen = seen + disliked.astype(np.bool_)
-        seen.sort_indices()
-        self.seen: tuple[Offsets, Indices] = (
-            seen.indptr.astype(np.int64),
-            seen.indices.astype(np.int32, copy=False),
-        )
+        self.seen = own if own.disliked is None else own.extended(own.disliked)
         n = min(n, len(history.item_ids))
         self.items = np.empty((len(users), n), np.int32)
-        self.scores = np.full((len(users), n), -np.inf, np.float32)
+        self.scores = np.empty((len(users), n), np.float32)
         self.found = np.zeros(len(users), np.int64)
 
     def by_product(self, queries: Floats, vectors: Floats) -> None:
+        """Zero queries and zero vectors are passed over."""
         # Longest first: the bar rises early, and the short vectors often cannot reach it at all.
-        lengths = np.linalg.norm(vectors, axis=1)
-        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].astype(np.int32)
-        ordered, reach = vectors[order], np.linalg.norm(queries, axis=1) * 1.0001
+        lengths, n = np.linalg.norm(vectors, axis=1), self.items.shape[1]
+        order, seen = self._ranked(lengths)
+        ordered, reach = vectors[order], np.sqrt(np.einsum("ij,ij->i", queries, queries)) * 1.0001
 
-        def search(first_tile: int, last_tile: int) -> None:
-            for start in range(first_tile * _TILE_USERS, last_tile * _TILE_USERS, _TILE_USERS):
-                users = start + np.flatnonzero(reach[start : start + _TILE_USERS])
-                for low in range(0, len(order), _TILE_ITEMS):
-                    users = users[reach[users] * lengths[order[low]] > self.scores[users, -1]]
-                    if not len(users):
-                        break
-                    tile = queries[users] @ ordered[low : low + _TILE_ITEMS].T
-                    _merge_tile(tile, users, order[low:], *self._state)
+        def search(users: Offsets) -> None:
+            keys = np.full((len(users), 2 * n + _TILE_ITEMS), _EMPTY)
+            counts, bars = np.zeros(len(users), np.int64), np.full(len(users), -np.inf, np.float32)
+            live, cursors, ends = np.arange(len(users)), seen[0][users], seen[0][users + 1]
+            for low in range(0, len(order), _TILE_ITEMS):
+                live = live[reach[users[live]] * lengths[order[low]] > bars[live]]
+                if not len(live):
+                    break
+                tile = queries[users[live]] @ ordered[low : low + _TILE_ITEMS].T
+                most = _collect(tile, low, live, seen[1], cursors, ends, bars, keys, counts)
+                if most > 2 * n:
+                    keys[:, :most].partition(n - 1, axis=1)
+                    keys[:, n:most] = _EMPTY
+                    _compact(keys, n, counts, bars)
+            best = np.sort(keys[:, : max(n, counts.max(initial=0))], axis=1)[:, :n]
+            self.found[users] = np.minimum(counts, n)
+            self.items[users] = order.take(best & 0xFFFFFFFF, mode="clip")
+            self.scores[users] = _flipped(~(best >> 32).astype(np.int32)).view(np.float32)
+
+        def search_tiles(first: int, last: int) -> None:
+            for start in range(first * _TILE_USERS, last * _TILE_USERS, _TILE_USERS):
+                search(start + np.flatnonzero(reach[start : start + _TILE_USERS]))
 
         with threadpool_limits(1, "blas"):
-            map_blocks(search, -(-len(queries) // _TILE_USERS), len(queries) * len(order) // 16)
+            tiles = -(-len(queries) // _TILE_USERS) if len(order) else 0
+            map_blocks(search_tiles, tiles, len(queries) * len(order) // 16)
 
     def by_popularity(self, chosen: Mask) -> None:
-        share = (self.history.item_counts / len(self.history)).astype(np.float32)
-        order = np.argsort(-share, kind="stable")[: np.count_nonzero(share)].astype(np.int32)
-        users = np.flatnonzero(chosen)
-        task = partial(_take_in_order, users, order, share, *self._state)
-        map_blocks(task, len(users), len(users) * self.items.shape[1])
+        if len(users := np.flatnonzero(chosen)):
+            share = (self.history.item_counts / len(self.history)).astype(np.float32)
+            order, seen = self._ranked(share)
+            task = partial(
+                _take_in_order, users, order, share, *seen, self.items, self.scores, self.found
+            )
+            map_blocks(task, len(users), len(users) * self.items.shape[1])
 
     def lists(self) -> ItemLists:
         filled = np.arange(self.items.shape[1]) < self.found[:, None]
@@ -70,42 +83,71 @@ class BestUnseen:
         items, scores = self.items.ravel()[entries], self.scores.ravel()[entries]
         return ItemLists(offsets_of(self.found), items, scores, self.users, self.history.item_ids)
 
-    @property
-    def _state(self) -> tuple[Offsets, Indices, Indices, Floats, Offsets]:
-        return *self.seen, self.items, self.scores, self.found
+    def _ranked(self, worth: Floats) -> tuple[Indices, tuple[Offsets, Indices]]:
+        """The items of any worth, best first, and each user's seen ones as rising places there."""
+        order = np.argsort(-worth, kind="stable").astype(np.int32)
+        places = np.argsort(order).astype(np.int32)[self.seen.items]
+        seen = self.seen.offsets, places[self.seen.order_by(places)]
+        return order[: np.count_nonzero(worth)], seen
 
 
-@inner_kernel
-def _has_seen(seen_offsets: Offsets, seen: Indices, user: int, item: int) -> bool:
-    low, size = seen_offsets[user], seen_offsets[user + 1] - seen_offsets[user]
-    while size > 1:
-        half = size // 2
-        low, size = low + half * (seen[low + half] <= item), size - half
-    return bool(size > 0 and seen[low] == item)
+def _flipped(bits: Any) -> Any:
+    """A float's bits as an integer of the same order, or back again."""
+    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
+
+
+_flip = inner_kernel(_flipped)
 
 
 @leaf_kernel
-def _merge_tile(
+def _collect(
     tile: Floats,
-    users: Offsets,
-    tile_items: Indices,
-    seen_offsets: Offsets,
+    low: int,
+    live: Offsets,
     seen: Indices,
-    items: Indices,
-    scores: Floats,
-    found: Offsets,
-) -> None:
-    last = items.shape[1] - 1
-    for row in range(len(users)):
-        user = users[row]
-        for low in range(0, tile.shape[1], _RUN):
-            run, bar, above = tile[row, low : low + _RUN], scores[user, last], 0
+    cursors: Offsets,
+    ends: Offsets,
+    bars: Floats,
+    keys: Keys,
+    counts: Offsets,
+) -> int:
+    """Append the unseen scores above each user's bar to their keys. Returns the most they have."""
+    most = 0
+    for row in range(len(live)):
+        user = live[row]
+        while cursors[user] < ends[user] and seen[cursors[user]] < low + tile.shape[1]:
+            tile[row, seen[cursors[user]] - low] = -np.inf
+            cursors[user] += 1
+        bar, count = bars[user], counts[user]
+        for start in range(0, tile.shape[1], _RUN):
+            run, above = tile[row, start : start + _RUN], 0
             for column in range(len(run)):
                 above += run[column] > bar
             for column in range(len(run) if above else 0):
-                score, item = run[column], tile_items[low + column]
-                if score > scores[user, last] and not _has_seen(seen_offsets, seen, user, item):
-                    found[user] = insert_ranked(items[user], scores[user], found[user], item, score)
+                rank = ~_flip(np.float32(run[column]).view(np.int32))
+                keys[user, np.uint64(count)] = rank << 32 | low + start + column
+                count += run[column] > bar
+        if count < keys.shape[1]:
+            keys[user, count] = _EMPTY
+        counts[user] = count
+    for count in counts:
+        most = max(most, count)
+    return most
+
+
+@leaf_kernel
+def _compact(keys: Keys, n: int, counts: Offsets, bars: Floats) -> None:
+    """After a partition: set each bar to the nth score or, with fewer, close up the gaps."""
+    for user in range(len(keys)):
+        if counts[user] >= n:
+            counts[user] = n
+            bars[user] = np.int32(_flip(~(keys[user, n - 1] >> 32))).view(np.float32)
+        else:
+            count = 0
+            for place in range(n):
+                key, keys[user, place] = keys[user, place], _EMPTY
+                keys[user, count] = key
+                count += key != _EMPTY
 
 
 @leaf_kernel
@@ -122,9 +164,13 @@ def _take_in_order(
     stop: int,
 ) -> None:
     for user in users[start:stop]:
-        for item in order:
+        cursor = seen_offsets[user]
+        for place in range(len(order)):
             if found[user] == items.shape[1]:
                 break
-            if not _has_seen(seen_offsets, seen, user, item):
-                items[user, found[user]], scores[user, found[user]] = item, share[item]
+            if cursor < seen_offsets[user + 1] and seen[cursor] == place:
+                cursor += 1
+            else:
+                items[user, found[user]] = order[place]
+                scores[user, found[user]] = share[order[place]]
                 found[user] += 1

@@ -1,11 +1,9 @@
 """Kernels over ragged lists: `offsets[u]:offsets[u + 1]` are user u's entries."""
 
-from typing import Any
-
 import numpy as np
 
-from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
-from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.arrays import Doubles, Indices, Mask, Offsets
+from recsys.base.jit import kernel, leaf_kernel
 
 
 @leaf_kernel
@@ -91,18 +89,6 @@ def mark_shared(
         ours, marks = items[offsets[user] : offsets[user + 1]], shared[offsets[user] :]
         for entry in range(len(ours)):
             marks[entry] = holder[np.uint32(ours[entry] + 1)] == user + 1
-
-
-@inner_kernel
-def insert_ranked(items: Indices, scores: Floats, count: int, item: Any, score: Any) -> int:
-    """Put an item into a list of `count` by falling score, whose last drops out if it is full."""
-    place = min(count, len(items) - 1)
-    count = place + 1
-    while place and scores[place - 1] < score:
-        items[place], scores[place] = items[place - 1], scores[place - 1]
-        place -= 1
-    items[place], scores[place] = item, score
-    return count
 
 
 @leaf_kernel

@@ -48,7 +48,7 @@ class Densities:
 
 def semantic_density(vectors: ArrayLike, weights: ArrayLike | None = None) -> float:
     """The mean cosine over all pairs of rows; NaN with fewer than two non-zero rows."""
-    raw = as_matrix(vectors).astype(np.float64, copy=False)
+    raw = as_matrix(vectors)
     unit, present = np.empty_like(raw), np.empty(len(raw), np.bool_)
     if (broken := normalise(raw, unit, present, 0, len(raw))) >= 0:
         raise InputError(f"vector {broken} holds NaN or infinity")

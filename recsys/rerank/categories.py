@@ -5,7 +5,7 @@ history's distribution p over them.
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -72,32 +72,26 @@ class XQuAD(_ByCategory):
     rule: ClassVar[Rule] = Rule(_xquad_advance, _xquad_refresh)
 
 
-@inner_kernel
-def _divergence(pool: Pool, step: int, row: Any) -> float:
-    total = 0.0
-    for category in range(len(pool.settings)):
-        wanted = pool.settings[category]
-        if wanted > 0:
-            shown = (pool.steps[step, category] + pool.vectors[row, category]) / (step + 1)
-            total -= wanted * np.log(np.float32((1 - _SMOOTHING) * shown / wanted + _SMOOTHING))
-    return total
-
-
 @leaf_kernel
 def _calibrated_refresh(pool: Pool, step: int, count: int) -> None:
+    """The fall in KL from adding a candidate rather than a blank; it only shrinks with steps."""
     for entry in range(count):
-        pool.bonus[pool.asked[entry]] = -_divergence(pool, step, pool.rows[pool.asked[entry]])
+        row, fall = pool.rows[pool.asked[entry]], 0.0
+        for category in range(len(pool.settings)):
+            wanted, share = pool.settings[category], pool.vectors[row, category]
+            if wanted * share > 0:
+                floor = _SMOOTHING / (1 - _SMOOTHING) * wanted * (step + 1)
+                fall += wanted * np.log(1 + share / (pool.steps[step, category] + floor))
+        pool.bonus[pool.asked[entry]] = fall
 
 
 @leaf_kernel
 def _calibrated_advance(pool: Pool, step: int, n: int, size: int) -> float:
     add_latest_pick(pool, step)
-    for earlier in range(step):
-        pool.slack[earlier] = _WORST_DIVERGENCE + ROUNDING
     if step == 0:
         _ask_all(pool, n)
         _calibrated_refresh(pool, step, n)
-    return ROUNDING
+    return _WORST_DIVERGENCE + ROUNDING
 
 
 class Calibrated(_ByCategory):

@@ -10,7 +10,6 @@ from recsys.base.arrays import Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import kernel
 from recsys.data.lists import ItemLists, group_rows
-from recsys.data.ragged import insert_ranked
 
 NAMES = ("together", "together_recent", "together_best")
 _KEPT = 100
@@ -77,7 +76,12 @@ def _closest(
             strength = shared[other] * scales[item] * scales[other]
             shared[other] = 0
             if other != item and strength > strengths[item, _KEPT - 1]:
-                kept = insert_ranked(closest[item], strengths[item], kept, other, strength)
+                place, kept = min(kept, _KEPT - 1), kept + 1
+                while place and strengths[item, place - 1] < strength:
+                    closest[item, place] = closest[item, place - 1]
+                    strengths[item, place] = strengths[item, place - 1]
+                    place -= 1
+                closest[item, place], strengths[item, place] = other, strength
 
 
 @kernel

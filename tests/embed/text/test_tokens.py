@@ -57,7 +57,7 @@ def test_languages(text, words):
 def test_unspaced_text_names_its_extra_unless_it_is_rare(monkeypatch, module, text, extra):
     monkeypatch.setitem(sys.modules, module, None)
     splitting._japanese.cache_clear()
-    with pytest.raises(rs.InputError, match=rf"slatewise\[{extra}\]"):
+    with pytest.raises(rs.InputError, match=rf"install .\.\[{extra}\]"):
         rs.SIF().fit([text, text])
     assert words_of([text, *["red hat"] * 20])[0] == [text]
 
