@@ -1,4 +1,4 @@
-"""Running RecTools, in an environment that uv makes for it on first use."""
+"""Timing the peers. RecTools runs in an environment that uv makes for it on first use."""
 
 import json
 import subprocess
@@ -6,10 +6,25 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyversity
 
 import recsys as rs
+from evaluation.timing import best_time
 
 _HERE = Path(__file__).parent
+_SAMPLE = 2_000
+
+
+def pyversity_seconds(pool: rs.ItemLists, space: rs.Embeddings) -> float:
+    """A loop of MSD, its fastest strategy, over all the pools; timed on 2,000 of them."""
+    sample = pool.sample(_SAMPLE, seed=0)
+    vectors, cuts = (
+        space.vectors[space.rows_of(sample.item_ids)[sample.items]],
+        sample.offsets[1:-1],
+    )
+    lists = list(zip(np.split(vectors, cuts), np.split(sample.values, cuts), strict=True))
+    loop = best_time(lambda: [pyversity.diversify(*one, 10, "msd", 0.3) for one in lists], 2)
+    return loop * len(pool) / len(sample)
 
 
 def rectools_metrics(

@@ -6,10 +6,8 @@ python -m evaluation.speed_metrics
 from dataclasses import replace
 from functools import partial
 
-import pyversity
-
 import recsys as rs
-from evaluation.peers import rectools_metrics
+from evaluation.peers import pyversity_seconds, rectools_metrics
 from evaluation.timing import best_time, print_header, print_row
 from evaluation.workloads import als_workload
 from recsys.experiment.stage import Stage
@@ -18,7 +16,7 @@ from recsys.metrics.options import MetricOptions
 from recsys.metrics.registry import HEADLINE, find_metrics
 from recsys.rerank.request import Request
 
-USERS, PEER_USERS = 100_000, 2_000
+USERS = 100_000
 
 
 def main() -> None:
@@ -48,18 +46,20 @@ def main() -> None:
             ours = best_time(partial(score, list(names), convert))
             print_row(title, form, f"{peer:.2f}", f"{ours:.3f}", f"{peer / ours:.1f}×")
 
-    sample = work.pool.sample(PEER_USERS, seed=0)
-    rows = work.space.rows_of(sample.item_ids)[sample.items].reshape(PEER_USERS, -1)
-    lists = list(zip(work.space.vectors[rows], sample.values.reshape(rows.shape), strict=True))
-    loop = best_time(lambda: [pyversity.diversify(*one, 10, "msd", 0.3) for one in lists], 2)
-    peer = loop * len(work.pool) / PEER_USERS + sum(found["seconds"] for found in theirs.values())
+    peer = pyversity_seconds(work.pool, work.space) + sum(one["seconds"] for one in theirs.values())
     stage = Stage.of(
         Request(work.pool, work.space, 10, work.history), work.truth, {}, MetricOptions()
     )
     metrics = find_metrics(HEADLINE, stage.reference)
-    for method in (rs.MSD(diversity=0.3), rs.Density(diversity=0.3)):
+    for method in (rs.MSD(diversity=0.3), rs.Density(diversity=0.3), rs.Density(exposure=0.2)):
         ours = best_time(lambda m=method: measure(m.apply(stage.request), stage.reference, metrics))
-        print_row("A trial", repr(method), f"{peer:.2f}", f"{ours:.3f}", f"{peer / ours:.1f}×")
+        print_row(
+            "A trial",
+            type(method).__name__ + " with exposure" * bool(getattr(method, "exposure", 0)),
+            f"{peer:.2f}",
+            f"{ours:.3f}",
+            f"{peer / ours:.1f}×",
+        )
 
     print_header("Metric", "RecTools", "slatewise")
     for name, value in score(HEADLINE, replace).items():
