@@ -1,7 +1,5 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
-from .analytics.breadth import breadth as breadth
 from .analytics.breadth import interest_breadth as interest_breadth
-from .analytics.diagnosis import diagnose as diagnose
 from .analytics.groups import group_density as group_density
 from .analytics.neighbours import neighbours as neighbours
 from .analytics.remedies import centre as centre
@@ -22,11 +20,14 @@ from .embed.text.sif import SIF as SIF
 from .embed.text.sif import USIF as USIF
 from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
-from .experiment.run import run as run
-from .experiment.tune import tune as tune
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
+from .report.pages import redraw as redraw
+from .report.public_analyses import breadth as breadth
+from .report.public_analyses import diagnose as diagnose
+from .report.public_experiments import run as run
+from .report.public_experiments import tune as tune
 from .rerank.base import Tunable as Tunable
 from .rerank.categories import Calibrated as Calibrated
 from .rerank.categories import XQuAD as XQuAD

@@ -92,7 +92,9 @@ class Histories:
         extra = [column for column in [*extra, TITLE.optional()] if column.name not in names]
         table = read_table(source, [*own, *extra], options)
         core = table.frame.select(name for name in names if name in table.frame)
-        events = Events.from_table(replace(table, frame=core), options.min_rating)
+        events = Events.from_table(
+            replace(table, frame=core), options.min_rating, options.min_history
+        )
         if timed and events.times is None:
             raise InputError(f"{table.name}: windows and recency need times, but it has none")
         lists = events.lists()

@@ -4,7 +4,6 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
-from recsys.analytics.breadth import breadth
 from recsys.analytics.histories import BreadthOptions
 from recsys.base.errors import InputError
 from recsys.base.progress import log
@@ -12,6 +11,8 @@ from recsys.cli.flags import add_flags
 from recsys.data.formats import to_json
 from recsys.data.tables.write import check_output, write_table
 from recsys.report.analysis import print_breadth
+from recsys.report.pages import PAGE_EXTENSIONS
+from recsys.report.public_analyses import breadth
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     about = BreadthOptions.model_fields["in_sample"].description
     add("--in-sample", action=BooleanOptionalAction, default=SUPPRESS, help=about)
     add_flags(parser, BreadthOptions, skip=["compare", "in_sample"])
+    add("--report", metavar="PATH", help="An HTML page to write.")
     add("--json", action="store_true", help="Print the summary as JSON.")
 
 
@@ -33,6 +35,7 @@ def execute(
     embeddings: str | None,
     out: str | None,
     windows_out: str | None,
+    report: str | None,
     json: bool,
     **flags: Any,
 ) -> None:
@@ -40,13 +43,19 @@ def execute(
         raise InputError("--windows-out needs --window")
     if out and windows_out and Path(out).resolve() == Path(windows_out).resolve():
         raise InputError("--out and --windows-out must be two files")
+    inputs = [events, embeddings, *BreadthOptions(**flags).inputs().values()]
     for path in filter(None, (out, windows_out)):
-        check_output(path, [events, embeddings, *BreadthOptions(**flags).inputs().values()])
+        check_output(path, inputs)
+    if report:
+        check_output(report, inputs, PAGE_EXTENSIONS)
     found = breadth(events, embeddings, **flags)
     for target, frame in ((out, found.users), (windows_out, found.user_windows)):
         if target and frame is not None:
             write_table(frame, target)
             log.info("Wrote %s rows to %s.", f"{len(frame):,}", target)
+    if report:
+        found.save_report(report)
+        log.info("Wrote %s.", report)
     if json:
         print(to_json(found.to_dict()), end="")
     else:

@@ -1,16 +1,18 @@
 """slatewise demo"""
 
 from argparse import ArgumentParser
+from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--synthetic", action="store_true", help="Use generated data.")
-    parser.add_argument("--out", metavar="PATH", help="Also write the run folder there.")
+    about = "The run folder to write. Default: %(default)s."
+    parser.add_argument("--out", metavar="PATH", default="slatewise-demo", help=about)
 
 
-def execute(synthetic: bool, out: str | None) -> None:
+def execute(synthetic: bool, out: str) -> None:
     from recsys.experiment.demo import demo_data, typical_user
-    from recsys.experiment.run import run
+    from recsys.report.public_experiments import run
     from recsys.report.terminal import print_columns, print_run, say
 
     events, items, origin = demo_data(synthetic)
@@ -18,4 +20,5 @@ def execute(synthetic: bool, out: str | None) -> None:
     result = run(events=events, items=items, text=["title", "genres"], out=out)
     print_run(result.summary)
     print_columns("The test user with the median gain in diversity", typical_user(result))
-    say("", "On your own log: slatewise run --events ratings.csv --out results")
+    say("", f"Open {Path(out, 'report.html')} in a browser for the full report.")
+    say("On your own log: slatewise run --events ratings.csv --out results")

@@ -4,14 +4,17 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from recsys.analytics.diagnosis import DiagnosisOptions, diagnose
+from recsys.analytics.diagnosis import DiagnosisOptions
 from recsys.analytics.remedies import centre
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.cli.flags import add_flags
 from recsys.data.embedding_files import load_embeddings
 from recsys.data.formats import to_json
 from recsys.data.tables.write import check_output, write_table
 from recsys.report.analysis import print_diagnosis
+from recsys.report.pages import PAGE_EXTENSIONS
+from recsys.report.public_analyses import diagnose
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,22 +23,34 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_flags(parser, DiagnosisOptions)
     add("--out", metavar="PATH", help="The table to write, with a row for each item.")
     add("--save-centred", metavar="PATH", help="Write the centred vectors, for any --embeddings.")
+    add("--report", metavar="PATH", help="An HTML page to write.")
     add("--json", action="store_true", help="Print JSON instead of tables.")
 
 
 def execute(
-    embeddings: str, out: str | None, save_centred: str | None, json: bool, **flags: Any
+    embeddings: str,
+    out: str | None,
+    save_centred: str | None,
+    report: str | None,
+    json: bool,
+    **flags: Any,
 ) -> None:
     options = DiagnosisOptions(**flags)
     if out and save_centred and Path(out).resolve() == Path(save_centred).resolve():
         raise InputError("--out and --save-centred must be two files")
+    inputs = [embeddings, *options.inputs().values()]
     for path in filter(None, (out, save_centred)):
-        check_output(path, [embeddings, *options.inputs().values()])
+        check_output(path, inputs)
+    if report:
+        check_output(report, inputs, PAGE_EXTENSIONS)
     found = diagnose(embeddings, **flags)
     if out:
         write_table(found.items, out)
     if save_centred:
         centre(load_embeddings(embeddings, options)).save(save_centred)
+    if report:
+        found.save_report(report)
+        log.info("Wrote %s.", report)
     if json:
         print(to_json(found.to_dict()), end="")
     else:

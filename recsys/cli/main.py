@@ -22,6 +22,7 @@ COMMANDS = {
     "breadth": "measure how narrow or broad each user's interests are",
     "density": "measure and compare the density of any groups of vectors",
     "diagnose": "check an embedding space for hubs, collapse and duplicates",
+    "report": "draw a run folder's report.html again",
     "init": "write a config file to start from",
 }
 

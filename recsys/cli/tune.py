@@ -1,6 +1,7 @@
 """slatewise tune"""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from recsys.cli.flags import add_flags
@@ -15,8 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(**flags: Any) -> None:
-    from recsys.experiment.tune import tune
+    from recsys.report.public_experiments import tune
     from recsys.report.terminal import print_run, say
 
     print_run(tune(**flags).summary)
     say("", f"Apply it to new candidates with: slatewise rerank --tuned {flags['out']} ...")
+    say(f"The report is {Path(flags['out'], 'report.html')}.")

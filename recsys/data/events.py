@@ -30,6 +30,11 @@ class EventCounts:
     items: int
     min_rating: float | None
     columns: dict[str, str]
+    min_history: int
+    short_users: int
+    """Users with likes, but under `min_history`."""
+    short_pairs: int
+    """Their likes, which count as seen only, and are not among `disliked`."""
 
     def __str__(self) -> str:
         parts = [f"{self.rows:,} rows: {self.users:,} users, {self.items:,} items"]
@@ -41,6 +46,11 @@ class EventCounts:
             reasons.append("with a total weight of 0 or less")
         if reasons:
             parts.append(f"{self.disliked:,} {' or '.join(reasons)} count as seen but not liked")
+        if self.short_users:
+            parts.append(
+                f"{self.short_users:,} users with under {self.min_history} liked items are set "
+                f"aside, with their {self.short_pairs:,} likes"
+            )
         return "; ".join(parts)
 
 
@@ -55,9 +65,10 @@ class Events:
     min_rating: float | None
     incomplete: dict[str, int]
     columns: dict[str, str]
+    min_history: int = 1
 
     @classmethod
-    def from_table(cls, table: Table, min_rating: float | None) -> Self:
+    def from_table(cls, table: Table, min_rating: float | None, min_history: int = 1) -> Self:
         frame, kept, incomplete = _complete_rows(table)
         user_ids, users = Ids.encode(frame["user"])
         item_ids, items = Ids.encode(frame["item"])
@@ -75,7 +86,7 @@ class Events:
         elif min_rating is None:
             min_rating = _default_threshold(ratings, table)
         rows = order if kept is None else kept[order]
-        return cls(log, ratings, rows, min_rating, incomplete, table.headers)
+        return cls(log, ratings, rows, min_rating, incomplete, table.headers, min_history)
 
     def __len__(self) -> int:
         return len(self.log.items)
@@ -96,7 +107,8 @@ class Events:
     def lists(self, chosen: Mask | None = None) -> ItemLists:
         """Merge the chosen events: weights add up, and the latest rating counts.
 
-        The ids are those of the chosen events alone, so nothing about the others can leak.
+        The ids are those of the chosen events alone, so nothing about the others can leak. They
+        alone count toward `min_history`, too.
         """
         log, ratings = self.log, self.ratings
         if chosen is not None:
@@ -114,22 +126,39 @@ class Events:
         liked = weights > 0
         if ratings is not None and self.min_rating is not None:
             liked &= ratings >= self.min_rating
+        if self.min_history > 1:
+            liked &= (log.count(liked & is_first) >= self.min_history)[log.users]
         return replace(log, values=weights).where(is_first).split_by_liking(liked[is_first])
+
+    @property
+    def unfiltered(self) -> "Events":
+        """With no least length of history, as held-out events are."""
+        return replace(self, min_history=1)
 
     def counts(self, merged: ItemLists) -> EventCounts:
         """`merged` is `self.lists()`."""
         disliked = 0 if merged.disliked is None else len(merged.disliked.items)
         pairs = len(merged.items) + disliked
+        whole = self.unfiltered.lists() if self.min_history > 1 else merged
+        short_pairs = len(whole.items) - len(merged.items)
+        if short_pairs and not len(merged.items):
+            raise InputError(
+                f"no user has {self.min_history:,} liked items; the most is {whole.longest:,}, so "
+                "lower --min-history"
+            )
         return EventCounts(
             rows=len(self) + sum(self.incomplete.values()),
             incomplete=self.incomplete,
             merged=len(self) - pairs,
             pairs=pairs,
-            disliked=disliked,
+            disliked=disliked - short_pairs,
             users=len(merged),
             items=len(merged.item_ids),
             min_rating=self.min_rating,
             columns=self.columns,
+            min_history=self.min_history,
+            short_users=whole.active_users - merged.active_users,
+            short_pairs=short_pairs,
         )
 
 

@@ -41,7 +41,7 @@ def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Event
     """Several tables as one log, and the number of the table that each event came from."""
     tables = [read_table(sources[0], _EVENT_COLUMNS, options)]
     tables += [read_table(source, _LATER_COLUMNS, options) for source in sources[1:]]
-    events = Events.from_table(_stack(tables), options.min_rating)
+    events = Events.from_table(_stack(tables), options.min_rating, options.min_history)
     starts = offsets_of([len(table.frame) for table in tables])
     origins = np.searchsorted(starts, events.source_rows, side="right") - 1
     for at, table in enumerate(tables[1:], 1):
@@ -55,19 +55,30 @@ def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Event
 def load_histories(
     sources: Sequence[Lists | None], options: EventOptions
 ) -> list[ItemLists | None]:
-    """Each source as merged lists. The first with ratings sets the threshold for the others."""
+    """Each source as merged lists. The first with ratings sets the threshold for the others.
+
+    The first source is the history. Later ones are held out, and lose the users whom it sets aside.
+    """
     loaded: list[ItemLists | None] = []
     min_rating, columns = options.min_rating, _EVENT_COLUMNS
     for source in sources:
+        least = 1 if loaded else options.min_history
+        if least > 1 and (
+            source is None or isinstance(source, ItemLists) or hasattr(source, "tocsr")
+        ):
+            raise InputError("--min-history needs the events, as a file or a frame")
         if source is None or isinstance(source, ItemLists):
             loaded.append(source)
         elif hasattr(source, "tocsr"):
             loaded.append(ItemLists.from_csr(source))
         else:
-            lists, threshold = _merge(read_table(source, columns, options), min_rating)
+            lists, threshold = _merge(read_table(source, columns, options), min_rating, least)
             columns = _LATER_COLUMNS
             min_rating = min_rating if threshold is None else threshold
             loaded.append(lists)
+    if options.min_history > 1 and (history := loaded[0]) is not None:
+        kept = history.user_ids.take(np.flatnonzero(history.lengths))
+        loaded[1:] = [lists and lists.among(kept) for lists in loaded[1:]]
     return loaded
 
 
@@ -108,7 +119,7 @@ def load_lists(source: Source, options: EventOptions) -> ItemLists:
     scored = table.headers.get("score") not in (None, table.headers.get("rating"))
     if scored or "rank" in table.frame:
         return rank_table(_only(table, _RANKED_COLUMNS))
-    return _merge(_only(table, _EVENT_COLUMNS), options.min_rating)[0]
+    return _merge(_only(table, _EVENT_COLUMNS), options.min_rating, options.min_history)[0]
 
 
 def _with_third_column_settled(table: Table) -> Table:
@@ -148,11 +159,13 @@ def rank_table(table: Table) -> ItemLists:
     return distinct
 
 
-def _merge(table: Table, min_rating: float | None) -> tuple[ItemLists, float | None]:
-    events = Events.from_table(table, min_rating)
+def _merge(
+    table: Table, min_rating: float | None, min_history: int
+) -> tuple[ItemLists, float | None]:
+    events = Events.from_table(table, min_rating, min_history)
     lists = events.lists()
     counts = events.counts(lists)
-    report = log.warning if counts.incomplete or counts.disliked else log.info
+    report = log.warning if counts.incomplete or counts.disliked or counts.short_users else log.info
     report("%s: %s.", table.name, counts)
     return lists, events.min_rating
 

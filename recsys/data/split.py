@@ -32,7 +32,7 @@ class Split:
         A repeated item stays with the part of its first event.
         """
         history = self.events.lists(self.parts < part)
-        truth = self.events.lists(self.parts == part).without(history)
+        truth = self.events.unfiltered.lists(self.parts == part).without(history)
         return history, truth.take(np.flatnonzero(truth.lengths))
 
     def sizes(self) -> dict[str, int]:

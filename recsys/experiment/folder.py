@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,18 +20,22 @@ from recsys.experiment.identity import describe
 from recsys.experiment.result import Result
 from recsys.rerank.tuned import TUNED_FILE
 
-SUMMARY = "summary.json"
+SUMMARY, CONFIG, DETAILS, PAGE = "summary.json", "config.json", "report.json", "report.html"
 _STUDY = "study.db"
 _TABLES = ("recommendations", "slates", "candidates", "train", "truth", "trials", "embeddings")
-_FILES = {SUMMARY, _STUDY, "config.json", TUNED_FILE, *(f"{name}.parquet" for name in _TABLES)}
+_FILES = {SUMMARY, CONFIG, DETAILS, PAGE, _STUDY, TUNED_FILE}
+_FILES |= {f"{name}.parquet" for name in _TABLES}
 _TEXT_FILES = ("text.parquet", "text.parquet.encoder.npz")
+
+Draw = Callable[[Path, Path], None]
+"""Adds the page to the staged files, given where they are and where they will be."""
 
 
 class RunFolder:
     """Checks at once that `out` may be written. Without `out`, it writes nothing."""
 
-    def __init__(self, options: RunConfig | TuneConfig) -> None:
-        self.options = options
+    def __init__(self, options: RunConfig | TuneConfig, draw: Draw | None = None) -> None:
+        self.options, self.draw = options, draw
         self.path = None if options.out is None else options.out.expanduser()
         if self.path is not None:
             _check(self.path, options.inputs())
@@ -69,11 +74,14 @@ class RunFolder:
             save_with_encoder(
                 vectors, encoder, staging / _TEXT_FILES[0], result.content.titles(vectors.ids)
             )
-        documents = {"config.json": stamped("config", **self.identity), SUMMARY: result.summary}
+        documents = {CONFIG: stamped("config", **self.identity), SUMMARY: result.summary}
+        documents[DETAILS] = result.details
         for name, content in documents.items():
             with whole_file(staging / name) as file:
                 file.write_text(to_json(content), encoding="utf-8")
-        commit(self.path, retire=_TEXT_FILES)
+        if self.draw is not None:
+            self.draw(staging, self.path)
+        commit(self.path, retire=(*_TEXT_FILES, PAGE))
 
 
 def _check(folder: Path, inputs: dict[str, Any]) -> None:

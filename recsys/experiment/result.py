@@ -1,12 +1,14 @@
 """The end of an experiment: the chosen setting, scored once on users or events it never saw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 from recsys.base.progress import log
 from recsys.data.formats import stamped
 from recsys.data.lists import ItemLists
 from recsys.experiment.content import Content
+from recsys.experiment.details import details_of
 from recsys.experiment.plan import Plan
 from recsys.experiment.stage import TOP_K, Stage
 from recsys.experiment.tuning import Tuning
@@ -60,6 +62,11 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.evaluation._repr_html_()
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        """What `report.json` holds."""
+        return details_of(self)
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -14,21 +14,21 @@ from recsys.data.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split
 from recsys.experiment.baseline import tune_als
 from recsys.experiment.config import RunConfig, load_config
 from recsys.experiment.content import Content
-from recsys.experiment.folder import RunFolder
+from recsys.experiment.folder import Draw, RunFolder
 from recsys.experiment.model import Model
 from recsys.experiment.plan import Plan
 from recsys.experiment.result import Result
 from recsys.experiment.tuning import tune_on
 
 
-def run(config: str | Path | None = None, /, **settings: Any) -> Result:
+def run(config: str | Path | None = None, draw: Draw | None = None, /, **settings: Any) -> Result:
     """Split, fit ALS, tune the re-rankers on validation, score the test part once, and refit.
 
     `settings` are the keys of `RunConfig`, and override the TOML file `config`. Inputs may be
     files or frames. Nothing is written unless `out` is given.
     """
     options = load_config(RunConfig, config, **settings)
-    plan, folder = Plan.of(options), RunFolder(options)
+    plan, folder = Plan.of(options), RunFolder(options, draw)
     split = split_inputs(options)
     everything = split.events.lists()
     counts = split.events.counts(everything)
@@ -83,6 +83,6 @@ def held_out(split: Split, part: int) -> tuple[ItemLists, ItemLists, int]:
         name = "test" if part == TEST else "validation"
         raise InputError(
             f"no user has liked events both before and in the {name} part (protocol "
-            f"{split.protocol}); check that users have several different items, and --min-rating"
+            f"{split.protocol}); check that users have several different items, --min-rating and --min-history"
         )
     return history, returning, len(truth) - len(returning)

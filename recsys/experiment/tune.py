@@ -12,7 +12,7 @@ from recsys.data.loading import load_histories
 from recsys.density.bias import Bias
 from recsys.experiment.config import TuneConfig, load_config
 from recsys.experiment.content import Content
-from recsys.experiment.folder import RunFolder
+from recsys.experiment.folder import Draw, RunFolder
 from recsys.experiment.plan import Plan
 from recsys.experiment.result import Result
 from recsys.experiment.stage import Stage
@@ -20,7 +20,13 @@ from recsys.experiment.tuning import tune_on
 from recsys.rerank.request import Request
 
 
-def tune(candidates: Any = None, *, config: str | Path | None = None, **settings: Any) -> Result:
+def tune(
+    candidates: Any = None,
+    draw: Draw | None = None,
+    *,
+    config: str | Path | None = None,
+    **settings: Any,
+) -> Result:
     """Tune on half of the users with held-out items, and report on the other half.
 
     `settings` are the keys of `TuneConfig`: `truth`, `events`, `embeddings` and more. Inputs may be
@@ -28,7 +34,7 @@ def tune(candidates: Any = None, *, config: str | Path | None = None, **settings
     """
     given = {} if candidates is None else {"candidates": candidates}
     options = load_config(TuneConfig, config, **given, **settings)
-    plan, folder = Plan.of(options), RunFolder(options)
+    plan, folder = Plan.of(options), RunFolder(options, draw)
     history, truth = load_histories([options.events, options.truth], options)
     assert history is not None
     assert truth is not None

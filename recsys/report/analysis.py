@@ -11,7 +11,7 @@ from recsys.report.terminal import print_table, say
 from recsys.report.wording import is_known
 
 _MOST_ROWS, _LONGEST_TEXT = 40, 48
-_MEASURES = {
+MEASURES = {
     "skewness": "of k-occurrence; 0 is symmetric",
     "gini": "of k-occurrence; 0 is even",
     "robin_hood": "share of places to move to make it even",
@@ -55,7 +55,7 @@ def print_diagnosis(found: Diagnosis) -> None:
         f"{figures['items']:,} items, {figures['dimensions']} dimensions, k = {figures['k']}, "
         f"{figures['search']} search",
         ["measure", "meaning", "value"],
-        ([name, meaning, _cell(figures[name])] for name, meaning in _MEASURES.items()),
+        ([name, meaning, cell(figures[name])] for name, meaning in MEASURES.items()),
         text_columns=2,
     )
     _print_frame("Top hubs", found.hubs)
@@ -77,7 +77,7 @@ def _print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = Non
         *text, *(name for name in frame.columns if name not in text)
     )
     rows = (
-        [_cell(value, name, name in text) for name, value in row.items()]
+        [cell(value, name, name in text) for name, value in row.items()]
         for row in shown.iter_rows(named=True)
     )
     print_table(title, shown.columns, rows, len(text))
@@ -85,9 +85,9 @@ def _print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = Non
         say(f"... and {hidden:,} more, listed by --json.")
 
 
-def _cell(value: Any, column: str = "", is_text: bool = False) -> str:
+def cell(value: Any, column: str = "", is_text: bool = False) -> str:
     if isinstance(value, list):
-        return "\n".join(_cell(entry, is_text=True) for entry in value)
+        return "\n".join(cell(entry, is_text=True) for entry in value)
     if value is None or (isinstance(value, float) and not is_known(value)):
         return "–"
     if isinstance(value, float) and not is_text:

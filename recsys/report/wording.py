@@ -6,6 +6,25 @@ from typing import Any
 Summary = dict[str, Any]
 
 _LABELS = {"ndcg": "NDCG", "ild": "ILD", "mrr": "MRR", "map": "MAP", "gini": "Gini"}
+MEANINGS = {
+    "ndcg": "Ranking accuracy",
+    "recall": "Later likes found",
+    "ild": "Variety in a slate",
+    "coverage": "Catalogue shown",
+    "novelty": "Less-known items",
+}
+_ROLES = {
+    "popular": "most liked items",
+    "base": "top k by score",
+    "rules": "base with your rules",
+    "gain": "learned gain alone",
+}
+_THIRDS = {"breadth": "interests", "activity": "users"}
+
+
+def heading(name: str) -> str:
+    text = label(name)
+    return text[:1].upper() + text[1:]
 
 
 def label(metric: str) -> str:
@@ -50,7 +69,7 @@ def verdict(summary: Summary) -> list[str]:
     return [
         f"Chose {chosen['method']} ({setting(chosen['fields'])}).",
         f"On {summary['users']['scored']:,} test users, against the base: {effects}.",
-        *_floor_notes(summary),
+        *floor_notes(summary),
     ]
 
 
@@ -59,7 +78,7 @@ def _promise(metric: str, floor: float) -> str:
     return f"{share} the base's {label(metric)}"
 
 
-def _floor_notes(summary: Summary) -> list[str]:
+def floor_notes(summary: Summary) -> list[str]:
     changes, chosen, notes = summary["comparisons"]["tuned"], summary["chosen"], []
     for name, floor in summary["goal"]["floors"].items():
         found, promise = changes[name], _promise(name, floor)
@@ -83,7 +102,9 @@ def protocol(summary: Summary) -> list[str]:
     split = summary["split"]
     lines = [f"Split: {split['protocol']} ({split['reason']})."]
     if new_users := summary.get("new_test_users"):
-        lines.append(f"Test users with no earlier liked event are not scored: {new_users:,}.")
+        least = summary["events"]["min_history"]
+        lacking = f"under {least} earlier likes" if least > 1 else "no earlier liked event"
+        lines.append(f"Test users with {lacking} are not scored: {new_users:,}.")
     if repeats := summary.get("held_out_already_seen"):
         lines.append(f"Held-out items that the user had already seen do not count: {repeats:,}.")
     if "als" in summary:
@@ -95,3 +116,67 @@ def protocol(summary: Summary) -> list[str]:
     lines.append(f"Gain: {summary['gain']}.")
     lines.append(f"Ceiling: all the candidates together have recall {summary['pool_recall']:.4f}.")
     return lines
+
+
+def aim(summary: Summary) -> str:
+    goal = summary["goal"]
+    floors = ", ".join(_promise(name, floor) for name, floor in goal["floors"].items() if floor)
+    return (
+        f"Goal: the best {', '.join(map(label, goal['maximize']))}"
+        f"{f', keeping {floors}' if floors else ''}. The choice among {summary['trials']:,} "
+        "settings was made on validation data alone."
+    )
+
+
+def counts(summary: Summary) -> dict[str, int]:
+    found = {}
+    if events := summary.get("events"):
+        found["Rows read"] = events["rows"]
+        found |= {f"Dropped for no {name}": rows for name, rows in events["incomplete"].items()}
+        found |= {"Repeats merged": events["merged"], "Seen but not liked": events["disliked"]}
+        found |= {"Users": events["users"], "Users under --min-history": events["short_users"]}
+    found["Items in the catalogue"] = summary["catalogue_size"]
+    found |= {f"Events in {part}": n for part, n in summary["split"].get("events", {}).items()}
+    found["Test users scored"] = summary["users"]["scored"]
+    return {name: count for name, count in found.items() if count}
+
+
+def role(system: str, summary: Summary) -> str:
+    if summary["chosen"] and system == summary["chosen"]["method"]:
+        return "chosen"
+    return _ROLES.get(system, "nothing qualified" * (summary["settings"].get(system) is None))
+
+
+def segment(row: Summary) -> str:
+    if row["by"] == "all":
+        return "Everyone"
+    if row["by"] not in _THIRDS:
+        return f"{row['by']}: {row['name']}"
+    if row["name"] == "unknown":
+        return "Breadth unknown"
+    return f"{row['name'].capitalize()} {_THIRDS[row['by']]}"
+
+
+def losers(segments: list[Summary]) -> str:
+    """The first segment is everyone."""
+    everyone, *groups = segments
+    hurt = [
+        f"{segment(row)} ({percent(row['ndcg']['change'])})"
+        for row in groups
+        if is_known(row["ndcg"]["high"]) and row["ndcg"]["high"] < 0
+    ]
+    named = ", ".join(hurt[:5]) + (f" and {len(hurt) - 5} more" if len(hurt) > 5 else "")
+    return (
+        f"NDCG rose for {everyone['ndcg']['better']:.0%} of users and fell for "
+        f"{everyone['ndcg']['worse']:.0%}; {everyone['ild']['better']:.0%} got a more varied slate. "
+        + (f"Groups that clearly lose NDCG: {named}." if hurt else "No group clearly loses NDCG.")
+    )
+
+
+def reason(slot: Summary) -> str:
+    parts = [f"was #{slot['original_rank']}"]
+    if is_known(slot["gain"]):
+        parts.append(f"relevance {slot['gain']:.3g}")
+    if is_known(change := slot["density_change"]) and round(change, 3):
+        parts.append(f"{'narrows' if change > 0 else 'broadens'} the slate by {abs(change):.3f}")
+    return " · ".join(parts)

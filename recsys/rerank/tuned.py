@@ -82,7 +82,7 @@ class Tuned:
     def rerank_one(
         self,
         items: ArrayLike,
-        scores: ArrayLike,
+        scores: ArrayLike | None,
         embeddings: Embeddings,
         history: ArrayLike = (),
         *,

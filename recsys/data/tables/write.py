@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,13 +14,19 @@ from recsys.data.tables.formulas import guard
 _EXTENSIONS = (".parquet", ".csv", ".tsv", ".jsonl", ".ndjson")
 
 
-def check_output(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> None:
+def check_output(
+    path: str | os.PathLike[str],
+    inputs: Iterable[object] = (),
+    extensions: Sequence[str] = _EXTENSIONS,
+) -> None:
     """Refuse a bad output path before any work is done. Inputs that are not paths are ignored."""
     path = Path(path).expanduser()
     if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file, such as {path / 'result.parquet'}")
-    if path.suffix.lower() not in _EXTENSIONS:
-        raise InputError(f"{path}: the output's name must end in one of {', '.join(_EXTENSIONS)}")
+        raise InputError(
+            f"{path} is a folder; name a file, such as {path / 'result'}{extensions[0]}"
+        )
+    if path.suffix.lower() not in extensions:
+        raise InputError(f"{path}: the output's name must end in one of {', '.join(extensions)}")
     if not (parent := next(filter(Path.exists, path.absolute().parents))).is_dir():
         raise InputError(f"{path} cannot be written, because {parent} is not a folder")
     for given in inputs:

@@ -1,0 +1,60 @@
+"""What the chosen re-ranker costs to run, on this machine."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.rerank.request import Request
+from recsys.rerank.tuned import Tuned
+
+_MOST_CALLS, _MOST_SECONDS = 300, 0.4
+
+
+def latency(tuned: Tuned, request: Request) -> dict[str, Any] | None:
+    """Percentiles of `rerank_one`, from ids to ids, for random users and after one call to warm."""
+    seconds: list[float] = []
+    users = np.random.default_rng(0).permutation(len(request.candidates))[: _MOST_CALLS + 1]
+    pools = request.candidates.take(users)
+    assert request.history is not None
+    histories = request.history.for_users(pools.user_ids)
+    with _without_warnings():
+        for at in range(len(pools)):
+            pool, past = (lists.take(np.array([at])) for lists in (pools, histories))
+            items, liked = (one.item_ids.values.gather(one.items) for one in (pool, past))
+            # A lone user may be refused, as when none of their candidates has a vector.
+            with suppress(InputError):
+                start = time.perf_counter()
+                tuned.rerank_one(items, pool.values, request.space, liked, user=pool.user_ids[0])
+                seconds.append(time.perf_counter() - start)
+            if sum(seconds[1:]) > _MOST_SECONDS:
+                break
+    if len(seconds) < 2:
+        return None
+    found = {f"p{at}": float(np.percentile(seconds[1:], at)) for at in (50, 95, 99)}
+    return found | {"calls": len(seconds) - 1, "candidates": pools.longest}
+
+
+def peak_memory() -> int | None:
+    """The most bytes that this process has held; Windows does not say."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The batch has given them already."""
+    was, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was

@@ -1,0 +1,47 @@
+"""The public analyses: those of the layer below, with plots and a page."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from recsys.analytics.breadth import Breadth
+from recsys.analytics.breadth import breadth as measure_breadth
+from recsys.analytics.diagnosis import Diagnosis
+from recsys.analytics.diagnosis import diagnose as measure_health
+from recsys.data.embedding_files import Vectors
+from recsys.data.loading import Lists
+from recsys.experiment.distributions import breadth_details, health_details
+from recsys.report import charts, pages
+from recsys.report.notebook import as_figures, extended
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+class ReportedBreadth(Breadth):
+    def plots(self) -> dict[str, "Figure"]:
+        """The page's Plotly figures by name."""
+        return as_figures(charts.breadth_charts(pages.as_stored(breadth_details(self))))
+
+    def save_report(self, path: str | Path) -> None:
+        """Write the analysis as one HTML file."""
+        pages.save_page(pages.breadth_page(pages.as_stored(breadth_details(self))), path)
+
+
+class ReportedDiagnosis(Diagnosis):
+    def plots(self) -> dict[str, "Figure"]:
+        """The page's Plotly figures by name."""
+        return as_figures(charts.health_charts(health_details(self)))
+
+    def save_report(self, path: str | Path) -> None:
+        """Write the analysis as one HTML file."""
+        pages.save_page(pages.health_page(pages.as_stored(health_details(self))), path)
+
+
+def breadth(events: Lists, embeddings: Vectors | None = None, **options: Any) -> ReportedBreadth:
+    """`interest_breadth` with its summary, and the comparisons that `options` ask for."""
+    return extended(measure_breadth(events, embeddings, **options), ReportedBreadth)
+
+
+def diagnose(embeddings: Vectors, **options: Any) -> ReportedDiagnosis:
+    """Check a space by its items' nearest neighbours; `options` are those of `DiagnosisOptions`."""
+    return extended(measure_health(embeddings, **options), ReportedDiagnosis)
