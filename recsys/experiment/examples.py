@@ -34,8 +34,8 @@ def _example(result: "Result", user: int) -> dict[str, Any]:
     history, liked = test.reference.own_history.take(row), test.reference.held_out.take(row)
     before, after = (result.slates[name].for_users(history.user_ids) for name in ("base", "tuned"))
     plain = replace(test.plain, candidates=test.plain.candidates.take(row))
-    reasons = explanation(plain, after, test.request.take(row))
-    reasons = reasons.select("original_rank", "gain", "density_change").to_dicts()
+    table = explanation(plain, after, test.request.take(row))
+    reasons = table.select("original_rank", "gain", "density_change").to_dicts()
 
     def titles(lists: ItemLists) -> list[str]:
         ids = lists.item_ids.take(lists.items)

@@ -83,6 +83,7 @@ def held_out(split: Split, part: int) -> tuple[ItemLists, ItemLists, int]:
         name = "test" if part == TEST else "validation"
         raise InputError(
             f"no user has liked events both before and in the {name} part (protocol "
-            f"{split.protocol}); check that users have several different items, --min-rating and --min-history"
+            f"{split.protocol}); check that users have several different items, --min-rating "
+            "and --min-history"
         )
     return history, returning, len(truth) - len(returning)

@@ -4,6 +4,7 @@ from html import escape
 from itertools import cycle
 from typing import Any
 
+from recsys.analytics.cohorts import LEAST_USERS
 from recsys.report import wording
 from recsys.report.wording import Summary
 
@@ -98,7 +99,9 @@ def _change_axis(metric: str) -> Figure:
 
 
 def _segments(segments: list[Summary], metric: str) -> Figure:
-    shown = [row for row in segments if row["by"] in ("all", "breadth", "activity")]
+    everyone, *groups = segments
+    thirds = [row for row in groups if row["by"] in ("breadth", "activity")]
+    shown = [everyone, *(row for row in thirds if row["users"] >= LEAST_USERS)]
     names = [wording.segment(row) for row in shown]
     axis = _change_axis(metric) | {"rangemode": "tozero"}
     return _intervals(names, [row[metric] for row in shown], "change", axis)
@@ -109,10 +112,24 @@ def _intervals(names: list[str], rows: list[Summary], value: str, axis: Figure) 
     whiskers = {
         "x": [end for row in rows for end in (row["low"], row["high"], None)],
         "y": [place for at in places for place in (at, at, None)],
-    } | {"mode": "lines", "line": {"color": _BLUE, "width": 2}, "hoverinfo": "skip"}
-    dots = {"x": [row[value] for row in rows], "y": places, "mode": "markers", "hoverinfo": "x"}
+    } | {
+        "mode": "lines+markers",
+        "line": {"color": _BLUE, "width": 2},
+        "hoverinfo": "x",
+        "marker": {"size": 3},
+    }
+    dots: Figure = {
+        "x": [row[value] for row in rows],
+        "y": places,
+        "mode": "markers",
+        "hoverinfo": "x",
+    }
     dots["marker"] = {"color": _BLUE, "size": 9}
-    down = {"tickvals": places, "ticktext": [escape(name[:40]) for name in names]}
+    down = {
+        "ticklabelstandoff": 8,
+        "tickvals": places,
+        "ticktext": [escape(name[:40]) for name in names],
+    }
     figure = _figure([whiskers, dots], axis, down | {"autorange": "reversed"}, 90 + 28 * len(rows))
     figure["layout"]["showlegend"] = False
     return figure

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from recsys.report import wording
-from recsys.report.wording import Summary, is_known, label, percent
+from recsys.report.wording import Summary, is_known, joined, label, percent
 
 _FEW_USERS = 200
 
@@ -38,7 +38,7 @@ def decide(summary: Summary) -> Decision:
     elif not any(moved[name] == "better" for name in goal["maximize"]):
         tone, headline = "mixed", "The test shows no clear gain"
     elif unsure := [name for name, state in floors.items() if state == "unsure"]:
-        tone, headline = "mixed", f"A clear gain, but a loss of {_listed(unsure)} is not ruled out"
+        tone, headline = "mixed", f"A clear gain, with {_risk(summary, unsure)}"
     else:
         tone, headline = "good", "The offline test supports shipping this re-ranker"
 
@@ -50,7 +50,7 @@ def decide(summary: Summary) -> Decision:
         ]
 
     parts = [
-        f"{verb} {_joined(effects(kind))}"
+        f"{verb} {joined(effects(kind))}"
         for verb, kind in (("improved", "better"), ("worsened", "worse"))
         if effects(kind)
     ]
@@ -59,7 +59,7 @@ def decide(summary: Summary) -> Decision:
         f"users it {', and '.join(parts) or 'made no clear difference'}"
     )
     if parts and (unclear := effects("unclear")):
-        answer += f"; the change in {_joined(unclear)} is within noise"
+        answer += f"; the change in {joined(unclear)} is within noise"
     return Decision(tone, headline, answer + ".", wording.floor_notes(summary) + _context(summary))
 
 
@@ -73,6 +73,13 @@ def _floor(summary: Summary, name: str) -> str:
     else:
         kept = [1 + end >= floor for end in ends]
     return "kept" if all(kept) else "unsure" if any(kept) else "broken"
+
+
+def _risk(summary: Summary, unsure: list[str]) -> str:
+    low = summary["comparisons"]["tuned"][unsure[0]]["low"]
+    falls = is_known(low) and low < 0 and unsure[0] not in summary["goal"]["lower_is_better"]
+    size = f" (at worst {percent(low)})" if len(unsure) == 1 and falls else ""
+    return f"some risk to {_listed(unsure)}{size}"
 
 
 def _context(summary: Summary) -> list[str]:
@@ -89,8 +96,4 @@ def _context(summary: Summary) -> list[str]:
 
 
 def _listed(metrics: list[str]) -> str:
-    return _joined([label(name) for name in metrics])
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return joined([label(name) for name in metrics])

@@ -30,7 +30,8 @@ class ReportedResult(Result):
 
     def save_report(self, path: str | Path) -> None:
         """Write the report as one HTML file."""
-        pages.save_page(pages.run_page(*map(pages.as_stored, (self.summary, self.details))), path)
+        summary, details = pages.as_stored(self.summary), pages.as_stored(self.details)
+        pages.save_page(pages.run_page(summary, details), path)
 
     def _repr_html_(self) -> str:
         answer = decide(self.summary)

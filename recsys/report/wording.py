@@ -33,6 +33,10 @@ def label(metric: str) -> str:
     return _LABELS.get(metric, metric.replace("_", " "))
 
 
+def joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
 def is_known(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
 
@@ -120,9 +124,12 @@ def protocol(summary: Summary) -> list[str]:
 
 def aim(summary: Summary) -> str:
     goal = summary["goal"]
-    floors = ", ".join(_promise(name, floor) for name, floor in goal["floors"].items() if floor)
+    by_floor: dict[float, list[str]] = {}
+    for name, floor in goal["floors"].items():
+        by_floor.setdefault(floor, []).append(label(name))
+    floors = "; ".join(_promise(joined(names), floor) for floor, names in by_floor.items() if floor)
     return (
-        f"Goal: the best {', '.join(map(label, goal['maximize']))}"
+        f"Goal: the best {joined([label(name) for name in goal['maximize']])}"
         f"{f', keeping {floors}' if floors else ''}. The choice among {summary['trials']:,} "
         "settings was made on validation data alone."
     )
@@ -168,7 +175,7 @@ def losers(segments: list[Summary]) -> str:
     named = ", ".join(hurt[:5]) + (f" and {len(hurt) - 5} more" if len(hurt) > 5 else "")
     return (
         f"NDCG rose for {everyone['ndcg']['better']:.0%} of users and fell for "
-        f"{everyone['ndcg']['worse']:.0%}; {everyone['ild']['better']:.0%} got a more varied slate. "
+        f"{everyone['ndcg']['worse']:.0%}; {everyone['ild']['better']:.0%} got more variety. "
         + (f"Groups that clearly lose NDCG: {named}." if hurt else "No group clearly loses NDCG.")
     )
 

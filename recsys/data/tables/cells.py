@@ -30,3 +30,8 @@ class BadCell(Exception):
         self.row: int = next(iter(bad.arg_true()), 0)
         value = next(iter(values.slice(self.row, 1).to_list()), None)
         super().__init__(f"{repr(value)[:60]} {problem}")
+
+
+def on_all_cores(values: pl.Series, change: pl.Expr) -> pl.Series:
+    """A series' own text methods use one core, and a frame's use all."""
+    return values.to_frame().select(change).to_series()

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from recsys.data.tables.cells import BadCell, Cells
+from recsys.data.tables.cells import BadCell, Cells, on_all_cores
 from recsys.data.tables.columns import Column
 from recsys.data.tables.formulas import unguard
 from recsys.data.tables.numbers import to_numbers
@@ -24,7 +24,7 @@ def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOption
     if values.dtype != pl.String:
         return values
     if cells.padded:
-        values = unguard(values.str.strip_chars())
+        values = unguard(on_all_cores(values, pl.first().str.strip_chars()))
     if cells.from_text and column.kind == "text":
         values = values.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars()
     empty = values == ""

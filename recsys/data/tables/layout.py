@@ -70,8 +70,12 @@ def _numbers_dimensions(row: Sequence[str]) -> bool:
     return len(cells) > 2 and cells == [str(at) for at in range(len(cells))]
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER_OR_DATE.fullmatch(cell))
+
+
 def _has_number(row: Sequence[str]) -> bool:
-    return any(_NUMBER_OR_DATE.fullmatch(cell) for cell in row)
+    return any(map(is_number, row))
 
 
 def _conventional_headers(rows: Rows, columns: Sequence[Column]) -> list[str]:

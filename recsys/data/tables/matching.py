@@ -71,6 +71,13 @@ def match_columns(
     return {column: found[column] for column in wanted if column in found}
 
 
+def clock_beside(date: int, headers: Sequence[str]) -> list[int]:
+    """The column that may hold the time of day for a column of dates, if there is one."""
+    keys = [header_key(header) for header in headers]
+    names = (keys[date].replace("date", "time"), "time", "clock", "timeofday")
+    return [keys.index(name) for name in names if name in keys and name != keys[date]][:1]
+
+
 def _switched_off(column: Column, options: ReadOptions) -> bool:
     if (named_by_user(column, options) or "").lower() != "none":
         return False

@@ -14,8 +14,10 @@ from recsys.data.tables.columns import Column
 from recsys.data.tables.convert import convert, stack_dimensions
 from recsys.data.tables.formats import read_file
 from recsys.data.tables.frames import read_frame
-from recsys.data.tables.matching import match_columns
+from recsys.data.tables.matching import clock_beside, match_columns
 from recsys.data.tables.options import ReadOptions
+from recsys.data.tables.stray_rows import without_stray_rows
+from recsys.data.tables.times import with_clock
 
 
 class PandasFrame(Protocol):
@@ -45,7 +47,7 @@ class Table:
 def read_table(
     source: Source, columns: Sequence[Column], options: ReadOptions | None = None
 ) -> Table:
-    """Read `columns` from a file or frame. Only wholly blank rows are left out."""
+    """Read `columns` from a file or frame. Only blank rows are left out without a warning."""
     options = options or ReadOptions()
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = (path.name or str(path)) if path else "the frame"
@@ -54,6 +56,7 @@ def read_table(
     try:
         cells = read_file(path, columns, options) if path else read_frame(source)
         found = match_columns(cells.headers, columns, options, cells.headerless)
+        cells = without_stray_rows(cells, found, name)
         frame = pl.DataFrame(
             {column.name: _read_column(cells, column, found[column], options) for column in found}
         )
@@ -70,9 +73,14 @@ def _read_column(
     cells: Cells, column: Column, places: list[int], options: ReadOptions
 ) -> pl.Series:
     try:
-        if len(places) == 1:
-            return convert(cells.column(places[0]), column, cells, options)
-        return stack_dimensions([_read_column(cells, _DIMENSION, [at], options) for at in places])
+        if len(places) > 1:
+            return stack_dimensions(
+                [_read_column(cells, _DIMENSION, [at], options) for at in places]
+            )
+        values = convert(cells.column(places[0]), column, cells, options)
+        if column.kind == "time" and (places := clock_beside(places[0], cells.headers)):
+            return with_clock(values, cells.column(places[0]), options)
+        return values
     except BadCell as bad:
         header = _header(cells, places)
         where = header if cells.headerless else f"column {header!r}"

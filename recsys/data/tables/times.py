@@ -1,11 +1,11 @@
 """Turning a column into times: microseconds, in UTC where a zone is given."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import cast
 
 import polars as pl
 
-from recsys.data.tables.cells import BadCell
+from recsys.data.tables.cells import BadCell, on_all_cores
 from recsys.data.tables.numbers import to_numbers, without_missing_marks
 from recsys.data.tables.options import ReadOptions
 
@@ -56,6 +56,23 @@ def to_times(values: pl.Series, options: ReadOptions) -> pl.Series:
             numbers = to_numbers(text, options.decimal_mark)
         return _from_numbers(numbers, options.time_unit)
     return _from_dates(text, options.date_order)
+
+
+def with_clock(dates: pl.Series, clock: pl.Series, options: ReadOptions) -> pl.Series:
+    """Bare dates plus times of day; unchanged if `clock` is something else, such as seconds."""
+    if clock.dtype not in (pl.String, pl.Time) or (dates.dt.truncate("1d") != dates).any():
+        return dates
+    text = clock.dt.to_string("%T%.f") if clock.dtype == pl.Time else without_missing_marks(clock)
+    # A spreadsheet gives a time of day the date of its day zero.
+    text = text.str.replace(r"^1899-12-3[01] ", "")
+    if not text.drop_nulls().head(1).str.contains(r"^\d\d?:\d\d").any():
+        return dates
+    try:
+        since_midnight = to_times("1970-01-01 " + text, options).cast(pl.Duration("us"))
+    except BadCell as bad:
+        at = pl.int_range(len(clock), eager=True) == bad.row
+        raise BadCell(clock, at, "is not a time of day; write it like 18:30:00") from None
+    return dates + since_midnight.fill_null(timedelta(0))
 
 
 def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
@@ -137,8 +154,8 @@ def _format_of(sample: pl.Series) -> str | None:
 
 
 def _parse(text: pl.Series, format: str) -> pl.Series:
-    times = text.str.to_datetime(format, time_unit="us", strict=False, cache=False)
-    times = times.dt.replace_time_zone(None)
+    parsed = pl.first().str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    times = on_all_cores(text, parsed.dt.replace_time_zone(None))
     # %Y also takes two digits, and reads 24 as the year 24. Databases do write 0001 for "never".
     if (ancient := times < datetime(100, 1, 1)).any():
         return times.set((ancient & ~text.str.starts_with("00")).fill_null(False), None)
