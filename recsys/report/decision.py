@@ -78,7 +78,7 @@ def _floor(summary: Summary, name: str) -> str:
 def _risk(summary: Summary, unsure: list[str]) -> str:
     low = summary["comparisons"]["tuned"][unsure[0]]["low"]
     falls = is_known(low) and low < 0 and unsure[0] not in summary["goal"]["lower_is_better"]
-    size = f" (at worst {percent(low)})" if len(unsure) == 1 and falls else ""
+    size = f" (possibly {percent(low)})" if len(unsure) == 1 and falls else ""
     return f"some risk to {_listed(unsure)}{size}"
 
 

@@ -105,7 +105,7 @@ def test_a_catalogue_too_small_to_diagnose_still_gets_a_page(tmp_path):
     ("ndcg", "ild", "tone", "words"),
     [
         ((0.01, -0.01, 0.03), (0.2, 0.1, 0.3), "good", "supports shipping"),
-        ((0.0, -0.05, 0.05), (0.2, 0.1, 0.3), "mixed", "risk to NDCG (at worst -5.0%)"),
+        ((0.0, -0.05, 0.05), (0.2, 0.1, 0.3), "mixed", "risk to NDCG (possibly -5.0%)"),
         ((-0.1, -0.15, -0.05), (0.2, 0.1, 0.3), "bad", "NDCG fell too far"),
         ((0.01, -0.01, 0.03), (0.1, -0.1, 0.3), "mixed", "no clear gain"),
     ],

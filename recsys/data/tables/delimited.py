@@ -94,7 +94,7 @@ def _joined_by_bare_quotes(
 def _may_be_padded(utf8_file: Path, separator: str) -> bool:
     """Searching a file's bytes takes a fifth of the time of trimming its ids."""
     # The last two bytes occur in the UTF-8 of no-break and wide spaces.
-    signs = {b"'", b" ", b"\t", b"\xa0", b"\x80"} - {separator.encode()}
+    signs = [sign for sign in (b" ", b"'", b"\t", b"\xa0", b"\x80") if sign != separator.encode()]
     with utf8_file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(sign) >= 0 for sign in signs)
 

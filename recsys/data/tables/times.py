@@ -68,7 +68,7 @@ def with_clock(dates: pl.Series, clock: pl.Series, options: ReadOptions) -> pl.S
     if not text.drop_nulls().head(1).str.contains(r"^\d\d?:\d\d").any():
         return dates
     try:
-        since_midnight = to_times("1970-01-01 " + text, options).cast(pl.Duration("us"))
+        since_midnight = to_times("1970-01-01 " + text, options) - datetime(1970, 1, 1)
     except BadCell as bad:
         at = pl.int_range(len(clock), eager=True) == bad.row
         raise BadCell(clock, at, "is not a time of day; write it like 18:30:00") from None
