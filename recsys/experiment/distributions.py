@@ -21,12 +21,11 @@ def evenly(size: int, most: int) -> Offsets:
 
 
 def histograms(series: Mapping[str, Doubles]) -> dict[str, Any]:
-    """Each series' share of values in bins that all of them share."""
+    """Each series' share of values in common bins, which span all but the outer 1%."""
     known = {name: values[~np.isnan(values)] for name, values in series.items()}
     known = {name: values for name, values in known.items() if len(values)}
-    low = min(values.min() for values in known.values())
-    high = max(low + 0.01, *(values.max() for values in known.values()))
-    edges = np.linspace(low, high, 41)
+    ends = np.array([np.quantile(values, [0.005, 0.995]) for values in known.values()])
+    edges = np.linspace(ends.min() - 0.005, ends.max() + 0.005, 41)
     return {
         "centres": rounded((edges[1:] + edges[:-1]) / 2),
         "shares": {

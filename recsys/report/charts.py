@@ -36,7 +36,7 @@ def run_charts(summary: Summary, details: Summary) -> dict[str, Figure]:
 
 def breadth_charts(found: Summary) -> dict[str, Figure]:
     charts = {"breadth": _histograms(found["histograms"])}
-    if cohorts := found.get("cohorts", [])[:30]:
+    if cohorts := [row for row in found.get("cohorts", []) if row["low"] is not None][:30]:
         names = [str(next(iter(row.values()))) for row in cohorts]
         charts["cohorts"] = _intervals(names, cohorts, "mean", {"title": "Mean density"})
     return charts

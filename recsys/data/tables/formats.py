@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, cast
+from zipfile import BadZipFile
 
 import polars as pl
 import webencodings
@@ -16,6 +17,7 @@ from recsys.base.errors import InputError
 from recsys.data.tables.cells import Cells
 from recsys.data.tables.columns import Column
 from recsys.data.tables.delimited import read_delimited
+from recsys.data.tables.frames import read_frame
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.workbook import read_workbook
 
@@ -59,6 +61,8 @@ def _read_stream(
         return _lazy_cells(pl.read_ipc(start + file.read()).lazy())
     if start.startswith(b"\xff\xff\xff\xff"):
         return _lazy_cells(pl.read_ipc_stream(start + file.read()).lazy())
+    if start.startswith(b"PK\x03\x04") and re.match(rb"(?s).{30}\w+\.npy", start):
+        return _read_sparse(start + file.read())
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(start + file.read(), columns, options)
 
@@ -74,6 +78,15 @@ def _read_stream(
     if re.match(r"\s*(\[\s*)?\{\s*\"", head) or (path and path.suffix.lower() == ".jsonl"):
         return _read_json(head + "".join(text))
     return read_delimited(head, text, path if encoding.name == "utf-8" else None, columns, options)
+
+
+def _read_sparse(content: bytes) -> Cells:
+    from scipy.sparse import load_npz
+
+    try:
+        return read_frame(load_npz(io.BytesIO(content)))
+    except (ValueError, KeyError, BadZipFile):
+        raise InputError("this .npz file is no sparse matrix, as scipy's save_npz writes") from None
 
 
 def _chunks(chunk: bytes, file: IO[bytes]) -> Iterator[bytes]:

@@ -10,11 +10,19 @@ from recsys.data.tables.cells import Cells
 
 
 def read_frame(frame: Any) -> Cells:
-    """The cells of a frame. A named pandas index counts as a column."""
+    """The cells of a frame. A named pandas index counts as a column.
+
+    A SciPy matrix is a table of `user` and `item`, which are its row and column, and `weight`.
+    """
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
         return Cells(frame.columns, frame.to_series)
+    if hasattr(type(frame), "tocoo"):
+        matrix = frame.tocoo()
+        return read_frame(
+            pl.DataFrame({"user": matrix.row, "item": matrix.col, "weight": matrix.data})
+        )
     if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
         raise InputError(f"expected a path or a polars or pandas frame, not {type(frame).__name__}")
     if levels := [name for name in frame.index.names if name and name not in frame.columns]:

@@ -1,6 +1,7 @@
 """Writing tables, whole or not at all."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -51,6 +52,11 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.replace(target)
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror or error})") from error
+    except pl.exceptions.ComputeError as error:
+        # polars reports a full disk as a fault of the Parquet file.
+        if not (cause := re.search(r"([^:]+) \(os error \d+\)", str(error))):
+            raise
+        raise InputError(f"{path} cannot be written ({cause[1].strip()})") from error
     finally:
         with suppress(OSError):
             temporary.unlink()
