@@ -1,6 +1,6 @@
 """Time `read_table` beside polars' own `read_csv` on a clean file of generated ratings.
 
-Run: python evaluation/speed_reading.py [--rows 5000000]
+Run: python -m evaluation.speed_reading [--rows 5000000]
 """
 
 import argparse
@@ -32,7 +32,7 @@ def ratings(rows: int) -> pl.DataFrame:
     )
 
 
-def best_seconds(read: Callable[[], object], repeats: int = 5) -> float:
+def best_seconds(read: Callable[[], object], repeats: int = 3) -> float:
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()

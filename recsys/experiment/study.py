@@ -11,6 +11,7 @@ from optuna.distributions import FloatDistribution
 from optuna.exceptions import ExperimentalWarning
 from optuna.study import StudyDirection
 from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
 
 from recsys.experiment.config import TuningOptions
 from recsys.experiment.goal import Goal, Ratios
@@ -112,6 +113,8 @@ def open_record(
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             study.set_metric_names([metric.name for metric in goal.metrics])
         yield Record(study, goal, spaces)
+    except (OperationalError, optuna.exceptions.StorageInternalError) as error:
+        raise OSError(f"{path} cannot be written; is the disk full?") from error
     finally:
         optuna.logging.set_verbosity(verbosity)
         if storage is not None:
