@@ -10,9 +10,9 @@ PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 READING = "reading files"
 INTRODUCTION = """# Commands and config keys
 
-A flag of `run` or `tune` is also a TOML key and a Python argument, with `_` for `-`. A flag that can
-be repeated is a list there, and a `KEY=VALUE` flag is a table. Every command takes `--quiet`. Bad
-input exits with 2 and one message.
+A flag of `run` or `tune` is also a TOML key and a Python argument, with `_` for `-`. A flag that
+can be repeated is a list there, and a `KEY=VALUE` flag is a table. Every command takes `--quiet`.
+Bad input exits with 2 and one message.
 """
 
 

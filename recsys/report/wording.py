@@ -54,7 +54,7 @@ def change_with_interval(found: dict[str, float]) -> str:
 
 def setting(fields: dict[str, float] | None) -> str:
     if fields is None:
-        return "nothing qualified, so this is the base"
+        return "nothing qualified, so this is the top k by score"
     return ", ".join(f"{key} {value:g}" for key, value in fields.items()) or "as given"
 
 
@@ -84,6 +84,11 @@ def _promise(metric: str, floor: float) -> str:
 
 def floor_notes(summary: Summary) -> list[str]:
     changes, chosen, notes = summary["comparisons"]["tuned"], summary["chosen"], []
+    if summary["goal"]["against"] == "rules":
+        return [
+            "Your rules alone break an accuracy floor, so the floors were kept against the top k "
+            "under those rules (the 'rules' row), not against the base."
+        ]
     for name, floor in summary["goal"]["floors"].items():
         found, promise = changes[name], _promise(name, floor)
         if name in summary["goal"]["lower_is_better"]:
