@@ -20,6 +20,7 @@ from .embed.text.sif import SIF as SIF
 from .embed.text.sif import USIF as USIF
 from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
+from .experiment.apply import rerank_file as rerank_file
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from recsys.analytics.blocks import estimate_on, shapes_on
 from recsys.analytics.histories import BreadthOptions, Histories
 from recsys.analytics.results import check_free
-from recsys.analytics.shapes import shape_columns
 from recsys.base.arrays import Doubles
 from recsys.base.progress import log
 from recsys.data.embedding_files import Vectors, load_embeddings
@@ -18,7 +18,6 @@ from recsys.data.joins import check_join, check_vectors
 from recsys.data.loading import Lists, load_ranked
 from recsys.density.baseline import random_density
 from recsys.density.bias import out_of_sample
-from recsys.density.intervals import estimate
 from recsys.density.shrinkage import Population
 from recsys.density.statistic import Densities, densities
 from recsys.embed.als import ALS
@@ -50,7 +49,7 @@ class Measurement:
     def users(self) -> pl.DataFrame:
         lists, options, space = self.histories.lists, self.histories.options, self.space
         weights = self.histories.weights(lists, self.histories.events)
-        found = estimate(lists, space, weights)
+        found = estimate_on(options.scheduler, lists, space, weights)
         shrunk = self._shrunk(Densities(found.effective, found.density, found.error))
         random = random_density(lists, space, weights)
         columns: dict[str, Doubles | pl.Series] = {
@@ -73,7 +72,9 @@ class Measurement:
         frame = lists.user_ids.values.to_frame("user").hstack(found.to_frame())
         frame = frame.hstack(pl.DataFrame(columns, nan_to_null=True))
         if options.shape:
-            frame = frame.hstack(shape_columns(lists, space, self.titles, options.seed))
+            frame = frame.hstack(
+                shapes_on(options.scheduler, lists, space, self.titles, options.seed)
+            )
         if options.by:
             check_free([options.by], [*frame.columns, "users", "mean"])
             frame = frame.insert_column(1, self.histories.cohorts(options.by))
@@ -83,7 +84,8 @@ class Measurement:
         """A row for each user and each window in which they have an event."""
         events, keys = self.histories.by_window(span)
         lists = events.lists()
-        found = estimate(lists, self.space, self.histories.weights(lists, events))
+        weights = self.histories.weights(lists, events)
+        found = estimate_on(self.histories.options.scheduler, lists, self.space, weights)
         return keys.hstack(found.to_frame())
 
     def _in_sample(self) -> bool:

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 from recsys.base.arrays import Doubles, Floats, plain
 from recsys.base.errors import InputError
 from recsys.base.progress import log
+from recsys.base.scale import ClusterOptions
 from recsys.base.settings import Input, Settings
 from recsys.data.catalogue import Catalogue
 from recsys.data.events import Events
@@ -59,7 +60,7 @@ class _Questions(Settings):
         return span
 
 
-class BreadthOptions(EventOptions, _Questions):
+class BreadthOptions(EventOptions, ClusterOptions, _Questions):
     pass
 
 

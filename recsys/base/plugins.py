@@ -7,6 +7,8 @@ from pathlib import Path
 
 from recsys.base.errors import InputError
 
+MODULE_PREFIX = "slatewise_plugin_"
+
 
 def plugin_file(name: str) -> Path | None:
     """The file that a name points to, or None for a built-in name."""
@@ -20,7 +22,7 @@ def load_plugin(name: str) -> object:
     if file is None or file.suffix != ".py" or not file.is_file():
         raise InputError(f"{name!r} must name a Python file and something in it, as mine.py:Name")
     digest = hashlib.sha256(bytes(file.resolve()) + file.read_bytes()).hexdigest()
-    module_name = f"slatewise_plugin_{digest[:12]}"
+    module_name = MODULE_PREFIX + digest[:12]
     if module_name not in sys.modules:
         spec = importlib.util.spec_from_file_location(module_name, file.resolve())
         assert spec is not None

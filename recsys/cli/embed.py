@@ -55,7 +55,7 @@ def execute(**flags: Any) -> None:
         encoder = encoder_beside(options.like, Embeddings.load(options.like), options.words)
     else:
         encoder = fit_encoder(texts, options)
-    space = encoder.embed(texts, catalogue.ids)
+    space = encoder.embed(texts, catalogue.ids, options.scheduler)
     titles = catalogue.fields["title" if "title" in catalogue.fields else options.text[0]]
     save_with_encoder(space, encoder, options.out, titles)
     log.info(

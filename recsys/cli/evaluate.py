@@ -5,7 +5,7 @@ from typing import Any
 
 from recsys.base.settings import Input, Settings, SlateLength
 from recsys.cli.flags import add_flags
-from recsys.metrics.options import MetricOptions
+from recsys.metrics.options import EvaluateOptions
 
 
 class _Inputs(Settings):
@@ -21,7 +21,7 @@ class _Inputs(Settings):
     """Where to cut each slate."""
 
 
-class Options(MetricOptions, _Inputs):
+class Options(EvaluateOptions, _Inputs):
     pass
 
 
@@ -34,13 +34,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(slates: list[str], json: bool, **flags: Any) -> None:
     from recsys.data.formats import to_json
-    from recsys.data.loading import load_systems
     from recsys.metrics.evaluate import evaluate
     from recsys.report.terminal import print_evaluation
 
-    options = Options(**flags)
-    settings = options.model_dump()
-    found = evaluate(load_systems(slates, options), history=settings.pop("events"), **settings)
+    settings = Options(**flags).model_dump()
+    found = evaluate(slates, history=settings.pop("events"), **settings)
     if json:
         print(to_json(found.to_dict()), end="")
     else:

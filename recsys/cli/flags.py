@@ -59,6 +59,8 @@ def _shape(name: str, field: FieldInfo, is_input: bool) -> dict[str, Any]:
     for kind in kinds:
         if get_origin(kind) is Literal:
             return {"choices": get_args(kind)}
+    if name == "scheduler":
+        return {"metavar": "ADDRESS"}
     if is_input or Path in kinds:
         return {"metavar": "FILE" if is_input else "PATH"}
     return {"metavar": "N" if int in kinds else "X" if float in kinds else "NAME"}

@@ -14,11 +14,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(**flags: Any) -> None:
-    from recsys.data.tables.write import check_output, write_table
-    from recsys.experiment.apply import rerank_files
+    from recsys.experiment.apply import rerank_file
 
-    options = RerankConfig(**flags)
-    check_output(options.out, options.inputs().values())
-    slates = rerank_files(options)
-    write_table(slates, options.out)
-    log.info("Wrote the slates of %s users to %s.", f"{slates['user'].n_unique():,}", options.out)
+    log.info("Wrote the slates of %s users to %s.", f"{rerank_file(**flags):,}", flags["out"])

@@ -70,7 +70,7 @@ class BestUnseen:
 
     def by_popularity(self, chosen: Mask) -> None:
         if len(users := np.flatnonzero(chosen)):
-            share = (self.history.item_counts / len(self.history)).astype(np.float32)
+            share = (self.history.item_counts / max(1, len(self.history))).astype(np.float32)
             order, seen = self._ranked(share)
             task = partial(
                 _take_in_order, users, order, share, *seen, self.items, self.scores, self.found

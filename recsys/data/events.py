@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists, group_rows
 from recsys.data.tables.read import Table
 
@@ -69,9 +68,11 @@ class Events:
 
     @classmethod
     def from_table(cls, table: Table, min_rating: float | None, min_history: int = 1) -> Self:
-        frame, kept, incomplete = _complete_rows(table)
-        user_ids, users = Ids.encode(frame["user"])
-        item_ids, items = Ids.encode(frame["item"])
+        frame, kept, incomplete = complete_rows(table)
+        if frame.is_empty():
+            raise InputError(f"{table.name} has no row with {', '.join(frame.columns)}")
+        user_ids, users = table.encode(frame["user"])
+        item_ids, items = table.encode(frame["item"])
         offsets, order = group_rows(users, len(user_ids))
         log = ItemLists(offsets, items[order], None, user_ids, item_ids)
         if "timestamp" in frame:
@@ -84,7 +85,7 @@ class Events:
         if ratings is None:
             min_rating = None
         elif min_rating is None:
-            min_rating = _default_threshold(ratings, table)
+            min_rating = default_threshold(ratings, table)
         rows = order if kept is None else kept[order]
         return cls(log, ratings, rows, min_rating, incomplete, table.headers, min_history)
 
@@ -162,7 +163,7 @@ class Events:
         )
 
 
-def _complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
+def complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
     """The rows that have every column, their numbers if some do not, and the count of those."""
     frame = table.frame.select(
         column for column in table.frame if column.name in ("user", "item") or column.count()
@@ -176,12 +177,10 @@ def _complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str
                 incomplete[column.name] = int(lacking)
                 complete &= column.is_not_null().to_numpy()
         frame, kept = frame.filter(complete), np.flatnonzero(complete)
-    if frame.is_empty():
-        raise InputError(f"{table.name} has no row with {', '.join(frame.columns)}")
     return frame, kept, incomplete
 
 
-def _default_threshold(ratings: Doubles, table: Table) -> float:
+def default_threshold(ratings: Doubles, table: Table) -> float:
     top = float(ratings.max())
     if not np.isfinite(ratings).all() or top <= 0 or (top > 10 and np.median(ratings) < top / 5):
         header = table.headers["rating"]

@@ -113,7 +113,7 @@ class ItemLists:
     def items_in_use(self) -> int:
         return int(np.count_nonzero(self.item_counts))
 
-    @property
+    @cached_property
     def active_users(self) -> int:
         """How many lists are not empty."""
         return int(np.count_nonzero(self.lengths))

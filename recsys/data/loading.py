@@ -29,18 +29,18 @@ from recsys.data.tables.columns import (
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, Table, read_table
 
-_EVENT_COLUMNS = (USER, ITEM, *(column.optional() for column in (RATING, TIMESTAMP, WEIGHT)))
+EVENT_COLUMNS = (USER, ITEM, *(column.optional() for column in (RATING, TIMESTAMP, WEIGHT)))
 # Held-out tables often list only users and items, whatever the flags name in the events.
-_LATER_COLUMNS = tuple(replace(column, flag_binds=False) for column in _EVENT_COLUMNS)
-_RANKED_COLUMNS = (USER, ITEM, SCORE.optional(), RANK.optional())
+LATER_COLUMNS = tuple(replace(column, flag_binds=False) for column in EVENT_COLUMNS)
+RANKED_COLUMNS = (USER, ITEM, SCORE.optional(), RANK.optional())
 
 Lists = ItemLists | Source
 
 
 def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Events, Offsets]:
     """Several tables as one log, and the number of the table that each event came from."""
-    tables = [read_table(sources[0], _EVENT_COLUMNS, options)]
-    tables += [read_table(source, _LATER_COLUMNS, options) for source in sources[1:]]
+    tables = [read_table(sources[0], EVENT_COLUMNS, options)]
+    tables += [read_table(source, LATER_COLUMNS, options) for source in sources[1:]]
     events = Events.from_table(_stack(tables), options.min_rating, options.min_history)
     starts = offsets_of([len(table.frame) for table in tables])
     origins = np.searchsorted(starts, events.source_rows, side="right") - 1
@@ -60,7 +60,7 @@ def load_histories(
     The first source is the history. Later ones are held out, and lose the users whom it sets aside.
     """
     loaded: list[ItemLists | None] = []
-    min_rating, columns = options.min_rating, _EVENT_COLUMNS
+    min_rating, columns = options.min_rating, EVENT_COLUMNS
     for source in sources:
         least = 1 if loaded else options.min_history
         if least > 1 and (
@@ -73,7 +73,7 @@ def load_histories(
             loaded.append(ItemLists.from_csr(source))
         else:
             lists, threshold = _merge(read_table(source, columns, options), min_rating, least)
-            columns = _LATER_COLUMNS
+            columns = LATER_COLUMNS
             min_rating = min_rating if threshold is None else threshold
             loaded.append(lists)
     if options.min_history > 1 and (history := loaded[0]) is not None:
@@ -92,15 +92,15 @@ def load_ranked(source: Lists, options: ReadOptions) -> ItemLists:
     """Candidates or slates, in the order of `rank`, else of `score`, else of the rows."""
     if isinstance(source, ItemLists):
         return source
-    return rank_table(read_table(source, _RANKED_COLUMNS, options))
+    return rank_table(read_table(source, RANKED_COLUMNS, options))
 
 
 def load_systems(paths: Sequence[str], options: ReadOptions) -> dict[str, ItemLists]:
     """Slates by name: a file's stem or, where it holds several systems, their own names."""
     systems: dict[str, ItemLists] = {}
     for path in paths:
-        table = read_table(path, (*_RANKED_COLUMNS, SYSTEM.optional()), options)
-        parts = {Path(path.removesuffix(".gz")).stem: table.frame}
+        table = read_table(path, (*RANKED_COLUMNS, SYSTEM.optional()), options)
+        parts = {system_name(path): table.frame}
         if "system" in table.frame and table.frame["system"].n_unique() > 1:
             groups = table.frame.partition_by("system", as_dict=True)
             parts = {str(system): frame for (system,), frame in groups.items()}
@@ -111,15 +111,19 @@ def load_systems(paths: Sequence[str], options: ReadOptions) -> dict[str, ItemLi
     return systems
 
 
+def system_name(path: str) -> str:
+    return Path(path.removesuffix(".gz")).stem
+
+
 def load_lists(source: Source, options: EventOptions) -> ItemLists:
     """Ranked lists if the table has scores or ranks, else histories."""
-    table = read_table(source, (*_EVENT_COLUMNS, *_RANKED_COLUMNS[2:]), options)
+    table = read_table(source, (*EVENT_COLUMNS, *RANKED_COLUMNS[2:]), options)
     if table.headerless and "rating" in table.frame and options.rating_column is None:
         table = _with_third_column_settled(table)
     scored = table.headers.get("score") not in (None, table.headers.get("rating"))
     if scored or "rank" in table.frame:
-        return rank_table(_only(table, _RANKED_COLUMNS))
-    return _merge(_only(table, _EVENT_COLUMNS), options.min_rating, options.min_history)[0]
+        return rank_table(_only(table, RANKED_COLUMNS))
+    return _merge(_only(table, EVENT_COLUMNS), options.min_rating, options.min_history)[0]
 
 
 def _with_third_column_settled(table: Table) -> Table:
@@ -136,13 +140,17 @@ def _with_third_column_settled(table: Table) -> Table:
     return replace(table, frame=frame.rename({"rating": "score"}), headers=headers)
 
 
-def rank_table(table: Table) -> ItemLists:
-    frame = table.frame
-    for name in {"user", "item", "rank"} & set(frame.columns):
-        if empty := frame[name].null_count():
+def check_filled(table: Table) -> None:
+    for name in {"user", "item", "rank"} & set(table.frame.columns):
+        if empty := table.frame[name].null_count():
             raise InputError(f"{table.name}: {empty:,} rows have no {table.headers[name]!r}")
-    user_ids, users = Ids.encode(frame["user"])
-    item_ids, items = Ids.encode(frame["item"])
+
+
+def rank_table(table: Table) -> ItemLists:
+    check_filled(table)
+    frame = table.frame
+    user_ids, users = table.encode(frame["user"])
+    item_ids, items = table.encode(frame["item"])
     offsets, order = group_rows(users, len(user_ids))
     lists = ItemLists(offsets, items[order], None, user_ids, item_ids)
     keys = None

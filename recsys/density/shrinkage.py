@@ -1,10 +1,11 @@
 """Empirical Bayes: pulling the densities of short histories toward the population's."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 
-from recsys.base.arrays import Doubles
+from recsys.base.arrays import Doubles, Offsets
 from recsys.base.settings import Settings
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
@@ -24,6 +25,11 @@ class Population(Settings):
     @classmethod
     def fit(cls, lists: ItemLists, space: Embeddings, measured: Densities) -> Self | None:
         """None when no list has a density. Too few lists to learn from are not shrunk."""
+        return cls.of(measured, lambda some: densities(lists.take(some), space, errors=True))
+
+    @classmethod
+    def of(cls, measured: Densities, with_errors: Callable[[Offsets], Densities]) -> Self | None:
+        """`with_errors` measures the lists at some indices again, with their standard errors."""
         defined = measured.n >= 2
         if not defined.any():
             return None
@@ -32,7 +38,7 @@ class Population(Settings):
         if len(jackknifed) < _LEAST_POPULATION:
             return cls(mean=density.mean(), between=density.var(), within=0)
         sample = jackknifed[:: -(-len(jackknifed) // _NOISE_SAMPLE)]
-        noisy = densities(lists.take(sample), space, errors=True)
+        noisy = with_errors(sample)
         within = float(np.mean(noisy.error**2 * (noisy.n - 1)))
         noise = within / (n - 1)
         # The floor keeps long histories apart when the noise seems to explain all the spread.

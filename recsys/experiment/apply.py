@@ -1,43 +1,94 @@
 """Applying one setting, given or tuned, to files of candidates."""
 
-import polars as pl
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from recsys.base.errors import InputError
+from recsys.base.workers import open_workers
+from recsys.data.loading import EVENT_COLUMNS, RANKED_COLUMNS, load_history
+from recsys.data.parts.partition import Partition, Scratch, should_stream
+from recsys.data.tables.write import check_output, write_table
+from recsys.density.bias import Bias
 from recsys.experiment.config import RerankConfig
-from recsys.rerank.explanation import explanation
+from recsys.experiment.streaming import Stream, slates_table
+from recsys.rerank.base import Method
 from recsys.rerank.registry import find_method
 from recsys.rerank.request import Request
 from recsys.rerank.rules import Rules
 from recsys.rerank.tuned import Tuned
 
 
-def rerank_files(options: RerankConfig) -> pl.DataFrame:
+def rerank_file(candidates: Any, **settings: Any) -> int:
+    """Write the slates to `out`, and return how many users have one. Large files are streamed.
+
+    `settings` are the keys of `RerankConfig`: `embeddings`, `out`, `events`, `tuned` and more.
+    """
+    options = RerankConfig(candidates=candidates, **settings)
+    check_output(options.out, options.inputs().values())
+    reranker, tuned = _setting(options)
+    if should_stream([candidates, options.events], options):
+        return _stream(options, reranker, tuned)
+    request = weighed = _prepare(options, reranker, tuned, candidates, options.events)
+    if tuned:
+        weighed = (tuned.refitted(request) if options.refit else tuned).weigh(request)
+    slates = reranker.deliver(weighed, options.scheduler)
+    write_table(slates_table(request, slates, weighed, options.explain), options.out)
+    return slates.active_users
+
+
+def _setting(options: RerankConfig) -> tuple[Method, Tuned | None]:
     fields = options.set | options.model_dump(include={"diversity", "category"}, exclude_none=True)
-    sources, rules = (options.candidates, options.embeddings), Rules.of(options)
     if options.tuned is None:
         if options.refit:
             raise InputError("--refit needs --tuned")
-        reranker = find_method(options.method or "density")(**fields)
-        request = weighed = Request.prepare(
-            *(*sources, options.k or 10, options.events),
-            items=options.items,
-            columns=reranker.columns(),
-            rules=rules,
-            reading=options,
-        )
-    elif fields:
+        return find_method(options.method or "density")(**fields), None
+    if fields:
         raise InputError(f"--tuned brings its own {next(iter(fields))}; leave that flag out")
-    else:
-        tuned = Tuned.load(options.tuned, options.method)
-        request = tuned.prepare(
-            *sources,
-            options.k,
-            history=options.events,
-            items=options.items,
-            rules=rules,
-            reading=options,
-        )
-        tuned = tuned.refitted(request) if options.refit else tuned
-        reranker, weighed = tuned.reranker, tuned.weigh(request)
-    slates = reranker.deliver(weighed)
-    return explanation(request, slates, weighed) if options.explain else slates.to_frame()
+    if options.refit and options.events is None:
+        raise InputError("a refit needs the whole log: give --events")
+    tuned = Tuned.load(options.tuned, options.method)
+    return tuned.reranker, tuned
+
+
+def _prepare(
+    options: RerankConfig, reranker: Method, tuned: Tuned | None, candidates: Any, history: Any
+) -> Request:
+    prepare = tuned.prepare if tuned else partial(Request.prepare, columns=reranker.columns())
+    return prepare(
+        *(candidates, options.embeddings, options.k or (tuned.k if tuned else 10)),
+        history=history,
+        items=options.items,
+        rules=Rules.of(options),
+        reading=options,
+    )
+
+
+def _stream(options: RerankConfig, reranker: Method, tuned: Tuned | None) -> int:
+    with (
+        open_workers(options.scheduler) as workers,
+        Scratch(options.scratch or options.out.parent, workers) as scratch,
+    ):
+        partition = Partition(workers, scratch.path, options.part_rows, options)
+        partition.add(options.candidates, RANKED_COLUMNS)
+        if options.events is not None:
+            partition.add(options.events, EVENT_COLUMNS, events=True)
+        pools, events, *_ = *partition.finish(), None
+        assert pools is not None
+        blank = _prepare(options, reranker, tuned, pools.outline(), None)
+        if events is not None:
+            partition.check_join(pools, "the candidates", events, "the events", new_users=True)
+        gain = tuned.gain if tuned else None
+        if tuned and options.refit:
+            history = load_history(options.events, options)
+            if tuned.norms.bias != Bias():
+                blank = replace(blank, bias=Bias.fit(history, blank.space))
+            gain = gain and gain.refit(history)
+            del history
+        elif tuned:
+            blank = replace(tuned, gain=None).weigh(blank)
+        workers.share(blank.space, blank.catalogue, blank.rules, gain)
+        stream = Stream(partition, pools, events, blank, gain)
+        if blank.known_norms is None:
+            stream = stream.fitted(reranker)
+        return stream.write(reranker, options.explain, scratch.path, options.out)

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.plugins import plugin_file
+from recsys.base.scale import ClusterOptions, StreamOptions
 from recsys.base.settings import Input, Settings, Share, SlateLength, as_tuple
 from recsys.data.options import EventOptions
 from recsys.embed.text.options import TextOptions
@@ -19,7 +20,7 @@ from recsys.rerank.options import RuleOptions
 Choices = Annotated[tuple[Any, ...], as_tuple]
 
 
-class TuningOptions(Settings):
+class TuningOptions(ClusterOptions):
     k: SlateLength = 10
     """The length of a slate."""
     maximize: Choices = ()
@@ -139,7 +140,7 @@ class _RerankInputs(Settings):
     """Add each slot's original rank, gain and effect on density, and any rule that is not met."""
 
 
-class RerankConfig(EventOptions, RuleOptions, _RerankInputs):
+class RerankConfig(EventOptions, StreamOptions, RuleOptions, _RerankInputs):
     """Re-ranking candidates with one setting."""
 
 

@@ -26,7 +26,7 @@ _LIBRARIES = ("slatewise", "implicit", "numba", "numpy", "optuna", "polars", "sc
 
 def describe(options: Settings) -> dict[str, Any]:
     inputs = options.inputs()
-    given = {name: value for name, value in options if name not in ("out", *inputs)}
+    given = {name: value for name, value in options if name not in ("out", "scheduler", *inputs)}
     plugins = [*given["method"], *given["metric"], *given["maximize"]]
     settings = to_jsonable_python(given, serialize_unknown=True, fallback=_name_of)
     for name in ("words", "frequencies"):

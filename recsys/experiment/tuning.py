@@ -11,6 +11,7 @@ from recsys.base.arrays import Doubles
 from recsys.base.progress import log, track
 from recsys.experiment.goal import Goal, Ratios
 from recsys.experiment.plan import Plan
+from recsys.experiment.scorer import open_scorer
 from recsys.experiment.search_space import SearchSpace
 from recsys.experiment.stage import TOP_K, Stage
 from recsys.experiment.study import Sampler, Trial, open_record
@@ -99,7 +100,10 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
             )
     budgets = _share_trials(spaces, options.trials)
     turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
-    with open_record(study, name, goal, spaces) as record:
+    with (
+        open_record(study, name, goal, spaces) as record,
+        open_scorer(stage, goal.metrics, options.scheduler) as score,
+    ):
         samplers = {
             space.name: Sampler(space, goal, budget, options)
             for space, budget in zip(spaces, budgets, strict=True)
@@ -110,8 +114,7 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
         for number, space in enumerate(track(turns, label)):
             fields = samplers[space.name].ask()
             if number == len(trials):
-                slates = space.build(fields).apply(stage.request)
-                values = measure(slates, stage.reference, goal.metrics)
+                values = score(space.build(fields))
                 trials.append(
                     Trial(space.name, fields, _means(values), _ratios(goal, values, base))
                 )

@@ -16,7 +16,7 @@ from recsys.metrics.paired import Comparison
 from recsys.metrics.scoring import Metric, Reference, Showing
 from recsys.metrics.segments import segment_users
 
-Values = dict[str, Doubles | float]
+Values = Mapping[str, Doubles | float]
 
 
 def measure(slates: ItemLists, reference: Reference, metrics: Sequence[Metric]) -> Values:
@@ -42,7 +42,7 @@ class Evaluation:
 
     @property
     def base(self) -> str:
-        return "base" if "base" in self.slates else next(iter(self.slates))
+        return "base" if "base" in self.values else next(iter(self.values))
 
     @cached_property
     def values(self) -> dict[str, Values]:
@@ -85,10 +85,10 @@ class Evaluation:
     def comparisons(self) -> dict[str, dict[str, Comparison]]:
         base = self.values[self.base]
         found: dict[str, dict[str, Comparison]] = {
-            name: {} for name in self.slates if name != self.base
+            name: {} for name in self.values if name != self.base
         }
         # Slates that go by two names are one test, and count once in the correction.
-        tests = {self.slates[system]: system for system in found}
+        tests = {id(self.values[system]): system for system in found}
         for name in base:
             plain = [
                 Comparison.of(self.values[system][name], base[name]) for system in tests.values()
@@ -101,7 +101,7 @@ class Evaluation:
                 )
             )
             for system, of_system in found.items():
-                comparison, p_holm = corrected[self.slates[system]]
+                comparison, p_holm = corrected[id(self.values[system])]
                 of_system[name] = replace(comparison, p_holm=float(p_holm))
         return found
 

@@ -24,8 +24,12 @@ def gini(shown: Showing) -> float:
 @metric()
 def entropy(shown: Showing) -> float:
     """Of the share of all slots that each item gets, in nats."""
-    shares = _times_shown(shown) / max(1, len(shown.slates.items))
+    shares = _times_shown(shown) / max(1, shown.slates.item_counts.sum())
     return float(-shares @ np.log(shares)) if len(shares) else np.nan
+
+
+FROM_COUNTS = (coverage, gini, entropy)
+"""These use only how often each item is shown, which adds up over parts of the users."""
 
 
 @metric("history")

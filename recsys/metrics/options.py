@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from recsys.base.scale import StreamOptions
 from recsys.base.settings import Input, Names, as_tuple
 from recsys.data.options import EventOptions
 
@@ -17,3 +18,7 @@ class MetricOptions(EventOptions):
     """Also give every metric by segment: breadth, activity, or a column of --users."""
     users: Input = None
     """A table of users, with the columns to segment by."""
+
+
+class EvaluateOptions(MetricOptions, StreamOptions):
+    pass

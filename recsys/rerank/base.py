@@ -16,6 +16,7 @@ from recsys.data.embedding_files import Vectors
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists
 from recsys.data.tables.read import Source
+from recsys.rerank.blocks import apply_on
 from recsys.rerank.explanation import explanation
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.norms import ItemBonus
@@ -52,16 +53,18 @@ class Method(Settings):
         items: Source | Catalogue | None = None,
         rules: Rules | None = None,
         gain: LearnedGain | None = None,
+        scheduler: Any = None,
     ) -> ItemLists:
         """A slate of min(k, available) items for every user, with the model's scores.
 
         What a user has in `history` is left out. `items` holds the columns that caps and
         categories name. Rules that cannot be met raise a warning; `explain` lists them.
+        `scheduler` is a Dask client, or a scheduler's address, to do the work on.
         """
         request = Request.prepare(
             candidates, embeddings, k, history, items=items, columns=self.columns(), rules=rules
         )
-        return self.deliver(request if gain is None else gain.apply(request))
+        return self.deliver(request if gain is None else gain.apply(request), scheduler)
 
     def explain(
         self,
@@ -83,9 +86,9 @@ class Method(Settings):
             weighed,
         )
 
-    def deliver(self, request: Request) -> ItemLists:
+    def deliver(self, request: Request, scheduler: Any = None) -> ItemLists:
         """The slates, with a warning if some rule could not be met."""
-        slates = self.apply(request)
+        slates = self.apply(request) if scheduler is None else apply_on(scheduler, self, request)
         rules = request.rules
         if rules and (unmet := rules.unmet(slates, request.candidates.lengths, request.k)):
             (row, problem), users = unmet[0], len(dict(unmet))

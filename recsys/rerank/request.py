@@ -30,6 +30,11 @@ Target = Literal["corrected", "shrunk", "plain"]
 _DEFAULT_READING = EventOptions()
 
 
+def evenly(most: int, users: int) -> Offsets:
+    """At most this many of the users, evenly spaced."""
+    return np.arange(min(most, users)) * users // max(1, min(most, users))
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     candidates: ItemLists
@@ -44,6 +49,8 @@ class Request:
     bias: Bias = field(default_factory=Bias)
     known_norms: Norms | None = None
     known_bonus: ItemBonus | None = None
+    is_sample: bool = False
+    """Whether the users were drawn from a larger batch already, and so stay as they are."""
 
     @classmethod
     def prepare(
@@ -70,8 +77,14 @@ class Request:
             check_known(pool, "the candidates", catalogue.ids, "the items table")
         if rules and len(pool) > 1:  # Not for each request that a server answers.
             rules.warn_of_unknown(pool.item_ids, space.ids, catalogue.ids if catalogue else None)
+        return cls(pool, space, int(k), past, catalogue, rules).with_lists(pool, past)
+
+    def with_lists(self, pool: ItemLists, past: ItemLists | None) -> Self:
+        """The same request for other users' candidates, as the model gave them, and histories."""
         pool = pool if past is None else pool.without(past)
-        return cls(rules.admit(pool) if rules else pool, space, int(k), past, catalogue, rules)
+        return replace(
+            self, candidates=self.rules.admit(pool) if self.rules else pool, history=past
+        )
 
     def take(self, users: Offsets) -> "Request":
         """Some of the users, to be treated just as they are among all."""
@@ -81,10 +94,10 @@ class Request:
 
     def sample(self, most: int) -> "Request":
         """At most this many users, evenly spaced; the same object each time it is asked for."""
-        if len(self.candidates) <= most:
+        if len(self.candidates) <= most or self.is_sample:
             return self
         if most not in self._samples:
-            self._samples[most] = self.take(np.arange(most) * len(self.candidates) // most)
+            self._samples[most] = self.take(evenly(most, len(self.candidates)))
         return self._samples[most]
 
     @cached_property

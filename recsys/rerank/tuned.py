@@ -77,7 +77,9 @@ class Tuned:
         self, candidates: Lists, embeddings: Vectors, k: int | None = None, **inputs: Any
     ) -> ItemLists:
         """Slates that do not depend on who else is in the batch. `inputs` are `prepare`'s."""
-        return self.reranker.deliver(self.weigh(self.prepare(candidates, embeddings, k, **inputs)))
+        scheduler = inputs.pop("scheduler", None)
+        request = self.weigh(self.prepare(candidates, embeddings, k, **inputs))
+        return self.reranker.deliver(request, scheduler)
 
     def rerank_one(
         self,

@@ -28,7 +28,7 @@ def read_file(path: Path, columns: Sequence[Column], options: ReadOptions) -> Ce
     """The cells of a file, or of a folder of Parquet files."""
     try:
         if path.is_dir():
-            return _read_parquet_folder(path)
+            return lazy_cells(scan_parquet_folder(path))
         with path.open("rb") as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 return _read_stream(cast(IO[bytes], gzip.open(file)), None, columns, options)
@@ -56,11 +56,11 @@ def _read_stream(
 ) -> Cells:
     start = file.read(_CHUNK_BYTES)
     if start.startswith(b"PAR1"):
-        return _lazy_cells(pl.scan_parquet(path or io.BytesIO(start + file.read()), glob=False))
+        return lazy_cells(pl.scan_parquet(path or io.BytesIO(start + file.read()), glob=False))
     if start.startswith(b"ARROW1"):
-        return _lazy_cells(pl.read_ipc(start + file.read()).lazy())
+        return lazy_cells(pl.read_ipc(start + file.read()).lazy())
     if start.startswith(b"\xff\xff\xff\xff"):
-        return _lazy_cells(pl.read_ipc_stream(start + file.read()).lazy())
+        return lazy_cells(pl.read_ipc_stream(start + file.read()).lazy())
     if start.startswith(b"PK\x03\x04") and re.match(rb"(?s).{30}\w+\.npy", start):
         return _read_sparse(start + file.read())
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -95,7 +95,7 @@ def _chunks(chunk: bytes, file: IO[bytes]) -> Iterator[bytes]:
         chunk = file.read(_CHUNK_BYTES)
 
 
-def _read_parquet_folder(folder: Path) -> Cells:
+def scan_parquet_folder(folder: Path) -> pl.LazyFrame:
     # Spark and Hive leave markers, checksums and unfinished parts under "_" and ".".
     parts = sorted(
         path
@@ -110,14 +110,12 @@ def _read_parquet_folder(folder: Path) -> Cells:
     keys = [part.split("=")[0] for part in parts[0].parent.parts if "=" in part]
     stored = pl.scan_parquet(parts[0], glob=False, hive_partitioning=False).collect_schema()
     hive_schema = {key: stored.get(key, pl.String()) for key in keys}
-    return _lazy_cells(
-        pl.scan_parquet(
-            parts, glob=False, hive_partitioning=bool(keys), hive_schema=hive_schema or None
-        )
+    return pl.scan_parquet(
+        parts, glob=False, hive_partitioning=bool(keys), hive_schema=hive_schema or None
     )
 
 
-def _lazy_cells(frame: pl.LazyFrame) -> Cells:
+def lazy_cells(frame: pl.LazyFrame) -> Cells:
     headers = frame.collect_schema().names()
     return Cells(headers, lambda at: frame.select(pl.nth(at)).collect().to_series())
 

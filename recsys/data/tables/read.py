@@ -1,14 +1,18 @@
 """The one reader behind every command and the Python API."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 import polars as pl
 
+from recsys.base.arrays import Indices, plain
 from recsys.base.errors import InputError
+from recsys.data.ids import Ids
 from recsys.data.tables.cells import BadCell, Cells
 from recsys.data.tables.columns import Column
 from recsys.data.tables.convert import convert, stack_dimensions
@@ -42,6 +46,14 @@ class Table:
     headers: dict[str, str]
     """Each canonical name's header as written."""
     headerless: bool = False
+    coded: dict[str, Ids] = field(default_factory=dict)
+    """The ids of each column that holds their indices instead."""
+
+    def encode(self, column: pl.Series) -> tuple[Ids, Indices]:
+        """`Ids.encode` for one of the columns."""
+        if column.name in self.coded:
+            return self.coded[column.name], plain(column, np.int32)
+        return Ids.encode(column)
 
 
 def read_table(
@@ -53,20 +65,29 @@ def read_table(
     name = (path.name or str(path)) if path else "the frame"
     if path and not path.exists():
         raise InputError(f"{path}: there is no such file")
-    try:
+    with named_errors(name):
         cells = read_file(path, columns, options) if path else read_frame(source)
-        found = match_columns(cells.headers, columns, options, cells.headerless)
-        cells = without_stray_rows(cells, found, name)
-        frame = pl.DataFrame(
-            {column.name: _read_column(cells, column, found[column], options) for column in found}
-        )
-        frame = _without_blank_rows(frame, cells)
+        return table_of(cells, name, columns, options)
+
+
+def table_of(cells: Cells, name: str, columns: Sequence[Column], options: ReadOptions) -> Table:
+    found = match_columns(cells.headers, columns, options, cells.headerless)
+    cells = without_stray_rows(cells, found, name)
+    frame = pl.DataFrame(
+        {column.name: _read_column(cells, column, found[column], options) for column in found}
+    )
+    headers = {column.name: _header(cells, found[column]) for column in found}
+    return Table(_without_blank_rows(frame, cells), name, headers, cells.headerless)
+
+
+@contextmanager
+def named_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{name}: cannot be read ({str(error).splitlines()[0]})") from error
-    headers = {column.name: _header(cells, found[column]) for column in found}
-    return Table(frame, name, headers, cells.headerless)
 
 
 def _read_column(

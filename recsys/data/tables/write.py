@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import starmap
 from pathlib import Path
 
 import polars as pl
@@ -62,19 +63,19 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
             temporary.unlink()
 
 
-def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write Parquet, CSV, TSV or JSON Lines, by the extension of `path`."""
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]) -> None:
+    """Write Parquet, CSV, TSV or JSON Lines, by the extension of `path`. A lazy frame streams."""
     check_output(path)
-    extension = Path(path).suffix.lower()
+    extension, rows = Path(path).suffix.lower(), frame.lazy()
     with whole_file(path) as temporary:
         if extension == ".parquet":
-            frame.write_parquet(temporary)
+            rows.sink_parquet(temporary)
         elif extension in (".csv", ".tsv"):
             separator = "," if extension == ".csv" else "\t"
-            flat = frame.select(_flat(at, dtype) for at, dtype in enumerate(frame.dtypes))
-            flat.write_csv(temporary, separator=separator)
+            flat = rows.select(starmap(_flat, enumerate(rows.collect_schema().dtypes())))
+            flat.sink_csv(temporary, separator=separator)
         else:
-            frame.write_ndjson(temporary)
+            rows.sink_ndjson(temporary)
 
 
 def _flat(at: int, dtype: pl.DataType) -> pl.Expr:

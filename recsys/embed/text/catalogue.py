@@ -17,7 +17,7 @@ from recsys.embed.text.sources import load_words
 def embed_catalogue(catalogue: Catalogue, options: TextOptions) -> Embeddings:
     """A vector for each item, from the columns in `options.text`, which the catalogue must hold."""
     texts = item_texts(catalogue, options.text)
-    return fit_encoder(texts, options).embed(texts, catalogue.ids)
+    return fit_encoder(texts, options).embed(texts, catalogue.ids, options.scheduler)
 
 
 def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:

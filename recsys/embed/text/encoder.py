@@ -12,6 +12,7 @@ from recsys.base.arrays import Doubles, Floats, aligned_rows, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.progress import log
+from recsys.base.workers import open_workers
 from recsys.data.embeddings import Embeddings
 from recsys.data.provenance import Provenance, fingerprint
 from recsys.data.vectors import normalise
@@ -110,24 +111,29 @@ class TextEncoder(ABC):
         )
         return means.without_common(tokens, self.components, self._cautious)
 
-    def transform(self, texts: Iterable[str | None]) -> Floats:
-        """(texts, dimensions) float32. A text with no known word gets a row of zeros."""
+    def transform(self, texts: Iterable[str | None], scheduler: Any = None) -> Floats:
+        """(texts, dimensions) float32. A text with no known word gets a row of zeros.
+
+        `scheduler` is a Dask client, or a scheduler's address, to do the work on.
+        """
         texts = as_texts(texts)
         out = aligned_rows(len(texts), self.pooling.words.dimensions)
-        self._write(texts, out)
+        self._write(texts, out, scheduler)
         return out
 
     def fit_transform(self, texts: Iterable[str | None]) -> Floats:
         texts = as_texts(texts)
         return self.fit(texts).transform(texts)
 
-    def embed(self, texts: Iterable[str | None], ids: Any = None) -> Embeddings:
+    def embed(
+        self, texts: Iterable[str | None], ids: Any = None, scheduler: Any = None
+    ) -> Embeddings:
         """`transform`, as unit vectors with ids and provenance."""
         texts = as_texts(texts)
         # Untouched zeros take no memory, so filling the space afterwards saves a whole copy.
         blank = np.zeros((len(texts), self.pooling.words.dimensions), np.float32)
         space = Embeddings(blank, ids, self.provenance)
-        self._write(texts, space.vectors)
+        self._write(texts, space.vectors, scheduler)
         normalise(space.vectors, space.vectors, space.has_vector, 0, len(texts))
         return space
 
@@ -173,7 +179,28 @@ class TextEncoder(ABC):
             corpus=fingerprint(pooling.weights, pooling.components),
         )
 
-    def _write(self, texts: Texts, out: Floats) -> None:
+    def _write(self, texts: Texts, out: Floats, scheduler: Any) -> None:
+        empty = 0
+        if scheduler is None:
+            empty = self._pool_into(texts, out)
+        else:
+            with open_workers(scheduler) as workers:
+                workers.share(self)
+                blocks = workers.ranges(len(texts), _TOKENS_A_TEXT * len(texts))
+                found = workers.map(self._pool_block, (texts[block] for block in blocks))
+                for block, (vectors, unknown) in zip(blocks, found, strict=True):
+                    out[block], empty = vectors, empty + unknown
+        if empty:
+            log.warning(
+                "No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{len(texts):,}"
+            )
+
+    def _pool_block(self, texts: Texts) -> tuple[Floats, int]:
+        out = aligned_rows(len(texts), self.pooling.words.dimensions)
+        return out, self._pool_into(texts, out)
+
+    def _pool_into(self, texts: Texts, out: Floats) -> int:
+        """Returns how many texts have no known word."""
         tokeniser = self.tokeniser
 
         def task(start: int, stop: int) -> int:
@@ -184,10 +211,7 @@ class TextEncoder(ABC):
                 start += len(tokens)
             return empty
 
-        if empty := sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts))):
-            log.warning(
-                "No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{len(texts):,}"
-            )
+        return sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts)))
 
     def _weights(self, words: Words, tokens: Tokens) -> Doubles:
         source = self.frequencies

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from recsys.base.settings import Names, Settings
+from recsys.base.scale import ClusterOptions
+from recsys.base.settings import Names
 
 
-class TextOptions(Settings):
+class TextOptions(ClusterOptions):
     text: Names = ()
     """A column of the items table to embed, such as title or genres. Repeat it for several."""
     encoder: Literal["sif", "usif"] = "usif"

@@ -71,14 +71,18 @@ class LearnedGain:
         sides = self.census.side_spaces if side_spaces is None else side_spaces
         return replace(self, census=Census.fit(history, sides))
 
-    def apply(self, request: Request) -> Request:
-        if (model := self.model) is None:
-            return request
-        if request.history is not None and len(request.history.items) > 1.1 * self.census.events:
+    def warn_if_stale(self, events: int) -> None:
+        if self.model is not None and events > 1.1 * self.census.events:
             log.warning(
                 "The log has grown since the gain's popularity and trends were counted. "
                 "--refit, or refit(), counts them again."
             )
+
+    def apply(self, request: Request) -> Request:
+        if (model := self.model) is None:
+            return request
+        if request.history is not None:
+            self.warn_if_stale(len(request.history.items))
         features = Features(request, self.census)
         chances = np.concatenate(features.each_block(lambda _, found: model.predict(found)))
         return replace(request, learned=np.multiply(chances, np.float32(self.scale), out=chances))

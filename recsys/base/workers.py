@@ -1,0 +1,104 @@
+"""Running a task on each part of a job: in this process, or on a cluster."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from recsys.base.blocks import thread_count
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+# A part's kernels use every core already; a few parts at once fill the gaps between kernels.
+_MOST_LOCAL_PARTS = 4
+_BLOCK_ENTRIES = 2_000_000
+_current = threading.local()
+
+
+class Workers:
+    """This process's threads. `Cluster` puts the same calls on other machines."""
+
+    def __init__(self) -> None:
+        self.slots = min(thread_count(), _MOST_LOCAL_PARTS)
+        self._pool = ThreadPoolExecutor(self.slots)
+        self._said: set[str] = set()
+
+    def share(self, *objects: object) -> None:
+        """Send these to each worker once, however many tasks then refer to them."""
+
+    def map(self, task: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+        """Results in order. Parts are drawn only as workers come free, so few are held at once."""
+        running: deque[Any] = deque()
+        try:
+            for part in parts:
+                running.append(self._submit(task, part))
+                if len(running) >= 2 * self.slots:
+                    yield self._report(*self._wait(running.popleft()))
+            while running:
+                yield self._report(*self._wait(running.popleft()))
+        finally:
+            for future in running:
+                future.cancel()
+
+    def ranges(self, rows: int, entries: int) -> list[slice]:
+        """Blocks of rows: one for each slot, or more if they would be large."""
+        blocks = max(1, min(rows, max(self.slots, entries // _BLOCK_ENTRIES)))
+        return [slice(*ends) for ends in pairwise(rows * at // blocks for at in range(blocks + 1))]
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
+        return self._pool.submit(with_warnings, task, part)
+
+    def _wait(self, future: Any) -> tuple[Any, dict[str, str]]:
+        return future.result()  # type: ignore[no-any-return]
+
+    def _report(self, result: Result, warnings: dict[str, str]) -> Result:
+        for kind, message in warnings.items():
+            if kind not in self._said:
+                self._said.add(kind)
+                log.warning("%s (Counted in one part of the users; others may add more.)", message)
+        return result
+
+
+@contextmanager
+def open_workers(scheduler: Any = None) -> Iterator[Workers]:
+    """`scheduler` is a Dask scheduler's address, a Dask client, or None for this process."""
+    if scheduler is None:
+        workers = Workers()
+    else:
+        try:
+            from recsys.base.cluster import Cluster
+        except ImportError:
+            raise InputError("--scheduler needs an extra: pip install 'slatewise[dask]'") from None
+        workers = Cluster(scheduler)
+    with closing(workers):
+        yield workers
+
+
+def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, dict[str, str]]:
+    """The result, and the warnings by kind, so that the driver can give each kind once."""
+    _current.warnings = {}
+    try:
+        return task(part), _current.warnings
+    finally:
+        del _current.warnings
+
+
+def _outside_a_task(record: logging.LogRecord) -> bool:
+    if (warnings := getattr(_current, "warnings", None)) is None:
+        return True
+    if record.levelno >= logging.WARNING:
+        warnings.setdefault(str(record.msg), record.getMessage())
+    return False
+
+
+log.addFilter(_outside_a_task)

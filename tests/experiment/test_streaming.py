@@ -1,0 +1,152 @@
+"""Streaming gives what the same files give in memory, whatever their order, format and ids."""
+
+import gzip
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import recsys as rs
+from recsys.cli.main import main
+from recsys.data.parts import chunks
+from recsys.rerank import exposure
+from tests.helpers import assert_close, scored_files
+
+SMALL = {"part_rows": 700}
+BATCHWISE = {"novelty": 0.3, "exposure": 0.5, "pool_slope": 0.3, "history_slope": 0.2}
+
+
+@pytest.fixture(autouse=True)
+def small_sizes(monkeypatch):
+    monkeypatch.setattr(chunks, "_HEAD_BYTES", 2_000)
+    monkeypatch.setattr(exposure, "_LEAST_USERS", 50)
+
+
+def both_ways(folder, candidates, **settings):
+    for name, size in (("whole", {}), ("parts", SMALL)):
+        rs.rerank_file(candidates, out=folder / f"{name}.parquet", **settings, **size)
+    whole, parts = (pl.read_parquet(folder / f"{name}.parquet") for name in ("whole", "parts"))
+    assert len(whole) > 1_000
+    assert_frame_equal(parts, whole, check_exact=True)
+    assert not list(folder.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    "ids", [pl.col("user"), pl.col("user") - 100, pl.format("u{}", pl.col("user").hash() % 10**9)]
+)
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_rerank_equals_memory(tmp_path, ids, shuffled):
+    files = scored_files(tmp_path, ids, shuffled)
+    del files["truth"]
+    both_ways(tmp_path, **files, set=BATCHWISE, explain=True)
+
+
+@pytest.mark.parametrize("kind", ["csv", "gz", "jsonl", "folder", "utf-16", "quoted", "bare"])
+def test_every_format_streams(tmp_path, kind):
+    files = scored_files(tmp_path, pl.col("user") - 100, shuffled=True)
+    frame, path = pl.read_parquet(files["candidates"]), tmp_path / "pools"
+    if kind == "folder":
+        frame.with_columns(day=pl.col("item") % 3).write_parquet(path, partition_by="day")
+    elif kind == "jsonl":
+        frame.write_ndjson(path)
+    elif kind == "quoted":
+        frame.with_columns(note=pl.lit('a "b"\n1,2,3,4\nc')).write_csv(path)
+    elif kind == "bare":
+        frame.write_csv(path, include_header=False, separator="\t")
+    else:
+        text = "Exported today\n\n" + frame.write_csv(separator=";", decimal_comma=True)
+        data = text.encode(kind if kind == "utf-16" else "utf-8")
+        path.write_bytes(gzip.compress(data) if kind == "gz" else data)
+    both_ways(tmp_path, path, embeddings=files["embeddings"], events=files["events"])
+
+
+def test_events_of_another_type_with_gaps_and_other_users(tmp_path):
+    files = scored_files(tmp_path, pl.col("user") - 100, shuffled=False)
+    events = pl.read_parquet(files["events"]).filter(pl.col("user") < 50)
+    gaps = pl.when(pl.int_range(pl.len()) > 1_500).then("rating")
+    strangers = events.with_columns(user=pl.col("user") + 1_000)
+    pl.concat([events.with_columns(gaps), strangers]).write_csv(tmp_path / "events.csv")
+    del files["truth"]
+    both_ways(tmp_path, **files | {"events": tmp_path / "events.csv"}, set=BATCHWISE)
+
+
+@pytest.mark.parametrize("method", ["density", "mmr", "dpp", "xquad"])
+def test_rules_and_methods(tmp_path, method):
+    files = scored_files(tmp_path)
+    del files["truth"]
+    items = pl.DataFrame({"item": range(150)}).with_columns(category=pl.col("item") % 7)
+    rules = {"max_per": {"category": 2}, "pin": {2: "new"}, "block": [3]}
+    fields = BATCHWISE if method == "density" else {}
+    both_ways(tmp_path, **files, **rules, items=items, method=method, set=fields, explain=True)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_a_tuned_reranker(tmp_path, finished, refit):
+    run = finished[1]
+    files = {name: run / f"{name}.parquet" for name in ("candidates", "embeddings")}
+    both_ways(tmp_path, **files, events=run / "train.parquet", tuned=run, refit=refit, k=20)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text + "7,8,high\n", "line 9002, column 'score'"),
+        (lambda text: text + "7,8,1,2,3\n", "line 9002 has 5 fields"),
+        (lambda text: text + "7,999,\n", "user '7' has the value nan for item '999'"),
+        (lambda text: text + ",8,1\n", "rows have no 'user'"),
+        (lambda text: text.replace("\n", "\nuser-")[:-5], "share no user id"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_left(tmp_path, spoil, message):
+    files = scored_files(tmp_path)
+    del files["truth"]
+    bad, out = tmp_path / "bad.csv", tmp_path / "out" / "slates.csv"
+    bad.write_text(spoil(pl.read_parquet(files["candidates"]).write_csv()))
+    out.parent.mkdir()
+    out.write_text("earlier")
+    with pytest.raises(rs.InputError, match=message):
+        rs.rerank_file(**files | {"candidates": bad}, out=out, **SMALL)
+    assert [file.read_text() for file in out.parent.iterdir()] == ["earlier"]
+
+
+def test_evaluate_equals_memory(tmp_path, capsys):
+    files = scored_files(tmp_path, pl.format("u{}", "user"), shuffled=True)
+    pools = pl.read_parquet(files["candidates"])
+    systems = [
+        pools.with_columns(system=pl.lit("worst"), score=-pl.col("score")).filter(
+            pl.col("user") > "u2"
+        ),
+        pools.with_columns(system=pl.lit("by id"), score=pl.col("item").cast(pl.Float64)),
+    ]
+    pl.concat(systems).write_csv(tmp_path / "two.csv")
+    users = pools.select("user").unique().with_columns(group=pl.col("user").str.tail(1))
+    users.write_csv(tmp_path / "users.csv")
+    words = ["evaluate", tmp_path / "two.csv", files.pop("candidates"), "--json"]
+    words += [word for name, path in files.items() for word in (f"--{name}", path)]
+    words += ["--by", "breadth", "--by", "activity", "--by", "group"]
+    words += ["--users", tmp_path / "users.csv", "--propensities", "popularity"]
+    found = []
+    for size in ([], ["--part-rows", 2_000, "--scratch", tmp_path / "scratch"]):
+        assert main([*map(str, words + size)]) == 0
+        printed = capsys.readouterr()
+        assert ("Scoring in" in printed.err) == bool(size)
+        found.append(json.loads(printed.out))
+    assert list(found[1]["systems"]) == ["worst", "by id", "candidates"]
+    assert_close(*found)
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_own_metrics_and_values_for_each_user(tmp_path):
+    files = scored_files(tmp_path)
+    own = rs.metric(name="size")(lambda shown: shown.sizes)
+    total = rs.metric(name="total")(lambda shown: float(np.nansum(shown.sizes)))
+    inputs = {"truth": files["truth"], "history": files["events"]}
+    for metric in ([own], [own, total]):
+        whole, parts = (
+            rs.evaluate({"mine": files["candidates"]}, **inputs, metric=metric, **size)
+            for size in ({}, SMALL)
+        )
+        assert_frame_equal(parts.per_user(), whole.per_user(), check_exact=True)
+        assert parts.systems == whole.systems
