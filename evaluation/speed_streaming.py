@@ -82,7 +82,8 @@ def main() -> None:
     folder, suffix = given.folder, "csv" if given.csv else "parquet"
     pools, events, truth = (folder / f"{name}.{suffix}" for name in LENGTHS)
     if "generate" in given.steps:
-        return generate(folder, given.rows // LENGTHS["candidates"], given.shuffled, suffix)
+        generate(folder, given.rows // LENGTHS["candidates"], given.shuffled, suffix)
+        return
     if not truth.exists():
         # In a process of its own, since a child's peak memory starts from its parent's.
         run(["-m", "evaluation.speed_streaming", *sys.argv[1:], "generate"], None)

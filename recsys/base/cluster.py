@@ -81,7 +81,7 @@ class Cluster(Workers):
         return packed.getvalue()
 
 
-class _Shared(WorkerPlugin):
+class _Shared(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, packed: bytes) -> None:
         self._packed, self._objects = packed, list[object]()
 

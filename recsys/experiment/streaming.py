@@ -132,7 +132,7 @@ def _requests(blank: Request, gain: LearnedGain | None, part: Part) -> tuple[Req
     """As the model gave it, and with the learned gain."""
     pool = part[0].ranked()
     check_candidates(pool.longest)
-    request = blank.with_lists(pool, part[1] and part[1].history())
+    request = blank.with_lists(pool, None if part[1] is None else part[1].history())
     return request, gain.apply(request) if gain and len(pool) else request
 
 
@@ -173,7 +173,7 @@ def _some_histories(wanted: tuple[Spilled, Offsets]) -> ItemLists:
 def _some_users(wanted: tuple[Part, Offsets]) -> tuple[ItemLists, ItemLists | None]:
     (pools, events), rows = wanted
     pool = pools.ranked().take(rows)
-    return pool, events and events.history().for_users(pool.user_ids)
+    return pool, None if events is None else events.history().for_users(pool.user_ids)
 
 
 def _by_part(rows: Offsets, sizes: Offsets) -> list[Offsets]:

@@ -56,7 +56,7 @@ def references_for(
     for block in ranges:
         rows, users = np.arange(block.start, block.stop), Ids(reference.users.values[block])
         held_out = None if truth is None else reference.held_out.take(rows)
-        history = tally and tally.onto(reference.own_history.take(rows))
+        history = None if tally is None else tally.onto(reference.own_history.take(rows))
         yield replace(reference, users=users, truth=held_out, history=history)
 
 

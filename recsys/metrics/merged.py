@@ -103,7 +103,7 @@ class _Values(Mapping[str, Doubles | float]):
     def __getitem__(self, name: str) -> Doubles | float:
         at, metric = self._metrics[name]
         if metric in FROM_COUNTS:
-            return metric.compute(self._shown)  # type: ignore[no-any-return]
+            return metric.compute(self._shown)
         return self._stored.column(f"{self._number}-{at}")
 
     def __iter__(self) -> Iterator[str]:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
 from recsys.base.workers import Workers
 from recsys.data.ids import Ids
@@ -85,7 +84,8 @@ class Streamed:
     def outlines(self) -> tuple[dict[str, ItemLists], ItemLists | None, ItemLists | None]:
         """The slates, truth and history: without users, but with every item and its count."""
         slates = {name: self.tables[at].outline() for name, (at, _) in self.places.items()}
-        return slates, self.truth and self.truth.outline(), self.events and self.events.outline()
+        truth, past = (None if log is None else log.outline() for log in (self.truth, self.events))
+        return slates, truth, past
 
     def score(self, blank: Reference, metrics: Sequence[Metric]) -> tuple[MergedEvaluation, float]:
         """Also the share of the truth that is in the events."""
@@ -156,7 +156,7 @@ class Unmergeable(InputError):
     """A user's own metric needs all the slates at once."""
 
 
-def _check_mergeable(name: str, values: Offsets | Any, metric: str | Metric) -> None:
+def _check_mergeable(name: str, values: Any, metric: str | Metric) -> None:
     if not np.ndim(values) and metric not in [one.name for one in FROM_COUNTS]:
         raise Unmergeable(
             f"the metric {name} is one number for all users, so it cannot be streamed"

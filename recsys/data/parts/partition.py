@@ -78,7 +78,9 @@ class Partition:
     """`add` the tables, first the one whose order of users counts, and then `finish`."""
 
     def __init__(self, workers: Workers, folder: Path, rows: int, reading: EventOptions) -> None:
-        self.workers, self._folder, self._rows, self._reading = workers, folder, rows, reading
+        self.workers, self._folder, self._rows = workers, folder, rows
+        # A command's other settings, such as frames and the client, do not travel with each task.
+        self._reading = EventOptions(**reading.model_dump(include=set(EventOptions.model_fields)))
         self._step = max(1, rows // _MARKS_A_PART)
         self._min_rating = reading.min_rating
         self._tables: list[Spilled] = []
