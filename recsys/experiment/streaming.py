@@ -56,15 +56,15 @@ class Stream:
         if not isinstance(reranker, Density):
             return self
         population, tally = self._histories()
-        spread, sizes, candidates = Spread.of(np.empty(0)), np.empty(0, np.int64), None
+        spread, sizes, items = Spread.of(np.empty(0)), np.empty(0, np.int64), 0
         if reranker.pool_slope or reranker.exposure:
-            spread, sizes, candidates = self._candidates()
+            spread, sizes, items = self._candidates()
         norms = Norms(population=population, pools=spread, bias=self.blank.bias)
         request = blank = replace(self.blank, known_norms=norms)
         if self.events is not None and tally is not None:
             request = replace(blank, history=tally.onto(self.events.outline()))
-        if reranker.exposure and candidates is not None:
-            most = pricing_users(replace(blank, candidates=candidates.onto(blank.candidates)))
+        if reranker.exposure:
+            most = pricing_users(items, blank.k)
             request = self._sample(blank, evenly(most, int(sizes.sum())), sizes, tally)
         return replace(self, blank=replace(blank, known_bonus=reranker.item_bonus(request)))
 
@@ -108,14 +108,14 @@ class Stream:
         whole = Densities(np.concatenate(n)[order], np.concatenate(density)[order], np.empty(0))
         return Population.of(whole, with_errors), tally
 
-    def _candidates(self) -> tuple[Spread, Offsets, Tally]:
-        """The spread of the pools' densities, each part's users, and each item's pools."""
-        found, counts = [], np.zeros(len(self.blank.candidates.item_ids), np.int64)
+    def _candidates(self) -> tuple[Spread, Offsets, int]:
+        """The spread of the pools' densities, each part's users, and the number of items in use."""
+        found, items = [], Ids.count(0)
         task = partial(_measure_pools, self.blank, self.gain)
         for density, of_part in self._map(task, "Measuring the candidates."):
             found.append(density)
-            counts += of_part
-        return Spread.of(np.concatenate(found)), np.array(list(map(len, found))), Tally(counts, 0)
+            items = of_part.union(items)
+        return Spread.of(np.concatenate(found)), np.array(list(map(len, found))), len(items)
 
     def _sample(
         self, blank: Request, rows: Offsets, sizes: Offsets, tally: Tally | None
@@ -159,11 +159,10 @@ def _measure_histories(space: Embeddings, numeric: bool, part: Part) -> tuple[An
     return Tally.of(history), measured.n, measured.density, None if in_order else users
 
 
-def _measure_pools(blank: Request, gain: LearnedGain | None, part: Part) -> tuple[Doubles, Offsets]:
+def _measure_pools(blank: Request, gain: LearnedGain | None, part: Part) -> tuple[Doubles, Ids]:
     request = _requests(blank, gain, part)[1]
     pools = request.candidates
-    at = pools.item_ids.locate(blank.candidates.item_ids)
-    return request.pool_density, np.append(pools.item_counts, 0)[at]
+    return request.pool_density, pools.item_ids.take(np.flatnonzero(pools.item_counts))
 
 
 def _some_histories(wanted: tuple[Spilled, Offsets]) -> ItemLists:
@@ -172,7 +171,7 @@ def _some_histories(wanted: tuple[Spilled, Offsets]) -> ItemLists:
 
 def _some_users(wanted: tuple[Part, Offsets]) -> tuple[ItemLists, ItemLists | None]:
     (pools, events), rows = wanted
-    pool = pools.ranked().take(rows)
+    pool = pools.ranked(rows)
     return pool, None if events is None else events.history().for_users(pool.user_ids)
 
 

@@ -66,7 +66,7 @@ class Density(Greedy):
             novel = (1 - self.diversity) * self.novelty * surprise
         if not self.exposure:
             return ItemBonus(ids, novel)
-        sample = request.sample(pricing_users(request))
+        sample = request.sample(pricing_users(request.candidates.items_in_use, request.k))
         job, weight = (
             self._for_users(self.job(sample), sample),
             (1 - self.diversity) * self.exposure,

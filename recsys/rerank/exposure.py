@@ -13,8 +13,8 @@ _POWER = 1.5
 _SHOWINGS, _LEAST_USERS = 4, 6_000
 
 
-def pricing_users(request: Request) -> int:
-    return max(_LEAST_USERS, _SHOWINGS * request.candidates.items_in_use // request.k)
+def pricing_users(items_in_use: int, k: int) -> int:
+    return max(_LEAST_USERS, _SHOWINGS * items_in_use // k)
 
 
 def exposure_prices(

@@ -71,8 +71,8 @@ class Spilled:
     def users(self) -> Ids:
         return Ids.encode(joined([run.read_users()["user"] for run in self.runs]))[0]
 
-    def table(self) -> Table:
-        """Each user's rows are in file order."""
+    def table(self, only: Offsets | None = None) -> Table:
+        """Each user's rows, in file order; or `only` those of the users at these sorted indices."""
         listed = [run.read_users() for run in self.runs]
         user_ids, users = Ids.encode(joined([frame["user"] for frame in listed]))
         lengths = np.concatenate([frame["rows"].to_numpy() for frame in listed])
@@ -80,20 +80,20 @@ class Spilled:
             name: np.concatenate([run.read(name) for run in self.runs])
             for name in self.runs[0].columns
         }
+        if only is not None:
+            kept = np.repeat(np.isin(users, only), lengths)
+            columns = {name: values[kept] for name, values in columns.items()}
+            user_ids, columns["user"] = user_ids.take(only), np.searchsorted(only, columns["user"])
         coded = {"user": user_ids, "item": self.ids["item"]}
         return Table(pl.DataFrame(columns), self.name, self.headers, coded=coded)
 
-    def ranked(self) -> ItemLists:
-        return rank_table(self.table())
+    def ranked(self, only: Offsets | None = None) -> ItemLists:
+        return rank_table(self.table(only))
 
     def history(self, only: Offsets | None = None) -> ItemLists:
-        """Of every user of the part, or `only` of those at these indices."""
-        table = self.table()
-        if only is not None:
-            table = replace(table, frame=table.frame.filter(pl.col("user").is_in(only.tolist())))
+        table = self.table(only)
         if self.rows:
             lists = Events.from_table(table, self.min_rating).lists()
         else:
             lists = replace(rank_table(table), values=np.empty(0, np.float32))
-        lists = lists if only is None else lists.take(only)
         return lists if self.tally is None else self.tally.onto(lists)
