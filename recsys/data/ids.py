@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ from recsys.base.errors import InputError
 
 # Up to this many ids, a cached dict answers sooner than a join that hashes the whole catalogue.
 _FEW = 2_000
+# A join takes longer to start than a cast to an Enum, but uses every core.
+_JOIN_FROM = 100_000
 
 
 class Ids:
@@ -56,9 +59,16 @@ class Ids:
                 used[numbers] = True
                 index = np.cumsum(used, dtype=np.int32) - 1
                 return cls(pl.Series(np.flatnonzero(used)).cast(column.dtype)), index[numbers]
+        if len(column) > _FEW and len(column[:_FEW].rle()) < _FEW // 4:
+            # Rows that are grouped by id need one look-up for each group.
+            starts = np.r_[0, (column[1:] != column[:-1]).arg_true().to_numpy() + 1]
+            if len(starts) < len(column) // 2:
+                ids, indices = cls.encode(column.gather(starts))
+                return ids, np.repeat(indices, np.diff(starts, append=len(column)))
         distinct = column.unique().sort()
         if column.dtype == pl.String:
             distinct = distinct.gather(np.argsort(distinct.str.len_bytes(), kind="stable"))
+        if column.dtype == pl.String and len(column) < _JOIN_FROM:
             return cls(distinct), plain(column.cast(pl.Enum(distinct)).to_physical(), np.int32)
         return cls(distinct), _positions(column, distinct)
 
@@ -86,9 +96,11 @@ class Ids:
         if len(wanted) <= _FEW:
             index = self._index
             return np.array([index.get(key, -1) for key in wanted.text.to_list()], np.int32)
-        if self.values.dtype == wanted.values.dtype:
-            return _positions(wanted.values, self.values)
-        return _positions(wanted.text, self.text)
+        if (known := self._located.get(wanted)) is None:
+            alike = self.values.dtype == wanted.values.dtype
+            pair = (wanted.values, self.values) if alike else (wanted.text, self.text)
+            known = self._located[wanted] = _positions(*pair)
+        return known.copy()
 
     def union(self, other: "Ids") -> "Ids":
         """These ids at their own indices, then the other's new ones."""
@@ -107,6 +119,11 @@ class Ids:
         text = self.values.cast(pl.String)
         # pandas turns integer ids into floats as soon as one is missing.
         return text.str.strip_suffix(".0") if self.values.dtype.is_float() else text
+
+    @cached_property
+    def _located(self) -> "WeakKeyDictionary[Ids, Indices]":
+        """Every part, trial and metric asks for the same items again."""
+        return WeakKeyDictionary()
 
     @cached_property
     def _index(self) -> dict[str, int]:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from recsys.base.arrays import Offsets, offsets_of, plain
 from recsys.base.errors import InputError
@@ -155,16 +157,27 @@ def rank_table(table: Table) -> ItemLists:
     lists = ItemLists(offsets, items[order], None, user_ids, item_ids)
     keys = None
     if "score" in frame:
-        scores = plain(frame["score"], np.float64)[order]
-        lists, keys = replace(lists, values=scores.astype(np.float32)).checked(), -scores
+        scores = frame["score"].to_numpy()[order]
+        lists, keys = replace(lists, values=plain(scores, np.float32)).checked(), -scores
     if "rank" in frame:
-        keys = plain(frame["rank"], np.float64)[order]
-    distinct = (lists if keys is None else lists.reordered(lists.order_by(keys))).distinct()
+        keys = frame["rank"].to_numpy()[order]
+    del users, items, order
+    if keys is not None and not _rise_within_lists(keys, offsets):
+        lists = lists.reordered(lists.order_by(keys))
+    distinct = lists.distinct()
     if repeats := len(frame) - len(distinct.items):
         log.warning(
             "%s: %d rows repeat a user's item; the best placed is kept.", table.name, repeats
         )
     return distinct
+
+
+def _rise_within_lists(keys: NDArray[Any], offsets: Offsets) -> bool:
+    """They do in most files, which then need no sorting."""
+    rises = np.ones(len(keys) + 1, np.bool_)
+    rises[1:-1] = keys[1:] >= keys[:-1]
+    rises[offsets] = True
+    return bool(rises.all())
 
 
 def _merge(

@@ -1,0 +1,23 @@
+"""Every way of numbering ids gives what plain Python does."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from recsys.data.ids import Ids
+
+
+@pytest.mark.parametrize("rows", [5_000, 120_000])
+@pytest.mark.parametrize("repeats", [1, 20])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64])
+def test_encode(rows, repeats, dtype):
+    numbers = np.repeat(np.random.default_rng(0).integers(0, 3_000, rows // repeats) ** 3, repeats)
+    ids, indices = Ids.encode(pl.Series(numbers).cast(dtype))
+    assert ids.values.cast(pl.Int64).to_list() == sorted(set(numbers.tolist()))
+    assert ids.values.gather(indices).cast(pl.Int64).to_list() == numbers.tolist()
+
+
+def test_changing_what_locate_returned_does_not_change_its_next_answer():
+    ours, wanted = Ids.count(5_000), Ids(pl.Series(np.arange(3_000)[::-1]).cast(pl.String))
+    ours.locate(wanted)[:] = -1
+    assert ours.locate(wanted).tolist() == list(range(2_999, -1, -1))
