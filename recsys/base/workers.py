@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from recsys.base.blocks import thread_count
-from recsys.base.errors import InputError
+from recsys.base.extras import import_extra
 from recsys.base.progress import log
 
 Part = TypeVar("Part")
@@ -75,10 +75,9 @@ def open_workers(scheduler: Any = None) -> Iterator[Workers]:
     if scheduler is None:
         workers = Workers()
     else:
-        try:
-            from recsys.base.cluster import Cluster
-        except ImportError:
-            raise InputError("--scheduler needs an extra: pip install 'slatewise[dask]'") from None
+        import_extra("distributed", "dask", "--scheduler")
+        from recsys.base.cluster import Cluster
+
         workers = Cluster(scheduler)
     with closing(workers):
         yield workers

@@ -69,8 +69,8 @@ class Streamed:
         places: dict[str, Place] = {}
         for at, (given, table) in enumerate(zip(systems, tables, strict=True)):
             within: dict[str, int | None] = {given if named else system_name(given): None}
-            if len(table.systems) > 1:
-                within = dict(table.systems)
+            if len(named_in_it := table.ids.get("system", Ids.count(0))) > 1:
+                within = {name: code for code, name in enumerate(named_in_it.values)}
             for name, code in within.items():
                 places[f"{given}:{name}" if name in places else name] = at, code
         for name, (at, _) in places.items():

@@ -29,7 +29,7 @@ from recsys.data.joins import check_join, check_share, least_users
 from recsys.data.lists import ItemLists
 from recsys.data.options import EventOptions
 from recsys.data.parts.chunks import Chunk, cut, rough_rows
-from recsys.data.parts.runs import Run, Summary, joined
+from recsys.data.parts.runs import Counted, Run, Summary, joined
 from recsys.data.parts.spilled import Spilled
 from recsys.data.tables.columns import Column
 from recsys.data.tables.read import Source, Table
@@ -90,7 +90,12 @@ class Partition:
 
     def add(self, source: Source, columns: Sequence[Column], events: bool = False) -> None:
         """Of `events`, incomplete rows are dropped, and the first ratings set the threshold."""
-        written = list(self._write(source, columns, events))
+        written, counted = [], dict[frozenset[str], Counted]()
+        for run, summary, items in self._write(source, columns, events):
+            # Added up at once, or the driver would hold the catalogue once for every chunk.
+            key = frozenset(run.columns)
+            counted[key] = _added(counted[key], items) if key in counted else items
+            written.append((run, summary))
         names = {name for run, _ in written if run.rows for name in run.columns}
         # A column that is empty throughout a chunk is left out of its run.
         kept = [(run, of) for run, of in written if run.rows and run.columns.keys() == names]
@@ -98,17 +103,12 @@ class Partition:
         if not kept and events:
             raise InputError(f"{first.name} has no row with {', '.join(first.headers)}")
         kept = kept or written[:1]
-        ids = {}
-        for name in kept[0][1].ids:
-            ids[name] = Ids.encode(joined([of.ids[name].values for _, of in kept]))[0]
-        counts = np.zeros(len(ids["item"]), np.int64)
-        for _, summary in kept:
-            counts[ids["item"].locate(summary.ids["item"])] += summary.item_counts
+        item_ids, counts = counted[frozenset(kept[0][0].columns)]
+        systems = list(dict.fromkeys(name for _, of in kept for name in of.systems))
+        ids = {"item": item_ids}
+        if "system" in kept[0][0].columns:
+            ids["system"] = Ids(pl.Series(systems, dtype=pl.String))
         table = Spilled(first.name, first.headers, [run for run, _ in kept], ids, counts)
-        if "system" in ids:
-            names_met = dict.fromkeys(name for _, of in kept for name in of.systems)
-            codes = ids["system"].locate(Ids(pl.Series(list(names_met), dtype=pl.String)))
-            table = replace(table, systems=dict(zip(names_met, codes.tolist(), strict=True)))
         if dropped := sum(run.rows + of.incomplete for run, of in written) - table.rows:
             log.warning("%s: %s incomplete rows are dropped.", table.name, f"{dropped:,}")
         if "rating" in names:
@@ -160,7 +160,7 @@ class Partition:
 
     def _write(
         self, source: Source, columns: Sequence[Column], events: bool
-    ) -> Iterator[tuple[Run, Summary]]:
+    ) -> Iterator[tuple[Run, Summary, Counted]]:
         copies = Path(tempfile.mkdtemp(dir=self._folder))
         chunks = cut(source, columns, self._reading, self._rows, copies)
         label = f"Sorting {Path(str(source)).name if rough_rows(source) else 'a table'} by user."
@@ -174,10 +174,10 @@ class Partition:
         # The very first chunk goes alone, because the type of its users sets the order.
         for most in (1, None) if self.numeric is None else (None,):
             how = (columns, self._reading, events, self.numeric, self._folder, self._step)
-            for run, summary in self.workers.map(partial(_write_run, *how), drawn(most)):
+            for run, summary, items in self.workers.map(partial(_write_run, *how), drawn(most)):
                 pending.popleft().discard()
                 self.numeric = summary.numeric
-                yield run, summary
+                yield run, summary, items
 
 
 def _write_run(
@@ -188,9 +188,14 @@ def _write_run(
     folder: Path,
     step: int,
     numbered: tuple[int, Chunk],
-) -> tuple[Run, Summary]:
+) -> tuple[Run, Summary, Counted]:
     number, chunk = numbered
     return Run.write(chunk.read(columns, reading), events, numeric, folder, step, number)
+
+
+def _added(ours: Counted, theirs: Counted) -> Counted:
+    ids, indices = Ids.encode(joined([ours[0].values, theirs[0].values]))
+    return ids, np.bincount(indices, np.r_[ours[1], theirs[1]], len(ids)).astype(np.int64)
 
 
 def _overlap(part: tuple[Spilled, Spilled]) -> tuple[list[int], list[list[Any]]]:

@@ -21,6 +21,9 @@ CODED = ("item", "system")
 _USERS_A_GROUP = 8_192
 _GOLDEN = 0.618034
 
+Counted = tuple[Ids, Offsets]
+"""Items, and the rows that name each."""
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -32,8 +35,6 @@ class Summary:
     """Whether the users are ordered as integers."""
     marks: pl.Series
     """The keys of evenly spaced rows."""
-    ids: dict[str, Ids]
-    item_counts: Offsets
     ratings: NDArray[Any]
     """An even sample, with the lowest and the highest."""
     incomplete: int
@@ -54,7 +55,7 @@ class Run:
     @classmethod
     def write(
         cls, table: Table, events: bool, numeric: bool | None, scratch: Path, step: int, number: int
-    ) -> tuple[Self, Summary]:
+    ) -> tuple[Self, Summary, Counted]:
         """Every `step`th row is marked, from a start that differs with the chunk's `number`."""
         frame = table.frame
         if not events:
@@ -91,14 +92,12 @@ class Run:
         summary = Summary(
             *(table.name, table.headers, numeric),
             keys.gather(np.searchsorted(offsets, marked, side="right") - 1),
-            ids,
-            np.bincount(arrays["item"]),
             np.r_[ratings[::step], ratings.min(), ratings.max()] if len(ratings) else ratings,
             len(table.frame) - len(frame),
             frame["system"].unique(maintain_order=True).to_list() if "system" in frame else [],
         )
         types = {name: values.dtype for name, values in arrays.items()}
-        return cls(folder, types, len(frame)), summary
+        return cls(folder, types, len(frame)), summary, (ids["item"], np.bincount(arrays["item"]))
 
     def indexed(self, bounds: pl.Series, numeric: bool, ids: dict[str, Ids]) -> Self:
         """Ready to be read in the parts that start at `bounds`, with codes that index `ids`."""

@@ -1,6 +1,6 @@
 """A table on disk in runs, and the parts of it that workers read."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -50,8 +50,6 @@ class Spilled:
     """How many rows of the whole table name each item."""
     min_rating: float | None = None
     tally: Tally | None = None
-    systems: dict[str, int] = field(default_factory=dict)
-    """The code of each system that the table names."""
 
     @property
     def rows(self) -> int:

@@ -10,7 +10,7 @@ import polars as pl
 
 from recsys.base.arrays import offsets_of
 from recsys.base.errors import InputError
-from recsys.embed.text.extras import import_extra
+from recsys.base.extras import import_extra
 from recsys.embed.text.tokens import Texts, Tokeniser, Tokens, as_text, as_texts
 
 Split = Callable[[str], Iterable[str]]

@@ -10,8 +10,8 @@ import polars as pl
 
 from recsys.base.arrays import Floats, aligned_rows, plain
 from recsys.base.errors import InputError
+from recsys.base.extras import import_extra
 from recsys.base.limits import check_dimensions
-from recsys.embed.text.extras import import_extra
 from recsys.embed.text.splitting import Splitter, fold
 from recsys.embed.text.tokens import Tokeniser, Tokens
 from recsys.embed.text.words import Words
