@@ -75,6 +75,7 @@ def _stream(options: RerankConfig, reranker: Method, tuned: Tuned | None) -> int
             partition.add(options.events, EVENT_COLUMNS, events=True)
         pools, events, *_ = *partition.finish(), None
         assert pools is not None
+        events = events and replace(events, min_history=options.min_history)
         blank = _prepare(options, reranker, tuned, pools.outline(), None)
         if events is not None:
             partition.check_join(pools, "the candidates", events, "the events", new_users=True)

@@ -74,6 +74,8 @@ def evaluate(
         return reference, chosen or available_metrics(reference, given.metric)
 
     sources = systems.values() if isinstance(systems, Mapping) else systems
+    if history is None:
+        load_histories([history], given)  # Refuses the settings that need one.
     if should_stream([*sources, truth, history], given):
         try:
             with open_workers(given.scheduler) as workers:

@@ -65,7 +65,7 @@ class Streamed:
             partition.add(source, columns, events=True)
         tables = partition.finish()
         held_out = None if truth is None else tables.pop()
-        events = None if history is None else tables.pop()
+        events = None if history is None else replace(tables.pop(), min_history=options.min_history)
         places: dict[str, Place] = {}
         for at, (given, table) in enumerate(zip(systems, tables, strict=True)):
             within: dict[str, int | None] = {given if named else system_name(given): None}
@@ -119,6 +119,8 @@ def _score_part(
     blank: Reference, metrics: Portable, places: Sequence[Place], scratch: Path, part: Part
 ) -> tuple[Path, int, int, int]:
     truth, past = (None if table is None else table.history() for table in part[:2])
+    if truth is not None and past is not None and part[1] and part[1].min_history > 1:
+        truth = truth.among(past.user_ids.take(np.flatnonzero(past.lengths)))
     tables = [table.table() for table in part[2:] if table is not None]
     systems = []
     for at, code in places:

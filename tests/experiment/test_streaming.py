@@ -69,7 +69,7 @@ def test_events_of_another_type_with_gaps_and_other_users(tmp_path):
     strangers = events.with_columns(user=pl.col("user") + 1_000)
     pl.concat([events.with_columns(gaps), strangers]).write_csv(tmp_path / "events.csv")
     del files["truth"]
-    both_ways(tmp_path, **files | {"events": tmp_path / "events.csv"}, set=BATCHWISE)
+    both_ways(tmp_path, **files | {"events": tmp_path / "events.csv"}, set=BATCHWISE, min_history=5)
 
 
 @pytest.mark.parametrize("method", ["density", "mmr", "dpp", "xquad"])
@@ -127,6 +127,7 @@ def test_evaluate_equals_memory(tmp_path, capsys):
     words += [word for name, path in files.items() for word in (f"--{name}", path)]
     words += ["--by", "breadth", "--by", "activity", "--by", "group"]
     words += ["--users", tmp_path / "users.csv", "--propensities", "popularity"]
+    words += ["--min-history", 6]
     found = []
     for size in ([], ["--part-rows", 2_000, "--scratch", tmp_path / "scratch"]):
         assert main([*map(str, words + size)]) == 0

@@ -49,6 +49,7 @@ class Spilled:
     item_rows: Offsets
     """How many rows of the whole table name each item."""
     min_rating: float | None = None
+    min_history: int = 1
     tally: Tally | None = None
 
     @property
@@ -91,7 +92,7 @@ class Spilled:
     def history(self, only: Offsets | None = None) -> ItemLists:
         table = self.table(only)
         if self.rows:
-            lists = Events.from_table(table, self.min_rating).lists()
+            lists = Events.from_table(table, self.min_rating, self.min_history).lists()
         else:
             lists = replace(rank_table(table), values=np.empty(0, np.float32))
         return lists if self.tally is None else self.tally.onto(lists)
