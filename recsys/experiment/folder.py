@@ -2,16 +2,19 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from recsys.base.errors import InputError
 from recsys.data.embedding_files import save_embeddings
 from recsys.data.formats import read_stamped, stamped, to_json
+from recsys.data.lists import ItemLists
 from recsys.data.staging import PARTIAL, commit, finish_commit
 from recsys.data.tables.write import whole_file, write_table
 from recsys.embed.text.storage import save_with_encoder
@@ -22,6 +25,7 @@ from recsys.rerank.tuned import TUNED_FILE
 
 SUMMARY, CONFIG, DETAILS, PAGE = "summary.json", "config.json", "report.json", "report.html"
 _STUDY = "study.db"
+_PIECE = 10_000
 _TABLES = ("recommendations", "slates", "candidates", "train", "truth", "trials", "embeddings")
 _FILES = {SUMMARY, CONFIG, DETAILS, PAGE, _STUDY, TUNED_FILE}
 _FILES |= {f"{name}.parquet" for name in _TABLES}
@@ -108,19 +112,32 @@ def _check(folder: Path, inputs: dict[str, Any]) -> None:
             ) from None
 
 
-def _tables(result: Result) -> dict[str, pl.DataFrame]:
+def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
     request = result.test.request
     assert request.history is not None
     assert result.recommendations is not None
     slates = [
-        lists.to_frame().select(pl.lit(system).alias("system"), pl.all())
+        _in_pieces(lists).select(pl.lit(system).alias("system"), pl.all())
         for system, lists in result.slates.items()
     ]
     return {
-        "recommendations": result.recommendations.to_frame(),
-        "slates": pl.concat(slates, how="diagonal_relaxed"),
-        "candidates": result.test.plain.candidates.to_frame(),
-        "train": request.history.to_frame("weight").drop("rank"),
+        "recommendations": _in_pieces(result.recommendations),
+        "slates": pl.concat(slates, how="diagonal_relaxed", parallel=False),
+        "candidates": _in_pieces(result.test.plain.candidates),
+        "train": _in_pieces(request.history, "weight"),
         "truth": result.test.reference.held_out.to_frame().select("user", "item"),
         "trials": result.tuning.to_frame(),
     }
+
+
+def _in_pieces(lists: ItemLists, value: str = "score") -> pl.LazyFrame:
+    """With the users' own ids, a table is several times as large as its lists."""
+
+    def piece(start: int, stop: int) -> pl.DataFrame:
+        frame = lists.take(np.arange(start, min(stop, len(lists)))).to_frame(value)
+        return frame if value == "score" else frame.drop("rank")
+
+    def pieces(*_: Any) -> Iterator[pl.DataFrame]:
+        return (piece(start, start + _PIECE) for start in range(0, len(lists), _PIECE))
+
+    return register_io_source(pieces, schema=piece(0, 0).schema)
