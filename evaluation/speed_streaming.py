@@ -11,8 +11,6 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -72,16 +70,6 @@ def run(words: list[object], cap: int | None) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
 
 
-@contextmanager
-def local_cluster() -> Iterator[list[str]]:
-    """The flags for two new workers on this machine. Peak memory is then the driver's alone."""
-    from distributed import LocalCluster
-
-    private = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **private) as cluster:
-        yield ["--scheduler", cluster.scheduler_address]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -90,7 +78,6 @@ def main() -> None:
     parser.add_argument("--shuffled", action="store_true", help="Do not group rows by user.")
     parser.add_argument("--csv", action="store_true")
     parser.add_argument("--in-memory", action="store_true", help="No streaming, and no cap.")
-    parser.add_argument("--dask", action="store_true", help="On two local workers.")
     given = parser.parse_intermixed_args()
     folder, suffix = given.folder, "csv" if given.csv else "parquet"
     pools, events, truth = (folder / f"{name}.{suffix}" for name in LENGTHS)
@@ -115,8 +102,7 @@ def main() -> None:
     }
     print_header("step", "seconds", "peak GB")
     for name in given.steps or ("read", "rerank", "evaluate"):
-        with local_cluster() if given.dask else nullcontext([]) as flags:
-            seconds, peak = run([*steps[name], *flags], None if given.in_memory else CAP)
+        seconds, peak = run(steps[name], None if given.in_memory else CAP)
         print_row(name, f"{seconds:.1f}", f"{peak:.2f}")
 
 
