@@ -1,7 +1,9 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
 from .analytics.breadth import interest_breadth as interest_breadth
+from .analytics.confidence import confidence as confidence
 from .analytics.groups import group_density as group_density
 from .analytics.neighbours import neighbours as neighbours
+from .analytics.nli import NLI as NLI
 from .analytics.remedies import centre as centre
 from .base.errors import InputError as InputError
 from .data.embeddings import Embeddings as Embeddings
@@ -24,6 +26,7 @@ from .experiment.apply import rerank_file as rerank_file
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
+from .report.drift import drift as drift
 from .report.pages import redraw as redraw
 from .report.public_analyses import breadth as breadth
 from .report.public_analyses import diagnose as diagnose

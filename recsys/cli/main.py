@@ -23,6 +23,8 @@ COMMANDS = {
     "density": "measure and compare the density of any groups of vectors",
     "diagnose": "check an embedding space for hubs, collapse and duplicates",
     "report": "draw a run folder's report.html again",
+    "drift": "follow how the use of words changes between periods or domains",
+    "confidence": "score a language model's answers by how well its other samples agree",
     "init": "write a config file to start from",
 }
 

@@ -1,0 +1,43 @@
+"""slatewise confidence"""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from recsys.analytics.answers import ConfidenceOptions
+from recsys.analytics.confidence import confidence
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.cli.flags import add_flags
+from recsys.data.formats import to_json
+from recsys.data.tables.options import ReadOptions
+from recsys.data.tables.write import check_output, write_table
+from recsys.report.confidence import print_confidence
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("answers", metavar="ANSWERS", help="A table of prompt, answer, logprob, tokens and label.")
+    unused = [name for name in ReadOptions.model_fields if name.endswith("_column")]
+    add_flags(parser, ConfidenceOptions, skip=unused)
+    add("--out", metavar="PATH", help="The table to write, with a row for each answer.")
+    add("--curve", metavar="PATH", help="A table to write the whole risk-coverage curve to.")
+    add("--json", action="store_true", help="Print JSON instead of tables.")
+
+
+def execute(answers: str, out: str | None, curve: str | None, json: bool, **flags: Any) -> None:
+    if out and curve and Path(out).resolve() == Path(curve).resolve():
+        raise InputError("--out and --curve must be two files")
+    for path in filter(None, (out, curve)):
+        check_output(path, [answers])
+    found = confidence(answers, **flags)
+    if out:
+        write_table(found.answers, out)
+    if curve and found.risk_coverage is None:
+        log.warning("No answer has a label, so %s is not written.", curve)
+    elif curve and found.risk_coverage is not None:
+        write_table(found.risk_coverage, curve)
+    if json:
+        print(to_json(found.to_dict()), end="")
+    else:
+        print_confidence(found)

@@ -1,0 +1,42 @@
+"""slatewise drift"""
+
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from recsys.analytics.slices import DriftOptions
+from recsys.base.progress import log
+from recsys.cli.flags import add_flags
+from recsys.data.formats import to_json
+from recsys.data.tables.write import check_output, write_table
+from recsys.report.drift import drift, print_drift
+from recsys.report.pages import PAGE_EXTENSIONS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add, fields = parser.add_argument, DriftOptions.model_fields
+    add("corpus", metavar="CORPUS", help="A table with a text and its slice in each row.")
+    unused = [name for name in fields if name.endswith("_column")]
+    add_flags(parser, DriftOptions, skip=["compare", *unused], required=["text", "by"])
+    about = fields["compare"].description
+    add("--compare", nargs=2, metavar=("A", "B"), default=SUPPRESS, help=about)
+    add("--out", metavar="PATH", help="The table to write, with a row for each term and slice.")
+    add("--report", metavar="PATH", help="An HTML page to write, with a plot over the slices.")
+    add("--json", action="store_true", help="Print JSON instead of tables.")
+
+
+def execute(corpus: str, out: str | None, report: str | None, json: bool, **flags: Any) -> None:
+    inputs = [corpus, *map(flags.get, ("terms", "words", "frequencies"))]
+    if out:
+        check_output(out, inputs)
+    if report:
+        check_output(report, inputs, PAGE_EXTENSIONS)
+    found = drift(corpus, **flags)
+    if out:
+        write_table(found.groups, out)
+    if report:
+        found.save_report(report)
+        log.info("Wrote %s.", report)
+    if json:
+        print(to_json(found.to_dict()), end="")
+    else:
+        print_drift(found)
