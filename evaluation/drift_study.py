@@ -20,6 +20,13 @@ from evaluation.timing import print_header, print_row
 
 PLANTED, UNTOUCHED, SPLITS = 10, 100, 3
 LEAST_DOCUMENTS, COMMONEST = 60, 50
+FLAGS = {
+    "ΔD: p < 0.05": pl.col("p_value") < 0.05,
+    "ΔD after Holm": pl.col("changed"),
+    "Shift: p < 0.05": pl.col("shift_p") < 0.05,
+    "Shift after Holm": pl.col("moved"),
+    "In the top ten": pl.col("index") < PLANTED,
+}
 
 
 def corpora(data: Path) -> dict[str, pl.Series]:
@@ -59,20 +66,16 @@ def planted(texts: pl.Series, seed: int) -> tuple[pl.DataFrame, list[str], list[
 
 
 def detection(data: Path) -> None:
-    print_header(
-        "Corpus", "Texts", "Planted: p < 0.05", "After Holm", "Among the first ten",
-        "Untouched: p < 0.05", "After Holm",
-    )  # fmt: skip
+    print_header("Corpus", "Terms", "Count", *FLAGS)
     for name, texts in corpora(data).items():
         runs = []
         for seed in range(SPLITS):
             frame, terms, untouched = planted(texts, seed)
             found = rs.drift(frame, text="text", term=terms + untouched, by="after").ranking
             runs.append(found.with_row_index().with_columns(planted=pl.col("term").is_in(terms)))
-        ranked = pl.concat(runs).with_columns(raw=pl.col("p_value") < 0.05)
-        hit, rest = ranked.filter("planted"), ranked.filter(~pl.col("planted"))
-        counts = hit["raw"], hit["changed"], hit["index"] < PLANTED, rest["raw"], rest["changed"]
-        print_row(name, f"{len(texts):,}", *(f"{each.sum()} of {len(each)}" for each in counts))
+        for kind, wanted in (("planted", True), ("untouched", False)):
+            ranked = pl.concat(runs).filter(planted=wanted)
+            print_row(name, kind, len(ranked), *ranked.select(**FLAGS).sum().row(0))
 
 
 def speed(data: Path) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.analytics.cohorts import with_holm
 from recsys.analytics.contexts import ContextEncoder, Corpus
 from recsys.analytics.results import Analysis, check_free, with_interval
 from recsys.analytics.slices import DriftOptions, Sliced
@@ -16,12 +15,12 @@ from recsys.base.progress import log, track
 from recsys.data.tables.read import Source
 from recsys.density.comparison import PERMUTATIONS
 from recsys.density.intervals import SHORT
+from recsys.density.multiple import holm
 from recsys.density.sample import Sample
 
 _RANDOM_CONTEXTS = 5_000
-_OWN_COLUMNS = (
-    "term n documents density low high short mean_angle adjusted_angle random_density".split()  # noqa: SIM905
-)
+_OWN_COLUMNS = ["term", "n", "documents", "density", "low", "high", "short"]
+_OWN_COLUMNS += ["mean_angle", "adjusted_angle", "random_density"]
 _TEST = ("delta", "low", "high", "p_value")
 
 
@@ -32,7 +31,7 @@ class Drift(Analysis):
     comparisons: pl.DataFrame
     """D(a) − D(b) for each test."""
     ranking: pl.DataFrame
-    """Each term's strongest test: clear changes by size, then the rest by evidence."""
+    """Each term's strongest test: clear changes of density, clear shifts, then the rest."""
     senses: pl.DataFrame
     """`shares` holds one share of the term's uses for each slice."""
 
@@ -43,6 +42,8 @@ def drift(corpus: Source, **options: Any) -> Drift:
     terms = settings.all_terms()
     check_free([settings.by], _OWN_COLUMNS)
     sliced = Sliced.load(corpus, settings)
+    if len(sliced.names) == 1:
+        log.warning("Every text is in one slice, %s.", sliced.names[0])
     text = Corpus.of(sliced.texts, settings.language)
     found = list(text.find(terms))
     missing = [term for term, places, _ in found if not len(places)]
@@ -62,12 +63,7 @@ def drift(corpus: Source, **options: Any) -> Drift:
         senses += [{"term": term} | sense for sense in uses.senses()]
 
     groups, comparisons = pl.concat(parts), _comparisons(tests, names)
-    clear = (pl.col("p_adjusted") < 0.05).fill_null(False)
-    ranking = (
-        comparisons.with_columns(changed=clear)
-        .sort(pl.when(clear).then(-pl.col("delta").abs()), "p_value", "term", nulls_last=True)
-        .unique("term", keep="first", maintain_order=True)
-    )
+    ranking = _ranked(comparisons)
     provenance = encode.provenance.model_dump() | {"window": settings.window, "masking": "removed"}
     figures = {"by": settings.by, "texts": len(sliced.texts), "missing": missing}
     if len(parts) == 1 and len(comparisons):
@@ -100,9 +96,36 @@ def _random_densities(
 
 
 def _comparisons(tests: list[dict[str, Any]], names: pl.Series) -> pl.DataFrame:
-    schema = {"term": pl.String, "a": pl.Int64, "b": pl.Int64} | dict.fromkeys(_TEST, pl.Float64)
-    frame = with_holm(pl.DataFrame(tests, schema).fill_nan(None))
-    return frame.with_columns(a=names.gather(frame["a"]), b=names.gather(frame["b"]))
+    numbers = dict.fromkeys([*_TEST, "shift", "shift_p"], pl.Float64)
+    frame = pl.DataFrame(tests, {"term": pl.String, "a": pl.Int64, "b": pl.Int64} | numbers)
+    return frame.select(
+        "term",
+        names.gather(frame["a"]).alias("a"),
+        names.gather(frame["b"]).alias("b"),
+        *_TEST,
+        pl.Series("p_adjusted", holm(frame["p_value"])),
+        "shift",
+        "shift_p",
+        pl.Series("shift_adjusted", holm(frame["shift_p"])),
+    ).fill_nan(None)
+
+
+def _ranked(comparisons: pl.DataFrame) -> pl.DataFrame:
+    changed, moved = pl.col("changed"), pl.col("moved")
+    return (
+        comparisons.with_columns(
+            changed=pl.col("p_adjusted").fill_null(1) < 0.05,
+            moved=pl.col("shift_adjusted").fill_null(1) < 0.05,
+        )
+        .sort(
+            pl.when(changed).then(-pl.col("delta").abs()),
+            pl.when(moved).then(-pl.col("shift")),
+            "p_value",
+            nulls_last=True,
+            maintain_order=True,
+        )
+        .unique("term", keep="first", maintain_order=True)
+    )
 
 
 def _findings(
@@ -115,14 +138,16 @@ def _findings(
         top, tests = tested.row(0, named=True), comparisons["p_value"].count()
         if len(tested) > 1:
             findings.append(
-                f"Of {len(tested):,} terms tested, {tested['changed'].sum():,} changed, at the 5% "
-                "level after Holm's correction."
+                f"Of {len(tested):,} terms tested, {tested['changed'].sum():,} changed in density "
+                f"and {(tested['moved'] & ~tested['changed']).sum():,} more moved to other "
+                "contexts, at the 5% level after Holm's correction."
             )
         findings.append(
             f"{top['term']!r} is {'' if top['changed'] else 'not clearly '}used more "
             f"{'narrowly' if top['delta'] > 0 else 'broadly'} in {top['a']} than in {top['b']}: "
             f"{with_interval(top)}, p = {top['p_adjusted']:.2g}"
             + (f" after correcting for {tests:,} tests." if tests > 1 else ".")
+            + (f" Its contexts moved, p = {top['shift_adjusted']:.2g}." if top["moved"] else "")
         )
     if short := groups["short"].sum():
         findings.append(

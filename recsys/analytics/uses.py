@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from recsys.analytics.contexts import ContextEncoder, Corpus
+from recsys.analytics.shift import centre_shift
 from recsys.analytics.slices import DriftOptions, Sliced
 from recsys.base.arrays import Floats, Mask, Offsets
 from recsys.data.embeddings import Embeddings
@@ -45,13 +46,12 @@ class Uses:
         usable = usable if len(usable) > 1 else [at for at, one in enumerate(samples) if one.n]
         pairs = [(later, earlier) for earlier, later in pairwise(usable)]
         pairs += [(usable[-1], usable[0])] if len(usable) > 2 else []
-        return [
-            {"a": a, "b": b}
-            | asdict(
-                compare_densities(samples[a], samples[b], permutations=permutations, seed=seed)
-            )
-            for a, b in ([self.sliced.compared] if self.sliced.compared else pairs)
-        ]
+        rows = []
+        for a, b in [self.sliced.compared] if self.sliced.compared else pairs:
+            change = compare_densities(samples[a], samples[b], permutations=permutations, seed=seed)
+            shift, shift_p = centre_shift(samples[a], samples[b], permutations, seed)
+            rows.append({"a": a, "b": b, **asdict(change), "shift": shift, "shift_p": shift_p})
+        return rows
 
     def senses(self) -> list[dict[str, Any]]:
         """Clusters of all slices' contexts together, each with its share of every slice's uses."""

@@ -32,7 +32,7 @@ class ReportedDrift(Drift):
             {
                 "term": term,
                 "groups": _rows(self.groups, term).drop("short").to_dicts(),
-                "tests": _rows(self.comparisons, term).to_dicts(),
+                "tests": _brief(_rows(self.comparisons, term)).to_dicts(),
                 "senses": _senses(self, term),
             }
             for term in terms
@@ -41,7 +41,7 @@ class ReportedDrift(Drift):
             "drift.html",
             {f"term{at}": _chart(self, term) for at, term in enumerate(terms)},
             findings=self.findings,
-            ranking=self.ranking.to_dicts(),
+            ranking=_brief(self.ranking).to_dicts(),
             sections=sections,
         )
         pages.save_page(page, path)
@@ -54,13 +54,17 @@ def drift(corpus: Source, **options: Any) -> ReportedDrift:
 
 def print_drift(found: Drift) -> None:
     if len(found.ranking) > 1:
-        _print_frame("Terms by change: D(a) - D(b), with its 95% interval", found.ranking)
+        _print_frame("Terms by change: D(a) - D(b), with its 95% interval", _brief(found.ranking))
     for term in _leading(found, _PRINTED_TERMS):
         _print_frame(f"{term!r} by slice", _rows(found.groups, term).drop("short"))
-        _print_frame("D(a) - D(b), with its 95% interval", _rows(found.comparisons, term))
+        _print_frame("D(a) - D(b), with its 95% interval", _brief(_rows(found.comparisons, term)))
         for title, contexts in _senses(found, term):
             say("", title, *(f"  {context}" for context in contexts))
     say("", *found.findings)
+
+
+def _brief(tests: pl.DataFrame) -> pl.DataFrame:
+    return tests.drop("shift_p", "changed", "moved", strict=False)
 
 
 def _leading(found: Drift, count: int) -> list[str]:
@@ -89,7 +93,7 @@ def _chart(found: Drift, term: str) -> charts.Figure:
     names, density = [escape(str(name)) for name in rows[by]], rows["density"]
     errors = {"array": (rows["high"] - density).to_list()}
     errors["arrayminus"] = (density - rows["low"]).to_list()
-    own = {"name": escape(term), "y": density.to_list(), "error_y": errors}
+    own: charts.Figure = {"name": escape(term), "y": density.to_list(), "error_y": errors}
     random = {"name": "Any word", "y": rows["random_density"].to_list()}
     lines = [{"color": charts._BLUE}, {"color": charts._GREY, "dash": "dot"}]
     traces = [

@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 import recsys as rs
+from recsys.analytics.shift import centre_shift
 from recsys.cli.main import main
+from recsys.density.sample import Sample
 
 TOPICS = {name: [f"{name}{at}" for at in range(20)] for name in ("money", "river", "food")}
 
@@ -69,6 +71,29 @@ def test_density_and_angles_match_brute_force(tmp_path, monkeypatch, term):
     assert found["mean_angle"] == pytest.approx(np.arccos(contexts).mean(), abs=1e-3)
     adjusted = np.mean(np.arccos(contexts) - np.arccos(documents))
     assert found["adjusted_angle"] == pytest.approx(adjusted, abs=1e-3)
+
+
+def test_a_replaced_sense_is_a_shift_at_equal_density(corpus):
+    swapped = corpus.with_columns(
+        pl.col("text").str.replace_many(["shore", "bank"], ["pier", "other"])
+    ).with_columns(
+        text=pl.when(pl.col("week") == "week 10")
+        .then(pl.col("text").str.replace("soup", "pier"))
+        .otherwise("text")
+    )
+    found = rs.drift(swapped, text="text", by="week", term=["bank", "pier"])
+    assert found.ranking.select("term", "moved").rows() == [("pier", True), ("bank", False)]
+    assert found.ranking["shift"][0] == pytest.approx(found.groups["density"][2:].sum(), abs=0.1)
+
+
+def test_the_shift_test_holds_its_level_with_unequal_sides_and_shared_documents():
+    rng, p_values = np.random.default_rng(0), []
+    for trial in range(200):
+        topics = rng.normal(size=(120, 8)) + 1
+        sides = [np.repeat(np.arange(20), 3), np.arange(10, 120)]
+        a, b = (Sample.of(topics[at] + rng.normal(size=(len(at), 8)), at) for at in sides)
+        p_values.append(centre_shift(a, b, 500, trial)[1])
+    assert 0.02 <= np.mean(np.less(p_values, 0.05)) <= 0.09
 
 
 def test_periods_clusters_and_chosen_comparisons(corpus):
