@@ -61,7 +61,10 @@ def planted(texts: pl.Series, seed: int) -> tuple[pl.DataFrame, list[str], list[
     others = [word for word in pool if word not in {*merged, *merged.values()}]
     after = pl.Series(rng.random(len(words)) < 0.5)
     changed = words.list.eval(pl.element().replace(merged)).list.join(" ")
-    frame = pl.DataFrame({"text": changed.zip_with(after, words.list.join(" ")), "after": after})
+    original = words.list.join(" ")
+    frame = pl.DataFrame(
+        {"text": changed.zip_with(after, original), "original": original, "after": after}
+    )
     return frame, list(merged.values()), rng.permutation(others)[:UNTOUCHED].tolist()
 
 
@@ -72,9 +75,15 @@ def detection(data: Path) -> None:
         for seed in range(SPLITS):
             frame, terms, untouched = planted(texts, seed)
             found = rs.drift(frame, text="text", term=terms + untouched, by="after").ranking
-            runs.append(found.with_row_index().with_columns(planted=pl.col("term").is_in(terms)))
-        for kind, wanted in (("planted", True), ("untouched", False)):
-            ranked = pl.concat(runs).filter(planted=wanted)
+            kind = pl.col("term").replace_strict(
+                dict.fromkeys(terms, "planted"), default="untouched"
+            )
+            runs.append(found.with_row_index().with_columns(kind=kind))
+            # A merge alters its neighbours' contexts too, so only this is a true null.
+            found = rs.drift(frame, text="original", term=untouched, by="after").ranking
+            runs.append(found.with_columns(kind=pl.lit("nothing merged")))
+        for kind in ("planted", "untouched", "nothing merged"):
+            ranked = pl.concat(runs, how="diagonal").filter(kind=kind)
             print_row(name, kind, len(ranked), *ranked.select(**FLAGS).sum().row(0))
 
 

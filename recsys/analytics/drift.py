@@ -120,7 +120,7 @@ def _ranked(comparisons: pl.DataFrame) -> pl.DataFrame:
         .sort(
             pl.when(changed).then(-pl.col("delta").abs()),
             pl.when(moved).then(-pl.col("shift")),
-            "p_value",
+            pl.min_horizontal("p_value", "shift_p"),
             nulls_last=True,
             maintain_order=True,
         )
