@@ -74,7 +74,7 @@ def drift(corpus: Source, **options: Any) -> Drift:
         groups=groups,
         comparisons=comparisons,
         ranking=ranking,
-        senses=pl.DataFrame(senses, ["term", "sense", "shares", "contexts"]),
+        senses=pl.DataFrame(senses, {"term": str, "sense": int, "shares": None, "contexts": None}),
     )
 
 

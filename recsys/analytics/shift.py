@@ -19,12 +19,16 @@ def centre_shift(a: Sample, b: Sample, flips: int, seed: int) -> tuple[float, fl
     assert a.labels is not None and b.labels is not None
     rng, labels = np.random.default_rng(seed), np.union1d(a.labels, b.labels)
     centre = (a.sums.sum(axis=0) + b.sums.sum(axis=0)) / (a.n + b.n)
-    parts = np.zeros((len(labels), len(centre)))
-    parts[np.searchsorted(labels, a.labels)] += (a.sums - a.sizes[:, None] * centre) / a.n
-    parts[np.searchsorted(labels, b.labels)] -= (b.sums - b.sizes[:, None] * centre) / b.n
+    parts, shares = np.zeros((len(labels), len(centre))), np.zeros(len(labels))
+    for side, sign, own in ((a, 1, a.labels), (b, -1, b.labels)):
+        rows = np.searchsorted(labels, own)
+        parts[rows] += sign * (side.sums - side.sizes[:, None] * centre) / side.n
+        shares[rows] += side.sizes / (a.n + b.n)
+    observed = np.square(parts.sum(axis=0)).sum()
+    # A large cluster pulls the centre toward itself, and would look less noisy than it is.
+    parts /= 1 - shares[:, None]
     lots = np.array_split(rng.permutation(len(parts)), min(len(parts), _MOST_LOTS))
     sums = np.array([parts[lot].sum(axis=0) for lot in lots])
-    observed = np.square(sums.sum(axis=0)).sum()
     larger = done = 0
     while done < flips and larger < _ENOUGH_LARGER:
         signs = rng.choice([-1.0, 1.0], (_BATCH, len(sums)))

@@ -64,7 +64,8 @@ def print_drift(found: Drift) -> None:
 
 
 def _brief(tests: pl.DataFrame) -> pl.DataFrame:
-    return tests.drop("shift_p", "changed", "moved", strict=False)
+    shown = tests.drop("shift_p", "changed", "moved", strict=False)
+    return shown.cast({"shift_adjusted": pl.Decimal(5, 4)})
 
 
 def _leading(found: Drift, count: int) -> list[str]:
@@ -72,7 +73,7 @@ def _leading(found: Drift, count: int) -> list[str]:
 
 
 def _rows(frame: pl.DataFrame, term: str) -> pl.DataFrame:
-    return frame.filter(pl.col("term") == term).drop("term") if len(frame) else frame
+    return frame.filter(pl.col("term") == term).drop("term")
 
 
 def _senses(found: Drift, term: str) -> list[tuple[str, list[str]]]:

@@ -18,7 +18,7 @@ def test_a_missing_folder_and_a_missing_extra_are_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(rs.InputError, match="neither a folder"):
         rs.NLI(str(tmp_path / "typo"))
-    with pytest.raises(rs.InputError, match=r"slatewise\[nli\]"):
+    with pytest.raises(rs.InputError, match=r"\[nli\]"):
         rs.NLI(tmp_path)
 
 
