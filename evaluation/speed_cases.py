@@ -172,6 +172,7 @@ def command_cases():
         ("breadth train.csv --embeddings space.parquet --out breadth.parquet", read[1:]),
         ("density train.csv --embeddings space.parquet --by user --out groups.parquet", read[1:]),
         ("diagnose space.parquet", ["space.parquet"]),
+        ("drift texts.csv --text text --term w70 --by period", ["texts.csv"]),
     ):
         words = line.split()
         yield f"slatewise {words[0]}" + " --tuned" * (words[1] == "--tuned"), line, files
