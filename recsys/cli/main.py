@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from recsys import __version__
 from recsys.base.errors import InputError
+from recsys.base.progress import printing
 
 COMMANDS = {
     "demo": "try it on MovieLens ratings, or on generated data",
@@ -49,11 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A title need not fit the terminal's encoding.
-    log, handler = logging.getLogger("recsys"), logging.StreamHandler()
-    log.setLevel(logging.WARNING if given.pop("quiet") else logging.INFO)
-    log.addHandler(handler)
     try:
-        command.execute(**given)
+        with printing(logging.WARNING if given.pop("quiet") else logging.INFO):
+            command.execute(**given)
     except BrokenPipeError:
         sys.stdout = None  # The reader has gone, as after `| head`; do not flush at exit.
     except (InputError, OSError) as error:
@@ -62,7 +61,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("slatewise: interrupted; earlier results are untouched", file=sys.stderr)
         return 130
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(logging.NOTSET)
     return 0

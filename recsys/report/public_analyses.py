@@ -7,6 +7,7 @@ from recsys.analytics.breadth import Breadth
 from recsys.analytics.breadth import breadth as measure_breadth
 from recsys.analytics.diagnosis import Diagnosis
 from recsys.analytics.diagnosis import diagnose as measure_health
+from recsys.base.progress import progress_shown
 from recsys.data.embedding_files import Vectors
 from recsys.data.loading import Lists
 from recsys.experiment.distributions import breadth_details, health_details
@@ -37,11 +38,13 @@ class ReportedDiagnosis(Diagnosis):
         pages.save_page(pages.health_page(pages.as_stored(health_details(self))), path)
 
 
+@progress_shown()
 def breadth(events: Lists, embeddings: Vectors | None = None, **options: Any) -> ReportedBreadth:
     """`interest_breadth` with its summary, and the comparisons that `options` ask for."""
     return extended(measure_breadth(events, embeddings, **options), ReportedBreadth)
 
 
+@progress_shown()
 def diagnose(embeddings: Vectors, **options: Any) -> ReportedDiagnosis:
     """Check a space by its items' nearest neighbours; `options` are those of `DiagnosisOptions`."""
     return extended(measure_health(embeddings, **options), ReportedDiagnosis)

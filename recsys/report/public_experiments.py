@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys.base.errors import InputError
+from recsys.base.progress import progress_shown
 from recsys.experiment import run as running
 from recsys.experiment import tune as tuning
 from recsys.experiment.result import Result
@@ -41,6 +42,7 @@ class ReportedResult(Result):
         )
 
 
+@progress_shown()
 def run(config: str | Path | None = None, /, **settings: Any) -> ReportedResult:
     """Split, fit ALS, tune the re-rankers on validation, score the test part once, and refit.
 
@@ -50,6 +52,7 @@ def run(config: str | Path | None = None, /, **settings: Any) -> ReportedResult:
     return extended(running.run(config, pages.draw_run, **settings), ReportedResult)
 
 
+@progress_shown()
 def tune(
     candidates: Any = None, *, config: str | Path | None = None, **settings: Any
 ) -> ReportedResult:
