@@ -23,6 +23,7 @@ from .embed.text.sif import USIF as USIF
 from .embed.text.sources import load_words as load_words
 from .embed.text.words import Words as Words
 from .experiment.apply import rerank_file as rerank_file
+from .experiment.comparison import compare_runs as compare_runs
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
