@@ -1,0 +1,111 @@
+"""The guides' code blocks, run in order on small generated files."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from recsys.cli.main import main
+from recsys.experiment import run, tune
+from recsys.experiment.config import load_config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@pytest.fixture(autouse=True)
+def small_budgets(tmp_path, monkeypatch, quick):
+    def quickly(kind, path, **settings):
+        cuts = {key: quick[key] for key in ("als", "als_trials", "pool", "method", "trials")}
+        cuts = {key: value for key, value in cuts.items() if key in kind.model_fields}
+        return load_config(kind, path, **cuts | settings)
+
+    for module in (run, tune):
+        monkeypatch.setattr(module, "load_config", quickly)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("mine", None)
+
+
+def follow(guide):
+    """Returns the Python blocks' names. A block that starts with `# NAME.py` is also saved."""
+    names = {"__name__": "guide"}
+    text = (DOCS / f"guide-{guide}.md").read_text(encoding="utf-8")
+    for language, code in re.findall(r"```(\w*)\n(.*?)```", text, re.DOTALL):
+        if language == "sh":
+            for line in code.replace("\\\n", "").splitlines():
+                program, *arguments = shlex.split(line)
+                assert (program, main(arguments)) == ("slatewise", 0), line
+        else:
+            if file := re.match(r"# (\w+\.py)\n", code):
+                Path(file[1]).write_text(code, encoding="utf-8")
+            exec(code, names)
+    return names
+
+
+def write_model(folder, events, items, seed):
+    """A stand-in model, which scores items by their nearness to the user's."""
+    folder.mkdir(exist_ok=True)
+    vectors = np.random.default_rng(seed).normal(size=(items, 8))
+    vectors[:, :6] += 2 * np.eye(6)[np.arange(items) % 6]
+    tastes = np.zeros((events["user"].max() + 1, 8))
+    np.add.at(tastes, events["user"].to_numpy(), vectors[events["item"].to_numpy()])
+    scores = tastes @ vectors.T
+    user, item = np.indices(scores.shape).reshape(2, -1)
+    candidates = pl.DataFrame({"user": user, "item": item, "score": scores.ravel()})
+    candidates.write_parquet(folder / "candidates.parquet")
+    events.write_parquet(folder / "events.parquet")
+    np.save(folder / "items.npy", vectors)
+    return candidates
+
+
+def test_own_model(log):
+    early = pl.col("timestamp") < pl.col("timestamp").quantile(0.7)
+    write_model(Path(), log.filter(early), 150, seed=0)
+    log.filter(~early).write_parquet("held_out.parquet")
+    candidates = write_model(Path("tonight"), log, 170, seed=1)
+    pl.DataFrame({"item": range(170), "brand": np.arange(170) % 12}).write_csv("items.csv")
+
+    handle = follow("own-model")["handle"]
+
+    slates = pl.read_parquet("slates.parquet")
+    assert slates.group_by("user", pl.col("item") % 12).len()["len"].max() == 2
+    assert slates["item"].max() >= 150
+    assert slates.join(log, on=["user", "item"]).is_empty()
+    for user in range(10):
+        pool, past = candidates.filter(user=user), log.filter(user=user).sort("timestamp")
+        alone = handle(pool["item"], pool["score"], past["item"])
+        assert alone == slates.filter(user=user)["item"].to_list()
+
+
+def test_analyst(log):
+    log.select(
+        CustomerID=pl.when(pl.col("user") > 0).then(pl.col("user") + 12_000.0),
+        StockCode=pl.format("{}A", "item"),
+        Quantity=1,
+        InvoiceDate=pl.from_epoch("timestamp"),
+        Country=pl.Series(["Germany", "France", "Spain"]).gather(log["user"] % 3),
+    ).write_csv("orders.csv")
+
+    names = follow("analyst")
+
+    assert 0 < len(names["narrow"]) <= 21
+    assert (len(names["found"].cohorts), len(names["found"].windows)) == (3, 4)
+    assert len(pl.read_csv("customers.csv")) == 199
+
+
+def test_own_reranker(log):
+    for shift, file in enumerate(("ratings.csv", "user_artists.dat", "orders.csv")):
+        log[shift * 100 :].write_csv(file)
+
+    names = follow("own-reranker")
+
+    assert names["table"].filter(method="fading")["p_holm"].count() == 3 * 2
+    assert "fading" in Path("results/summary.json").read_text(encoding="utf-8")
+    contract = names["TestFading"]()
+    for check in (name for name in dir(contract) if name.startswith("test_")):
+        getattr(contract, check)()
