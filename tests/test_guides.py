@@ -63,15 +63,16 @@ def write_model(folder, events, items, seed):
     return candidates
 
 
-def test_own_model(log):
+def test_own_model(log, capsys):
     early = pl.col("timestamp") < pl.col("timestamp").quantile(0.7)
-    write_model(Path(), log.filter(early), 150, seed=0)
+    write_model(Path(), log.filter(early, pl.col("user") < 180), 150, seed=0)
     log.filter(~early).write_parquet("held_out.parquet")
     candidates = write_model(Path("tonight"), log, 170, seed=1)
     pl.DataFrame({"item": range(170), "brand": np.arange(170) % 12}).write_csv("items.csv")
 
     handle = follow("own-model")["handle"]
 
+    assert "Test users with no candidates score 0" in capsys.readouterr().out
     slates = pl.read_parquet("slates.parquet")
     assert slates.group_by("user", pl.col("item") % 12).len()["len"].max() == 2
     assert slates["item"].max() >= 150

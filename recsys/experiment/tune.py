@@ -72,6 +72,7 @@ def tune(
     facts = {
         "split": {"protocol": "users", "reason": reason},
         "held_out_already_seen": len(truth.items) - len(new.items),
+        "without_candidates": int((test.plain.candidates.lengths == 0).sum()),
     }
     result = Result.score(tuning, test, plan, Content(everyone.catalogue), facts)
     result = replace(

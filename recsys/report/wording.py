@@ -116,6 +116,8 @@ def protocol(summary: Summary) -> list[str]:
         lines.append(f"Test users with {lacking} are not scored: {new_users:,}.")
     if repeats := summary.get("held_out_already_seen"):
         lines.append(f"Held-out items that the user had already seen do not count: {repeats:,}.")
+    if unserved := summary.get("without_candidates"):
+        lines.append(f"Test users with no candidates score 0 in every row: {unserved:,}.")
     if "als" in summary:
         lines.append(f"Base: ALS with {setting(summary['als']['settings'])}.")
     if text := summary.get("text"):

@@ -46,7 +46,8 @@ def load_tuned(path: Path, method: str | type[Method] | None) -> Tuned:
     name = stored["method"]
     if method is None and not (stored["built_in"] and name in METHODS):
         raise InputError(
-            f"{path} holds a re-ranker of your own, {name}; give --method FILE.py:Name"
+            f"{path} holds a re-ranker of your own, {name}; give --method FILE.py:Name, "
+            "or its class as method="
         )
     kind = find_method(method or name)
     if method_name(kind) != name:
