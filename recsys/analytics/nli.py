@@ -8,7 +8,7 @@ import numpy as np
 
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
-from recsys.embed.text.extras import import_extra
+from recsys.base.extras import import_extra
 from recsys.embed.text.sources import _is_hub_name
 
 DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
