@@ -17,7 +17,9 @@ def recommend(factors: Factors, history: ItemLists, users: Ids, n: int) -> ItemL
     informed = history.count(history.item_counts[history.items] > 1) > 0
     cold = (rows < 0) | ~informed[rows]
     best = BestUnseen(history, users, n)
-    best.by_product(factors.users[rows] * ~cold[:, None], factors.items)
+    queries = factors.users[rows]
+    queries[cold] = 0
+    best.by_product(queries, factors.items)
     best.by_popularity(cold | (best.found == 0))
     return best.lists()
 

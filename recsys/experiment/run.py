@@ -47,6 +47,7 @@ def run(config: str | Path | None = None, draw: Draw | None = None, /, **setting
     }
     del split
     als, tried = tune_als(history, truth, options.k, options.als, options.als_trials, options.seed)
+    log.info("Fitting ALS with %s.", als)
     facts["als"] = {"settings": als.model_dump(), "tried": tried}
     model = Model(als, content, options, plan.rules)
     truth = truth.sample(options.tuning_users, options.seed)
