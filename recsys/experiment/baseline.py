@@ -21,6 +21,8 @@ _MOVES = (
     {"alpha": 2.0},
 )
 _FACTORS = range(16, 257)
+# Scoring every item for every user grows with the factors, and so does the memory of a run.
+_LARGE_PRODUCT, _FACTORS_WHEN_LARGE = 2e10, range(16, 129)
 _MOST_EVENTS, _MOST_USERS = 2_000_000, 10_000
 
 
@@ -32,11 +34,12 @@ def tune_als(
     moves = [move for move in _MOVES if not set(move) & set(fixed)]
     if trials == 1 or not moves:
         return start, []
+    large = len(history) * len(history.item_ids) > _LARGE_PRODUCT
     history = history.sample(len(history) * _MOST_EVENTS // len(history.items), seed)
     truth = truth.among(history.user_ids).sample(_MOST_USERS, seed)
     reference = Reference(truth.user_ids, k, len(history.item_ids), truth)
     scores: dict[ALS, float] = {}
-    proposals = _climb(start, moves, scores)
+    proposals = _climb(start, moves, scores, _FACTORS_WHEN_LARGE if large else _FACTORS)
     for _, als in zip(track(range(trials), "Tuning ALS on validation."), proposals, strict=False):
         slates = recommend(als.fit(history, seed), history, truth.user_ids, k)
         scores[als] = float(np.nan_to_num(average(ndcg.compute(Showing(reference, slates)))))
@@ -45,7 +48,7 @@ def tune_als(
 
 
 def _climb(
-    best: ALS, moves: list[dict[str, float]], scores: dict[ALS, float]
+    best: ALS, moves: list[dict[str, float]], scores: dict[ALS, float], factors: range
 ) -> Generator[ALS, None, None]:
     """Try the moves in turn, each first in the direction that last helped; then shorter ones."""
     yield best
@@ -54,7 +57,7 @@ def _climb(
         origin = best
         for at, move in enumerate(moves):
             for sign in (signs[at], -signs[at]):
-                step = _moved(best, move, sign * length)
+                step = _moved(best, move, sign * length, factors)
                 if step is not None and step not in scores:
                     yield step
                 if step is not None and scores[step] > scores[best]:
@@ -63,12 +66,12 @@ def _climb(
         length /= 2 if best == origin else 1
 
 
-def _moved(als: ALS, move: dict[str, float], power: float) -> ALS | None:
+def _moved(als: ALS, move: dict[str, float], power: float, factors: range) -> ALS | None:
     fields: dict[str, Any] = {
         key: float(f"{getattr(als, key) * by**power:.3g}") for key, by in move.items()
     }
     if "factors" in fields:
         fields["factors"] = 8 * round(fields["factors"] / 8)
-        if fields["factors"] not in _FACTORS:
+        if fields["factors"] not in factors:
             return None
     return ALS(**als.model_dump() | fields)
