@@ -1,9 +1,9 @@
 """Loading a user's own re-ranker or metric, named as `mine.py:Name`."""
 
 import hashlib
-import importlib.util
 import sys
 from pathlib import Path
+from types import ModuleType
 
 from recsys.base.errors import InputError
 
@@ -24,12 +24,11 @@ def load_plugin(name: str) -> object:
     digest = hashlib.sha256(bytes(file.resolve()) + file.read_bytes()).hexdigest()
     module_name = MODULE_PREFIX + digest[:12]
     if module_name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(module_name, file.resolve())
-        assert spec is not None
-        assert spec.loader is not None
-        module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        module = sys.modules[module_name] = ModuleType(module_name)
+        module.__file__ = str(file.resolve())
         try:
-            spec.loader.exec_module(module)
+            # Not imported: a .pyc misses an edit that keeps the size and is made within a second.
+            exec(compile(file.read_bytes(), module.__file__, "exec"), vars(module))
         except BaseException:
             del sys.modules[module_name]
             raise
