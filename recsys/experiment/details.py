@@ -52,7 +52,7 @@ def details_of(result: "Result") -> dict[str, Any]:
 
 
 def _trade_off(tuning: Tuning) -> dict[str, Any]:
-    """Each trial's change from the base on validation, and each method's front on any two axes."""
+    """Each trial's change from the origin on validation, and each method's front on two axes."""
     import moocore
 
     metrics = {metric.name: metric for metric in tuning.goal.metrics}
@@ -80,6 +80,7 @@ def _trade_off(tuning: Tuning) -> dict[str, Any]:
     winner = tuning.best()
     return {
         "metrics": names,
+        "origin": tuning.against,
         "methods": methods,
         "shown": sum(len(method["fields"]) for method in methods.values()),
         "chosen": winner and {name: winner.means[name] / tuning.base[name] - 1 for name in names},

@@ -1,6 +1,6 @@
 """The end of an experiment: the chosen setting, scored once on users or events it never saw."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from recsys.experiment.stage import TOP_K, Stage
 from recsys.experiment.tuning import Tuning
 from recsys.metrics.evaluate import evaluation_of
 from recsys.metrics.evaluation import Evaluation
+from recsys.metrics.paired import Comparison
 from recsys.metrics.registry import available_metrics
 from recsys.rerank.tuned import Tuned
 
@@ -85,6 +86,7 @@ class Result:
             "summary",
             **self.evaluation.to_dict(),
             chosen=chosen,
+            against_rules=self._against_rules(),
             settings={method: best and best.fields for method, best in bests.items()},
             goal={
                 "maximize": goal.maximize,
@@ -103,3 +105,10 @@ class Result:
             density=self.test.mean_densities(),
             **self.facts,
         )
+
+    def _against_rules(self) -> dict[str, Any] | None:
+        """The tuned slates' changes from the `rules` row, if the floors were kept against that."""
+        if self.tuning.against != "rules":
+            return None
+        tuned, ruled = (self.evaluation.values[system] for system in ("tuned", "rules"))
+        return {name: asdict(Comparison.of(tuned[name], ruled[name])) for name in tuned}

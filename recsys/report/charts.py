@@ -73,10 +73,11 @@ def trade_off(details: Summary, x: str, y: str) -> Figure:
             | {"text": [_hover(fields) for fields in tried["fields"]]}
             | {"hovertemplate": "%{x:+.1%}, %{y:+.1%}<br>%{text}"},
         ]
-    traces.append(_landmark("Base", 0, 0, "diamond", _INK))
+    traces.append(_landmark(found["origin"].capitalize(), 0, 0, "diamond", _INK))
     if chosen := found["chosen"]:
         traces.append(_landmark("Chosen", chosen[x], chosen[y], "star", "#ffd23e"))
-    return _figure(traces, _change_axis(x), _change_axis(y), height=460)
+    across, up = (_change_axis(name, found["origin"]) for name in (x, y))
+    return _figure(traces, across, up, height=460)
 
 
 def _hover(fields: dict[str, float]) -> str:
@@ -93,8 +94,8 @@ def _landmark(name: str, x: float, y: float, symbol: str, colour: str) -> Figure
     )
 
 
-def _change_axis(metric: str) -> Figure:
-    title = f"{escape(wording.heading(metric))}, change from the base"
+def _change_axis(metric: str, origin: str = "base") -> Figure:
+    title = f"{escape(wording.heading(metric))}, change from {wording.ORIGINS[origin]}"
     return {"title": title, "tickformat": "+.1~%", "zeroline": True, "zerolinecolor": _GREY}
 
 

@@ -29,10 +29,10 @@ def decide(summary: Summary) -> Decision:
     if (chosen := summary["chosen"]) is None:
         answer = " ".join(wording.verdict(summary))
         return Decision("mixed", "Keep the current ranking", answer, _context(summary))
-    goal, changes = summary["goal"], summary["comparisons"]["tuned"]
+    goal, changes = summary["goal"], wording.judged_changes(summary)
     names = list(dict.fromkeys(["ild", "ndcg", "coverage", *goal["maximize"], *goal["floors"]]))
     moved = {name: direction(changes[name], name in goal["lower_is_better"]) for name in names}
-    floors = {name: _floor(summary, name) for name in goal["floors"]}
+    floors = {name: _floor(summary, name) for name, floor in goal["floors"].items() if floor}
     if broken := [name for name, state in floors.items() if state == "broken"]:
         tone, headline = "bad", f"Do not ship yet: {_listed(broken)} fell too far on test"
     elif not any(moved[name] == "better" for name in goal["maximize"]):
@@ -54,9 +54,10 @@ def decide(summary: Summary) -> Decision:
         for verb, kind in (("improved", "better"), ("worsened", "worse"))
         if effects(kind)
     ]
+    against = ", against the top k under your rules," * (goal["against"] == "rules")
     answer = (
         f"Tuning chose the {chosen['method']} re-ranker. On {summary['users']['scored']:,} test "
-        f"users it {', and '.join(parts) or 'made no clear difference'}"
+        f"users{against} it {', and '.join(parts) or 'made no clear difference'}"
     )
     if parts and (unclear := effects("unclear")):
         answer += f"; the change in {joined(unclear)} is within noise"
@@ -64,7 +65,7 @@ def decide(summary: Summary) -> Decision:
 
 
 def _floor(summary: Summary, name: str) -> str:
-    found, floor = summary["comparisons"]["tuned"][name], summary["goal"]["floors"][name]
+    found, floor = wording.judged_changes(summary)[name], summary["goal"]["floors"][name]
     ends = [found[end] if is_known(found[end]) else found["change"] for end in ("low", "high")]
     if not is_known(ends[0]):
         return "unsure"
@@ -76,7 +77,7 @@ def _floor(summary: Summary, name: str) -> str:
 
 
 def _risk(summary: Summary, unsure: list[str]) -> str:
-    low = summary["comparisons"]["tuned"][unsure[0]]["low"]
+    low = wording.judged_changes(summary)[unsure[0]]["low"]
     falls = is_known(low) and low < 0 and unsure[0] not in summary["goal"]["lower_is_better"]
     size = f" (possibly {percent(low)})" if len(unsure) == 1 and falls else ""
     return f"some risk to {_listed(unsure)}{size}"

@@ -19,6 +19,7 @@ _ROLES = {
     "rules": "base with your rules",
     "gain": "learned gain alone",
 }
+ORIGINS = {"base": "the base", "rules": "the ruled base"}
 _THIRDS = {"breadth": "interests", "activity": "users"}
 
 
@@ -62,10 +63,9 @@ def verdict(summary: Summary) -> list[str]:
     """What was chosen, what it gained and cost on test, and how sure that is."""
     goal, chosen = summary["goal"], summary["chosen"]
     if chosen is None:
-        floors = ", ".join(_promise(name, floor) for name, floor in goal["floors"].items())
         return [
-            f"No setting beat the base on validation while keeping {floors}, so the result is the "
-            f"base itself{', under your rules' * ('rules' in summary['systems'])}."
+            f"No setting beat {ORIGINS[goal['against']]} on validation{_keeping(goal)}, so the "
+            f"result is the base itself{', under your rules' * ('rules' in summary['systems'])}."
         ]
     changes = summary["comparisons"]["tuned"]
     shown = dict.fromkeys(["ild", "ndcg", "coverage", *goal["maximize"]])
@@ -77,21 +77,40 @@ def verdict(summary: Summary) -> list[str]:
     ]
 
 
-def _promise(metric: str, floor: float) -> str:
+def judged_changes(summary: Summary) -> Summary:
+    """The tuned slates' changes on test, from the system that the floors were kept against."""
+    changes: Summary = summary["against_rules"] or summary["comparisons"]["tuned"]
+    return changes
+
+
+def _keeping(goal: Summary) -> str:
+    by_floor: dict[float, list[str]] = {}
+    for name, floor in goal["floors"].items():
+        by_floor.setdefault(floor, []).append(label(name))
+    promises = [
+        _promise(joined(names), floor, goal["against"])
+        for floor, names in by_floor.items()
+        if floor
+    ]
+    return f" while keeping {'; '.join(promises)}" if promises else ""
+
+
+def _promise(metrics: str, floor: float, against: str) -> str:
     share = f"{100 * floor:.4g}% of" if round(floor, 6) != 1 else "more than"
-    return f"{share} the base's {label(metric)}"
+    return f"{share} {ORIGINS[against]}'s {metrics}"
 
 
 def floor_notes(summary: Summary) -> list[str]:
-    changes, chosen, notes = summary["comparisons"]["tuned"], summary["chosen"], []
-    if summary["goal"]["against"] == "rules":
-        return [
-            "Your rules alone break an accuracy floor, so the floors were kept against the top k "
-            "under those rules (the 'rules' row), not against the base."
-        ]
+    changes, chosen, notes = judged_changes(summary), summary["chosen"], []
+    if (against := summary["goal"]["against"]) == "rules":
+        cost = percent(summary["comparisons"]["rules"]["ndcg"]["change"])
+        notes.append(
+            f"Your rules alone break an accuracy floor, and change NDCG by {cost} on test. So the "
+            "floors were kept against the ruled base: the top k under your rules (row 'rules')."
+        )
     for name, floor in summary["goal"]["floors"].items():
-        found, promise = changes[name], _promise(name, floor)
-        if name in summary["goal"]["lower_is_better"]:
+        found, promise = changes[name], _promise(label(name), floor, against)
+        if not floor or name in summary["goal"]["lower_is_better"]:
             continue
         if name in chosen["uncertified"]:
             error = chosen["validation"][name]["error"]
@@ -131,13 +150,9 @@ def protocol(summary: Summary) -> list[str]:
 
 def aim(summary: Summary) -> str:
     goal = summary["goal"]
-    by_floor: dict[float, list[str]] = {}
-    for name, floor in goal["floors"].items():
-        by_floor.setdefault(floor, []).append(label(name))
-    floors = "; ".join(_promise(joined(names), floor) for floor, names in by_floor.items() if floor)
     return (
         f"Goal: the best {joined([label(name) for name in goal['maximize']])}"
-        f"{f', keeping {floors}' if floors else ''}. The choice among {summary['trials']:,} "
+        f"{_keeping(goal)}. The choice among {summary['trials']:,} "
         "settings was made on validation data alone."
     )
 
