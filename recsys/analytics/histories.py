@@ -13,7 +13,7 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.base.scale import ClusterOptions
 from recsys.base.settings import Input, Settings
-from recsys.data.catalogue import Catalogue
+from recsys.data.catalogue import Catalogue, commonest_per
 from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
@@ -121,8 +121,7 @@ class Histories:
         if self.options.users is not None:
             table = read_table(self.options.users, [USER, Column(by, "id")], self.options).frame
         assert table is not None
-        commonest = pl.col(by).drop_nulls().mode().sort().first()
-        named = table.drop_nulls("user").group_by("user").agg(commonest)
+        named = commonest_per("user", table.select("user", by))
         rows = pl.Series(Ids(named["user"]).locate(self.lists.user_ids)).replace(-1, None)
         if not (cohorts := named[by].gather(rows)).count():
             raise InputError(f"no user of the events has a {by!r}; check that the user ids match")

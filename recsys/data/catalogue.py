@@ -43,10 +43,7 @@ class Catalogue:
         table = read_table(source, [ITEM, *wanted.values()], options)
         if unnamed := table.frame["item"].null_count():
             log.warning("%s: %d rows without an item id are left out.", table.name, unnamed)
-        frame = table.frame.drop_nulls("item")
-        if frame["item"].n_unique() < len(frame):
-            commonest = pl.exclude("item").drop_nulls().mode().sort().first()
-            frame = frame.group_by("item", maintain_order=True).agg(commonest)
+        frame = commonest_per("item", table.frame)
         if frame.is_empty():
             raise InputError(f"{table.name} has no items")
         return cls(Ids(frame["item"]), frame)
@@ -98,6 +95,15 @@ class Catalogue:
         )
         mix /= np.maximum(mix.sum(axis=1, keepdims=True), np.float32(1e-30))
         return mix
+
+
+def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
+    """A row for each id in the column `key`, with each column's commonest value; ties go low."""
+    frame = frame.drop_nulls(key)
+    if frame[key].n_unique() == len(frame):
+        return frame
+    commonest = pl.exclude(key).drop_nulls().mode().sort().first()
+    return frame.group_by(key, maintain_order=True).agg(commonest)
 
 
 def load_catalogue(

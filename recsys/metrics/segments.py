@@ -1,10 +1,10 @@
 """Groups of users to report on separately."""
 
 import numpy as np
-import polars as pl
 
 from recsys.base.arrays import Doubles, Offsets
 from recsys.base.errors import InputError
+from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
 from recsys.data.tables.columns import USER, Column
 from recsys.data.tables.options import ReadOptions
@@ -29,7 +29,7 @@ def segment_users(
         return _thirds(reference.own_history.lengths.astype(float), ("light", "regular", "heavy"))
     table = read_segments(by, users, options)
     # A user with several rows, as in a log of orders, gets their commonest value.
-    frame = table.frame.drop_nulls().group_by("user").agg(pl.col(by).mode().sort().first())
+    frame = commonest_per("user", table.frame.drop_nulls())
     rows = Ids(frame["user"]).locate(reference.users)
     if (rows < 0).all():
         raise InputError(f"no user of {table.name} is among those scored")
