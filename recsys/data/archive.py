@@ -1,4 +1,4 @@
-"""Several tables and some JSON as one file, so that they are stored together or not at all."""
+"""Tables and some JSON as one file, so that they are stored together or not at all."""
 
 import io
 import json
@@ -12,8 +12,22 @@ from recsys.base.errors import InputError
 from recsys.data.formats import check_format, stamped, to_json
 from recsys.data.tables.write import whole_file
 
-_INDEX = "index.json"
+_INDEX, _METADATA_KEY = "index.json", "slatewise"
 Tables = dict[str, pl.DataFrame]
+
+
+def write_stamped_table(path: str | Path, kind: str, frame: pl.DataFrame, **content: Any) -> None:
+    """One table as plain Parquet, with the JSON in its metadata."""
+    metadata = {_METADATA_KEY: json.dumps(stamped(kind, **content))}
+    with whole_file(path) as temporary:
+        frame.write_parquet(temporary, metadata=metadata, row_group_size=16_384)
+
+
+def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:
+    """The JSON of such a table; None for Parquet that another program wrote."""
+    with path.open("rb") as file:
+        stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
+    return None if stamp is None else check_format(json.loads(stamp), kind, path)
 
 
 def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables) -> None:

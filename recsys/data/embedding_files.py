@@ -1,6 +1,5 @@
 """Embeddings on disk: Parquet with `item` and `vector`, other tables, `.npy` and `.npz`."""
 
-import json
 import os
 import zipfile
 from pathlib import Path
@@ -9,15 +8,14 @@ import numpy as np
 import polars as pl
 
 from recsys.base.errors import InputError
+from recsys.data.archive import read_table_stamp, write_stamped_table
 from recsys.data.embeddings import Embeddings
-from recsys.data.formats import check_format, stamped
 from recsys.data.provenance import Provenance
 from recsys.data.tables.columns import ITEM, VECTOR
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, read_table
-from recsys.data.tables.write import check_output, whole_file, write_table
+from recsys.data.tables.write import check_output, write_table
 
-_METADATA_KEY = "slatewise"
 _KIND = "embeddings"
 
 Vectors = Embeddings | np.ndarray | Source
@@ -42,22 +40,17 @@ def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = No
     """Only Parquet has room for the provenance."""
     check_output(path)
     frame = space.to_frame() if titles is None else space.to_frame().with_columns(title=titles)
-    if path.suffix.lower() != ".parquet":
+    if path.suffix.lower() == ".parquet":
+        write_stamped_table(path, _KIND, frame, provenance=space.provenance.model_dump())
+    else:
         write_table(frame, path)
-        return
-    stamp = json.dumps(stamped(_KIND, provenance=space.provenance.model_dump()))
-    with whole_file(path) as temporary:
-        frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp}, row_group_size=16_384)
 
 
 def stored_provenance(path: Path | None) -> Provenance | None:
     if path is None or path.suffix.lower() != ".parquet" or not path.is_file():
         return None
-    with path.open("rb") as file:
-        stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
-    if stamp is None:
-        return None
-    return Provenance(**check_format(json.loads(stamp), _KIND, path)["provenance"])
+    stamp = read_table_stamp(path, _KIND)
+    return None if stamp is None else Provenance(**stamp["provenance"])
 
 
 def _load_numpy(path: Path) -> Embeddings:

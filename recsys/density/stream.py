@@ -11,15 +11,14 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Indices, Offsets, plain
 from recsys.base.errors import InputError
+from recsys.data.archive import read_table_stamp, write_stamped_table
 from recsys.data.embeddings import Embeddings
-from recsys.data.formats import check_format, stamped
 from recsys.data.ids import Ids, as_series
 from recsys.data.provenance import Provenance
-from recsys.data.tables.write import whole_file
 from recsys.density.intervals import SHORT
 from recsys.density.statistic import pair_means
 
-_KIND, _METADATA_KEY = "density-state", "slatewise"
+_KIND = "density-state"
 _SHARP_SHARE, _FALSE_ALARMS = 0.1, 0.001
 
 
@@ -122,23 +121,20 @@ class DensityStream:
     def save(self, path: str | Path) -> None:
         """As Parquet, with the provenance."""
         provenance = self.provenance and self.provenance.model_dump()
-        stamp = json.dumps(stamped(_KIND, provenance=provenance))
         frame = pl.DataFrame({"group": self.ids.values, "n": self.n})
-        with whole_file(path) as temporary:
-            frame = frame.with_columns(sum=self.sums) if len(frame) else frame
-            frame.write_parquet(temporary, metadata={_METADATA_KEY: stamp})
+        frame = frame.with_columns(sum=self.sums) if len(frame) else frame
+        write_stamped_table(path, _KIND, frame, provenance=provenance)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path).expanduser()
         try:
-            content = path.read_bytes()
-            stamp = json.loads(pl.read_parquet_metadata(content).get(_METADATA_KEY, "null"))
-            provenance = check_format(stamp, _KIND, path)["provenance"]
-            frame = pl.read_parquet(content)
+            stamp, frame = read_table_stamp(path, _KIND), pl.read_parquet(path.read_bytes())
         except (pl.exceptions.PolarsError, json.JSONDecodeError):
-            raise InputError(f"{path} is damaged, or is not a slatewise {_KIND} file") from None
-        stream = cls(provenance and Provenance(**provenance))
+            stamp = None
+        if stamp is None:
+            raise InputError(f"{path} is damaged, or is not a slatewise {_KIND} file")
+        stream = cls(stamp["provenance"] and Provenance(**stamp["provenance"]))
         if len(frame):
             stream.ids, stream.n = Ids(frame["group"]), plain(frame["n"], np.int64)
             stream.sums = plain(frame["sum"].to_numpy(), np.float64)
