@@ -37,15 +37,17 @@ class Breadth(Analysis):
     long_tables: ClassVar[tuple[str, ...]] = ("users", "user_windows")
 
 
-def interest_breadth(history: Lists, space: Vectors | None = None, **options: Any) -> pl.DataFrame:
+def interest_breadth(
+    history: Lists, embeddings: Vectors | None = None, **options: Any
+) -> pl.DataFrame:
     """A row for each user: `n`, `density` from `low` to `high`, `shrunk`, `percentile` and more.
 
-    High density is narrow interest. `history` is lists, or events as a frame or file. Without a
-    `space`, ALS is fitted. `options` are those of `BreadthOptions`; with `window`, there is a row
-    for each user and window.
+    High density is narrow interest. `history` is lists, or events as a frame or file. Without
+    `embeddings`, ALS is fitted. `options` are those of `BreadthOptions`; with `window`, there is a
+    row for each user and window.
     """
     settings = BreadthOptions(**options)
-    measurement = Measurement.load(history, space, settings)
+    measurement = Measurement.load(history, embeddings, settings)
     return measurement.user_windows(settings.window) if settings.window else measurement.users()
 
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from recsys.analytics.results import check_free
 from recsys.base.arrays import Floats, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.base.settings import Input, Settings
+from recsys.base.settings import Input, Names, Settings
 from recsys.data.embedding_files import Vectors, load_embeddings, stored_provenance
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
@@ -27,7 +27,7 @@ from recsys.density.sample import Sample
 
 
 class _Questions(Settings):
-    by: tuple[str, ...] = Field(min_length=1)
+    by: Names = Field(min_length=1)
     """The columns whose values make a group."""
     embeddings: Input = None
     """Vectors by item id, for a table that has an item column in place of vectors."""
@@ -51,11 +51,6 @@ class _Questions(Settings):
     """The encoder's name, if the file does not record it. A --state refuses any other."""
     seed: int = Field(0, ge=0)
     """For permutations and sampling."""
-
-    @field_validator("by", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        return (value,) if isinstance(value, str) else value
 
 
 class GroupOptions(ReadOptions, _Questions):

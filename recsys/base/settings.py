@@ -19,6 +19,8 @@ Input = Annotated[Any, _INPUT]
 """A file to read or, from Python, the data itself."""
 as_tuple = BeforeValidator(lambda value: value if _is_many(value) else (value,))
 Names = Annotated[tuple[str, ...], as_tuple]
+Choices = Annotated[tuple[Any, ...], as_tuple]
+"""Names or, from Python, the things themselves."""
 Share = Annotated[float, Field(ge=0, le=1)]
 SlateLength = Annotated[int, Field(ge=1, le=MAX_K)]
 

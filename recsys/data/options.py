@@ -1,8 +1,12 @@
 """Settings that say what a log of events means."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from recsys.data.tables.options import ReadOptions
+
+Protocol = Literal["auto", "global-time", "user-time", "random", "leave-last-out"]
 
 
 class EventOptions(ReadOptions):

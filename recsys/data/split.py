@@ -1,7 +1,6 @@
 """Cutting events into train, validation and test."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 from recsys.base.errors import InputError
 from recsys.data.events import Events
 from recsys.data.lists import ItemLists
+from recsys.data.options import Protocol
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
-Protocol = Literal["auto", "global-time", "user-time", "random", "leave-last-out"]
 Parts = NDArray[np.int8]
 
 _CUTS = (0.64, 0.80)

@@ -10,14 +10,11 @@ from recsys.base.errors import InputError
 from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.plugins import plugin_file
 from recsys.base.scale import ClusterOptions, StreamOptions
-from recsys.base.settings import Input, Settings, Share, SlateLength, as_tuple
-from recsys.data.options import EventOptions
+from recsys.base.settings import Choices, Input, Settings, Share, SlateLength
+from recsys.data.options import EventOptions, Protocol
 from recsys.embed.text.options import TextOptions
 from recsys.metrics.options import MetricOptions
 from recsys.rerank.options import RuleOptions
-
-# Names or, from Python, the classes and metrics themselves.
-Choices = Annotated[tuple[Any, ...], as_tuple]
 
 
 class TuningOptions(ClusterOptions):
@@ -61,7 +58,7 @@ class _RunInputs(Settings):
     """Your own validation events; needs --test."""
     test: Input = None
     """Your own test events; --events is then the part before them."""
-    protocol: Literal["auto", "global-time", "user-time", "random", "leave-last-out"] = "auto"
+    protocol: Protocol = "auto"
     """How to split the events. 'auto' cuts at two global times where the data allows."""
     pool: int = Field(100, ge=1, le=MAX_CANDIDATES)
     """The number of candidates for each user; raised to 2k if it is below k."""
@@ -160,10 +157,8 @@ def load_config(kind: type[Config], path: str | Path | None, **overrides: Any) -
         raise InputError(f"{file} is not a readable TOML config: {error}") from None
     stored = {key.replace("-", "_"): value for key, value in stored.items()}
     for key in (*kind.input_fields(), "out"):
-        if isinstance(stored.get(key), str) and (key, stored[key]) != (
-            "propensities",
-            "popularity",
-        ):
+        is_keyword = key == "propensities" and stored.get(key) == "popularity"
+        if isinstance(stored.get(key), str) and not is_keyword:
             stored[key] = file.parent / Path(stored[key]).expanduser()
     for key in ("words", "frequencies"):
         if isinstance(stored.get(key), str) and (file.parent / stored[key]).exists():
@@ -171,6 +166,7 @@ def load_config(kind: type[Config], path: str | Path | None, **overrides: Any) -
     for key in {"method", "metric", "maximize"} & set(stored):
         names = stored[key] if isinstance(stored[key], list) else [stored[key]]
         stored[key] = [
-            str(file.parent / name) if plugin_file(str(name)) else name for name in names
+            str(file.parent / Path(name).expanduser()) if plugin_file(str(name)) else name
+            for name in names
         ]
     return kind(**stored | overrides)

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 from recsys.base.plugins import plugin_file
 from recsys.experiment.config import ExperimentOptions
+from recsys.metrics.options import HEADLINE
 from recsys.metrics.paired import Ratio
-from recsys.metrics.registry import HEADLINE, find_metric
+from recsys.metrics.registry import find_metric
 from recsys.metrics.scoring import Metric
 
 # A floor is checked against a one-sided 90% confidence bound.

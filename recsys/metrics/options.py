@@ -1,16 +1,16 @@
 """Settings that add to an evaluation. This file stays light, because --help loads it."""
 
-from typing import Annotated, Any
-
 from recsys.base.scale import StreamOptions
-from recsys.base.settings import Input, Names, as_tuple
+from recsys.base.settings import Choices, Input, Names
 from recsys.data.options import EventOptions
+
+HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 
 
 class MetricOptions(EventOptions):
     category: str | None = None
     """The column of the items that holds their categories, as in Action|Comedy."""
-    metric: Annotated[tuple[Any, ...], as_tuple] = ()
+    metric: Choices = ()
     """A metric of your own to add, as mine.py:name."""
     propensities: Input = None
     """A table of item and propensity, or 'popularity', for inverse-propensity recall and NDCG."""

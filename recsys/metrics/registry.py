@@ -7,8 +7,6 @@ from recsys.base.plugins import load_plugin, plugin_file
 from recsys.metrics import accuracy, diversity, exposure
 from recsys.metrics.scoring import NEEDS, Metric, Reference
 
-HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
-
 _BUILT_IN = (
     *(accuracy.recall, accuracy.ndcg, diversity.ild, exposure.coverage, exposure.novelty),
     *(accuracy.precision, accuracy.average_precision, accuracy.mrr, accuracy.hit_rate),

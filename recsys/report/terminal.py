@@ -8,10 +8,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from recsys.metrics.options import HEADLINE
 from recsys.report import wording
 from recsys.report.wording import Summary
 
-_HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -39,7 +39,7 @@ def print_columns(title: str, columns: Mapping[str, Sequence[str]]) -> None:
 def print_evaluation(summary: Summary) -> None:
     systems, users = summary["systems"], summary["users"]
     metrics = list(next(iter(systems.values())))
-    headline = [name for name in metrics if name in _HEADLINE or name.startswith("ild_")]
+    headline = [name for name in metrics if name in HEADLINE or name.startswith("ild_")]
     print_table(
         f"Means at k = {summary['k']} over {users['scored']:,} users",
         ["system", *map(wording.label, headline)],
@@ -49,7 +49,7 @@ def print_evaluation(summary: Summary) -> None:
         ),
     )
     if summary["comparisons"]:
-        shown = [name for name in headline if name in _HEADLINE]
+        shown = [name for name in headline if name in HEADLINE]
         print_table(
             f"% change from {summary['compared_with']} ± 95% paired interval; * Holm p < 0.05",
             ["system", *map(wording.label, shown)],

@@ -1,10 +1,10 @@
 """Business rules as settings. This file stays light, because --help loads it."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field, PositiveInt
 
-from recsys.base.settings import Input, Settings, as_tuple
+from recsys.base.settings import Choices, Input, Settings
 
 
 class RuleOptions(Settings):
@@ -14,7 +14,7 @@ class RuleOptions(Settings):
     """Put an item at a rank in every slate, as in 1=ITEM."""
     pinned: Input = None
     """A table of user, item and rank, to pin items for single users."""
-    block: Annotated[tuple[Any, ...], as_tuple] = ()
+    block: Choices = ()
     """An item to show to nobody."""
     blocked: Input = None
     """A table of items to show to nobody or, with a user column, not to that user."""
