@@ -1,17 +1,16 @@
 """slatewise breadth"""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
-from pathlib import Path
+from argparse import ArgumentParser
 from typing import Any
 
 from recsys.analytics.histories import BreadthOptions
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
+from recsys.cli.outputs import check_outputs
 from recsys.data.formats import to_json
-from recsys.data.tables.write import check_output, write_table
+from recsys.data.tables.write import write_table
 from recsys.report.analysis import print_breadth
-from recsys.report.pages import PAGE_EXTENSIONS
 from recsys.report.public_analyses import breadth
 
 
@@ -21,11 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--embeddings", metavar="FILE", help="Item vectors. By default, ALS is fitted.")
     add("--out", metavar="PATH", help="The table to write, with a row for each user.")
     add("--windows-out", metavar="PATH", help="A table with a row for each user and --window.")
-    about = BreadthOptions.model_fields["compare"].description
-    add("--compare", nargs=2, metavar=("A", "B"), default=SUPPRESS, help=about)
-    about = BreadthOptions.model_fields["in_sample"].description
-    add("--in-sample", action=BooleanOptionalAction, default=SUPPRESS, help=about)
-    add_flags(parser, BreadthOptions, skip=["compare", "in_sample"])
+    add_flags(parser, BreadthOptions)
     add("--report", metavar="PATH", help="An HTML page to write.")
     add("--json", action="store_true", help="Print the summary as JSON.")
 
@@ -41,13 +36,8 @@ def execute(
 ) -> None:
     if windows_out and "window" not in flags:
         raise InputError("--windows-out needs --window")
-    if out and windows_out and Path(out).resolve() == Path(windows_out).resolve():
-        raise InputError("--out and --windows-out must be two files")
     inputs = [events, embeddings, *BreadthOptions(**flags).inputs().values()]
-    for path in filter(None, (out, windows_out)):
-        check_output(path, inputs)
-    if report:
-        check_output(report, inputs, PAGE_EXTENSIONS)
+    check_outputs(inputs, report, out=out, windows_out=windows_out)
     found = breadth(events, embeddings, **flags)
     for target, frame in ((out, found.users), (windows_out, found.user_windows)):
         if target and frame is not None:

@@ -1,6 +1,6 @@
 """slatewise density"""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="COL",
         help=fields["by"].description,
     )
-    about = fields["compare"].description
-    add("--compare", nargs=2, metavar=("A", "B"), default=SUPPRESS, help=about)
-    add_flags(parser, GroupOptions, skip=["by", "compare"])
+    add_flags(parser, GroupOptions, skip=["by"])
     add("--state", metavar="PATH", help="A running state to add the vectors to; flags sharp falls.")
     add("--remove", action="store_true", help="Take the vectors out of the --state instead.")
     add("--out", metavar="PATH", help="The table to write, with a row for each group.")

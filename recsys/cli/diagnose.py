@@ -1,19 +1,17 @@
 """slatewise diagnose"""
 
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from recsys.analytics.diagnosis import DiagnosisOptions
 from recsys.analytics.remedies import centre
-from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
+from recsys.cli.outputs import check_outputs
 from recsys.data.embedding_files import load_embeddings
 from recsys.data.formats import to_json
-from recsys.data.tables.write import check_output, write_table
+from recsys.data.tables.write import write_table
 from recsys.report.analysis import print_diagnosis
-from recsys.report.pages import PAGE_EXTENSIONS
 from recsys.report.public_analyses import diagnose
 
 
@@ -36,13 +34,8 @@ def execute(
     **flags: Any,
 ) -> None:
     options = DiagnosisOptions(**flags)
-    if out and save_centred and Path(out).resolve() == Path(save_centred).resolve():
-        raise InputError("--out and --save-centred must be two files")
     inputs = [embeddings, *options.inputs().values()]
-    for path in filter(None, (out, save_centred)):
-        check_output(path, inputs)
-    if report:
-        check_output(report, inputs, PAGE_EXTENSIONS)
+    check_outputs(inputs, report, out=out, save_centred=save_centred)
     found = diagnose(embeddings, **flags)
     if out:
         write_table(found.items, out)

@@ -49,8 +49,12 @@ class _Assign(argparse.Action):
 
 def _shape(name: str, field: FieldInfo, is_input: bool) -> dict[str, Any]:
     kinds = (field.annotation, *get_args(field.annotation))
-    if field.annotation is bool:
-        return {"action": argparse.BooleanOptionalAction if field.default else "store_true"}
+    if bool in kinds:
+        return {
+            "action": "store_true" if field.default is False else argparse.BooleanOptionalAction
+        }
+    if tuple[Any, Any] in kinds:
+        return {"nargs": 2, "metavar": ("A", "B")}
     if get_origin(field.annotation) is dict:
         nested = get_origin(kinds[-1]) is dict
         return {"action": _Assign, "metavar": "METHOD.FIELD=VALUE" if nested else "KEY=VALUE"}

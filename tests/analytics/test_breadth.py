@@ -105,6 +105,8 @@ def test_the_command_fits_als_and_corrects_for_it(events, tmp_path, capsys):
     assert "Narrowest users" in capsys.readouterr().out
     for wrong in (["--compare", "east", "north"], ["--window", "often"], ["--out", str(log)]):
         assert main([*words, *wrong]) == 2
+    assert main([*words, "--windows-out", str(out)]) == 2
+    assert "--out and --windows-out must be two files" in capsys.readouterr().err
 
 
 def test_a_part_of_the_log_is_not_corrected_as_if_it_were_the_whole(events):
