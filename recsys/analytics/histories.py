@@ -100,9 +100,8 @@ class Histories:
             raise InputError(f"{table.name}: windows and recency need times, but it has none")
         lists = events.lists()
         counts = events.counts(lists)
-        (log.warning if counts.incomplete or counts.disliked else log.info)(
-            "%s: %s.", table.name, counts
-        )
+        left_out = counts.incomplete or counts.disliked or counts.short_users
+        (log.warning if left_out else log.info)("%s: %s.", table.name, counts)
         return cls(options, lists, events, table.frame)
 
     def titles(self) -> pl.Series:
@@ -159,8 +158,11 @@ class Histories:
     def by_window(self, span: str) -> tuple[Events, pl.DataFrame]:
         """The events with each user's window as a user of its own, and their `user`, `window`."""
         assert self.events is not None
-        whole = self.events.log
-        window = pl.Series(self.events.times).cast(pl.Datetime("us")).dt.truncate(span)
+        events = self.events
+        if events.min_history > 1:  # The least length is of a whole history, not of each window.
+            events = events.where((self.lists.lengths > 0)[events.log.users]).unfiltered
+        whole = events.log
+        window = pl.Series(events.times).cast(pl.Datetime("us")).dt.truncate(span)
         ticks, users = window.to_physical().to_numpy(), whole.users
         starts = np.flatnonzero(np.r_[True, (np.diff(ticks) != 0) | (np.diff(users) != 0)])
         cut = replace(whole, offsets=np.r_[starts, len(ticks)], user_ids=Ids.count(len(starts)))
@@ -169,4 +171,4 @@ class Histories:
             "user": whole.user_ids.values.gather(users[starts]),
             "window": window.gather(starts),
         }
-        return replace(self.events, log=cut), pl.DataFrame(keys)
+        return replace(events, log=cut), pl.DataFrame(keys)

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import recsys as rs
+from recsys.analytics.breadth import split_half
 from recsys.cli.main import main
 
 
@@ -113,3 +114,31 @@ def test_a_part_of_the_log_is_not_corrected_as_if_it_were_the_whole(events):
     space = rs.ALS(factors=8).fit(rs.ItemLists.from_frame(events)).embeddings
     assert "corrected" in rs.interest_breadth(events, space)
     assert "corrected" not in rs.interest_breadth(events[events["Country"] == "north"], space)
+
+
+def test_popular_items_weigh_less_by_the_root_of_their_users(space):
+    log = pl.DataFrame({"user": [0, 0, 0, 1, 2, 3], "item": [0, 1, 60, 60, 60, 60]})
+    expected = rs.semantic_density(space.vectors[[0, 1, 60]], [1, 1, 0.5])
+    found = rs.interest_breadth(log, space, propensity="popularity")
+    assert found["density"][0] == pytest.approx(expected)
+
+
+def test_reliability_is_the_share_of_variance_that_is_not_noise():
+    rng = np.random.default_rng(0)
+    space = rs.Embeddings(np.r_[rng.normal(0.6, 1, (500, 8)), rng.normal(0, 1, (500, 8))])
+    share = rng.uniform(0.3, 0.9, (3_000, 1))
+
+    def histories():
+        items = np.argsort(rng.random((3_000, 500)))[:, :30]
+        return rs.ItemLists.from_arrays(items + 500 * (rng.random(items.shape) > share))
+
+    first, again = histories(), histories()
+    retest = np.corrcoef([rs.densities(lists, space).density for lists in (first, again)])[0, 1]
+    assert split_half(first, space) == pytest.approx(retest, abs=0.07)
+
+
+def test_the_least_history_is_of_a_user_and_not_of_a_window(events, space):
+    short = events.drop(events.index[1:32])
+    found = rs.interest_breadth(short, space, window="month", min_history=17)
+    assert found["user"].unique().sort().to_list() == list(range(1, 40))
+    assert (found["n"] == 16).all()
