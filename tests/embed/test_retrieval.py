@@ -61,3 +61,9 @@ def test_an_item_that_nobody_likes_has_no_vector():
     frame = events({"u": "ab", "v": "ac"}).with_columns(rating=pl.Series([5, 5, 5, 1]))
     space = rs.ALS(factors=2).fit(rs.ItemLists.from_frame(frame)).embeddings
     assert space.has_vector.tolist() == [True, True, False]
+
+
+def test_confidence_grows_with_the_log_of_the_weight_in_any_unit():
+    for unit in (1, 1_000):
+        history = rs.ItemLists.from_arrays([[0, 1, 2]], unit * np.array([[1, 1, 3]]))
+        assert rs.ALS(alpha=8).confidence(history).tolist() == [9, 9, 17]

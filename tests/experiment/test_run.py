@@ -103,3 +103,19 @@ def test_tune_reports_on_users_that_it_did_not_tune_on(finished):
     assert first.summary["chosen"] is not None
     assert second.summary["chosen"] == first.summary["chosen"]
     assert second.summary["systems"]["tuned"]["ndcg"] == 0
+
+
+def test_the_base_is_the_best_of_the_als_settings_tried(log, quick):
+    found = rs.run(events=log, **quick | {"als_trials": 4, "trials": 1}).summary["als"]
+    best = max(found["tried"], key=lambda tried: tried["ndcg"])
+    assert len({tried["ndcg"] for tried in found["tried"]}) == 4
+    assert found["settings"] | {"ndcg": best["ndcg"]} == best
+
+
+def test_tune_does_not_count_held_out_items_that_were_seen(finished):
+    tables = {name: finished[1] / f"{name}.parquet" for name in ("candidates", "train", "truth")}
+    seen = pl.read_parquet(tables["train"], columns=["user", "item"])
+    truth = pl.concat([pl.read_parquet(tables["truth"]), seen])
+    inputs = {"events": tables["train"], "embeddings": finished[1] / "embeddings.parquet"}
+    result = rs.tune(tables["candidates"], truth=truth, **inputs, trials=1, method="mmr")
+    assert result.summary["held_out_already_seen"] == len(seen)

@@ -118,3 +118,11 @@ def test_the_headline_follows_the_intervals(ndcg, ild, tone, words, finished):
     answer = decide(summary)
     assert answer.tone == tone
     assert words in answer.headline
+
+
+@pytest.mark.parametrize(("change", "tone"), [(-0.1, "good"), (0.1, "bad")])
+def test_a_floor_on_a_metric_where_less_is_better_is_a_ceiling(change, tone, finished):
+    summary = finished[0].summary
+    summary["goal"] |= {"floors": {"gini": 1.0}, "lower_is_better": ["gini"]}
+    summary["comparisons"]["tuned"]["gini"]["change"] = change
+    assert decide(summary).tone == tone

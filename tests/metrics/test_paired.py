@@ -1,0 +1,13 @@
+import numpy as np
+import pytest
+
+from recsys.metrics.paired import Ratio
+
+
+def test_a_ratios_error_is_the_bootstraps():
+    rng = np.random.default_rng(0)
+    base = rng.exponential(1, 400)
+    values = 1.5 * base + rng.normal(0, 0.2, 400)
+    drawn = rng.integers(400, size=(2_000, 400))
+    resampled = values[drawn].mean(axis=1) / base[drawn].mean(axis=1)
+    assert Ratio.of(values, base).error == pytest.approx(resampled.std(), rel=0.1)
