@@ -4,20 +4,24 @@ from typing import Any
 
 import polars as pl
 
-from recsys.analytics.groups import _TRUTH
+from recsys.analytics.groups import TRUTH
 from recsys.analytics.nli import DEFAULT_MODEL
 from recsys.base.errors import InputError
 from recsys.base.settings import Settings
-from recsys.data.tables.columns import Column, _words
+from recsys.data.tables.columns import Column, spellings
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, read_table
 
 _COLUMNS = (
-    Column("prompt", "text", _words("question query input prompt_text prompt_id")),
-    Column("answer", "text", _words("response completion generation output text")),
-    Column("logprob", "number", _words("logprobs log_probability log_likelihood sum_logprob logp")),
-    Column("tokens", "number", _words("n_tokens num_tokens token_count completion_tokens length")),
-    Column("label", "text", _words("correct is_correct"), required=False),
+    Column("prompt", "text", spellings("question query input prompt_text prompt_id")),
+    Column("answer", "text", spellings("response completion generation output text")),
+    Column(
+        "logprob", "number", spellings("logprobs log_probability log_likelihood sum_logprob logp")
+    ),
+    Column(
+        "tokens", "number", spellings("n_tokens num_tokens token_count completion_tokens length")
+    ),
+    Column("label", "text", spellings("correct is_correct"), required=False),
 )
 
 
@@ -56,7 +60,7 @@ def read_answers(source: Source, options: ConfidenceOptions) -> pl.DataFrame:
     }
     label = pl.col("label").str.to_lowercase().str.strip_suffix(".0").replace("nan", None)
     if "label" in table:
-        rules["label"] = label.is_null() | label.is_in(list(_TRUTH)), "true, false, 1, 0 or nothing"
+        rules["label"] = label.is_null() | label.is_in(list(TRUTH)), "true, false, 1, 0 or nothing"
     for name, (rule, expected) in rules.items():
         if len(bad := table.select(~rule.fill_null(False)).to_series().arg_true()):
             value = table[name][bad[0]]
@@ -66,6 +70,6 @@ def read_answers(source: Source, options: ConfidenceOptions) -> pl.DataFrame:
             )
     if "label" in table:
         table = table.with_columns(
-            label.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+            label.replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
         )
     return table.with_columns(pl.col("answer").fill_null(""), tokens.cast(pl.Int64))

@@ -20,7 +20,7 @@ from recsys.density.shape import mean_angle
 from recsys.density.statistic import densities
 from recsys.density.threshold import find_threshold
 
-_TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(
+TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(
     ("0", "false", "no", "n"), False
 )
 
@@ -154,7 +154,7 @@ def _verdict(comparisons: pl.DataFrame, a: Any, b: Any) -> str:
 def _labels(grouped: Grouped, column: str) -> pl.Series:
     """Each group's label; null if it has none."""
     written = grouped.table[column].cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
-    truth = written.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    truth = written.replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
     if len(odd := written.filter(truth.is_null()).drop_nulls()):
         raise InputError(f"{column!r} must be true or false, 1 or 0, or empty, not {odd[0]!r}")
     lists = grouped.lists

@@ -9,7 +9,7 @@ import numpy as np
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
-from recsys.embed.text.sources import _is_hub_name
+from recsys.embed.text.sources import is_hub_name
 
 DEFAULT_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 _BATCH, _USUAL_TOKENS = 32, 512
@@ -22,7 +22,7 @@ class NLI:
         name, folder = os.fspath(model), Path(model).expanduser()
         if folder.is_dir():
             name = str(folder)
-        elif not (isinstance(model, str) and _is_hub_name(name)):
+        elif not (isinstance(model, str) and is_hub_name(name)):
             raise InputError(
                 f"{name} is neither a folder nor a model's name such as {DEFAULT_MODEL}"
             )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.density.comparison import _BATCH, _ENOUGH_LARGER
+from recsys.density.comparison import ENOUGH_LARGER, SHUFFLES_A_BATCH
 from recsys.density.sample import Sample
 
 # Beyond this many clusters, they are dealt into as many lots, which flip as one.
@@ -30,9 +30,9 @@ def centre_shift(a: Sample, b: Sample, flips: int, seed: int) -> tuple[float, fl
     lots = np.array_split(rng.permutation(len(parts)), min(len(parts), _MOST_LOTS))
     sums = np.array([parts[lot].sum(axis=0) for lot in lots])
     larger = done = 0
-    while done < flips and larger < _ENOUGH_LARGER:
-        signs = rng.choice([-1.0, 1.0], (_BATCH, len(sums)))
+    while done < flips and larger < ENOUGH_LARGER:
+        signs = rng.choice([-1.0, 1.0], (SHUFFLES_A_BATCH, len(sums)))
         # A difference as small as float32's rounding is none.
         larger += int(np.count_nonzero(np.square(signs @ sums).sum(axis=1) >= observed - 1e-10))
-        done += _BATCH
+        done += SHUFFLES_A_BATCH
     return float(observed - np.vdot(parts, parts)), (larger + 1) / (done + 1)

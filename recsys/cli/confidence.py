@@ -1,17 +1,16 @@
 """slatewise confidence"""
 
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from recsys.analytics.answers import ConfidenceOptions
 from recsys.analytics.confidence import confidence
-from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
+from recsys.cli.outputs import check_outputs
 from recsys.data.formats import to_json
 from recsys.data.tables.options import ReadOptions
-from recsys.data.tables.write import check_output, write_table
+from recsys.data.tables.write import write_table
 from recsys.report.confidence import print_confidence
 
 
@@ -26,10 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(answers: str, out: str | None, curve: str | None, json: bool, **flags: Any) -> None:
-    if out and curve and Path(out).resolve() == Path(curve).resolve():
-        raise InputError("--out and --curve must be two files")
-    for path in filter(None, (out, curve)):
-        check_output(path, [answers])
+    check_outputs([answers], out=out, curve=curve)
     found = confidence(answers, **flags)
     if out:
         write_table(found.answers, out)

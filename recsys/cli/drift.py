@@ -1,24 +1,22 @@
 """slatewise drift"""
 
-from argparse import SUPPRESS, ArgumentParser
+from argparse import ArgumentParser
 from typing import Any
 
 from recsys.analytics.slices import DriftOptions
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
+from recsys.cli.outputs import check_outputs
 from recsys.data.formats import to_json
-from recsys.data.tables.write import check_output, write_table
+from recsys.data.tables.write import write_table
 from recsys.report.drift import drift, print_drift
-from recsys.report.pages import PAGE_EXTENSIONS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, fields = parser.add_argument, DriftOptions.model_fields
     add("corpus", metavar="CORPUS", help="A table with a text and its slice in each row.")
     unused = [name for name in fields if name.endswith("_column")]
-    add_flags(parser, DriftOptions, skip=["compare", *unused], required=["text", "by"])
-    about = fields["compare"].description
-    add("--compare", nargs=2, metavar=("A", "B"), default=SUPPRESS, help=about)
+    add_flags(parser, DriftOptions, skip=unused, required=["text", "by"])
     add("--out", metavar="PATH", help="The table to write, with a row for each term and slice.")
     add("--report", metavar="PATH", help="An HTML page to write, with a plot over the slices.")
     add("--json", action="store_true", help="Print JSON instead of tables.")
@@ -26,10 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(corpus: str, out: str | None, report: str | None, json: bool, **flags: Any) -> None:
     inputs = [corpus, *map(flags.get, ("terms", "words", "frequencies"))]
-    if out:
-        check_output(out, inputs)
-    if report:
-        check_output(report, inputs, PAGE_EXTENSIONS)
+    check_outputs(inputs, report, out=out)
     found = drift(corpus, **flags)
     if out:
         write_table(found.groups, out)

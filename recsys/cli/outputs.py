@@ -8,7 +8,9 @@ from recsys.data.tables.write import check_output
 from recsys.report.pages import PAGE_EXTENSIONS
 
 
-def check_outputs(inputs: Sequence[object], report: str | None, **tables: str | None) -> None:
+def check_outputs(
+    inputs: Sequence[object], report: str | None = None, **tables: str | None
+) -> None:
     """`tables` go by the names of their flags."""
     flags: dict[Path, str] = {}
     for name, path in tables.items():

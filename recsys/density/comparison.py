@@ -15,8 +15,8 @@ PERMUTATIONS = 9_999
 # ΔD over its error has much the same distribution at any larger size, so a subsample gives it.
 _MOST_PERMUTED = 150
 # Besag and Clifford (1991): after this many larger values, p is known to a tenth of itself.
-_ENOUGH_LARGER = 100
-_BATCH = 500
+ENOUGH_LARGER = 100
+SHUFFLES_A_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ def _permutation_p(
     sizes = np.concatenate([side.sizes[rows] for side, rows in parts])
     gram, sides = sums @ sums.T, np.arange(len(alone[0]) + len(alone[1])) < len(alone[0])
     larger = done = 0
-    while done < permutations and larger < _ENOUGH_LARGER:
-        batch = min(_BATCH, permutations - done)
+    while done < permutations and larger < ENOUGH_LARGER:
+        batch = min(SHUFFLES_A_BATCH, permutations - done)
         swapped = rng.random((batch, len(paired))) < 0.5
         in_first = np.hstack([swapped, ~swapped, rng.permuted(np.tile(sides, (batch, 1)), axis=1)])
         found = _studentised(in_first @ gram, gram, sizes, in_first, len(paired))

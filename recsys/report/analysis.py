@@ -28,24 +28,24 @@ MEASURES = {
 
 def print_breadth(found: Breadth) -> None:
     distribution = found.distribution.rename({"measure": "percentile"})
-    _print_frame("Distribution over users", distribution)
-    _print_frame("Narrowest users, with typical items", found.narrowest)
-    _print_frame("Broadest users, with unlike items", found.broadest)
+    print_frame("Distribution over users", distribution)
+    print_frame("Narrowest users, with typical items", found.narrowest)
+    print_frame("Broadest users, with unlike items", found.broadest)
     measure = "corrected density" if found.figures["measure"] == "corrected" else "density"
-    _print_frame(f"Cohorts: mean {measure}, with its 95% interval", found.cohorts, "low")
-    _print_frame("Differences between cohorts", found.comparisons, "p_value")
-    _print_frame(
+    print_frame(f"Cohorts: mean {measure}, with its 95% interval", found.cohorts, "low")
+    print_frame("Differences between cohorts", found.comparisons, "p_value")
+    print_frame(
         "Windows: mean density, and its shift from the same users' other windows", found.windows
     )
     say("", *found.findings)
 
 
 def print_groups(found: GroupDensity) -> None:
-    _print_frame("Density by group", found.groups.drop("error", "short", strict=False))
+    print_frame("Density by group", found.groups.drop("error", "short", strict=False))
     if found.comparisons is not None:
         by_evidence = found.comparisons.sort("p_value", nulls_last=True, maintain_order=True)
-        _print_frame("D(A) - D(B), with its 95% interval", by_evidence)
-    _print_frame("The threshold in each slice", found.slices)
+        print_frame("D(A) - D(B), with its 95% interval", by_evidence)
+    print_frame("The threshold in each slice", found.slices)
     say("", *found.findings)
 
 
@@ -58,14 +58,14 @@ def print_diagnosis(found: Diagnosis) -> None:
         ([name, meaning, cell(figures[name])] for name, meaning in MEASURES.items()),
         text_columns=2,
     )
-    _print_frame("Top hubs", found.hubs)
-    _print_frame("Most isolated antihubs", found.antihubs)
-    _print_frame("Closest near-duplicates", found.duplicates)
-    _print_frame("Remedies, and the share of neighbours kept", found.remedies)
+    print_frame("Top hubs", found.hubs)
+    print_frame("Most isolated antihubs", found.antihubs)
+    print_frame("Closest near-duplicates", found.duplicates)
+    print_frame("Remedies, and the share of neighbours kept", found.remedies)
     say("", *found.findings)
 
 
-def _print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = None) -> None:
+def print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = None) -> None:
     """Text comes first. Rows that lack `needs` are left out, unless all do."""
     if frame is None or frame.is_empty():
         return

@@ -10,7 +10,7 @@ from recsys.analytics.drift import Drift
 from recsys.analytics.drift import drift as measure_drift
 from recsys.data.tables.read import Source
 from recsys.report import charts, pages
-from recsys.report.analysis import _print_frame
+from recsys.report.analysis import print_frame
 from recsys.report.notebook import as_figures, extended
 from recsys.report.terminal import say
 
@@ -54,10 +54,10 @@ def drift(corpus: Source, **options: Any) -> ReportedDrift:
 
 def print_drift(found: Drift) -> None:
     if len(found.ranking) > 1:
-        _print_frame("Terms by change: D(a) - D(b), with its 95% interval", _brief(found.ranking))
+        print_frame("Terms by change: D(a) - D(b), with its 95% interval", _brief(found.ranking))
     for term in _leading(found, _PRINTED_TERMS):
-        _print_frame(f"{term!r} by slice", _rows(found.groups, term).drop("short"))
-        _print_frame("D(a) - D(b), with its 95% interval", _brief(_rows(found.comparisons, term)))
+        print_frame(f"{term!r} by slice", _rows(found.groups, term).drop("short"))
+        print_frame("D(a) - D(b), with its 95% interval", _brief(_rows(found.comparisons, term)))
         for title, contexts in _senses(found, term):
             say("", title, *(f"  {context}" for context in contexts))
     say("", *found.findings)

@@ -20,14 +20,14 @@ class Column:
         return replace(self, required=False)
 
 
-def _words(text: str) -> tuple[str, ...]:
+def spellings(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
 USER = Column(
     "user",
     "id",
-    _words(
+    spellings(
         "user_id user_ids uid customer_id client_id member_id visitor_id reviewer_id account_id "
         "query_id qid customer username visitor session_id session query"
     ),
@@ -35,7 +35,7 @@ USER = Column(
 ITEM = Column(
     "item",
     "id",
-    _words(
+    spellings(
         "item_id item_ids iid movie_id product_id article_id book_id track_id song_id artist_id "
         "anime_id anime_ids game_id video_id business_id content_id news_id recipe_id doc_id "
         "stock_code sku asin parent_asin isbn docno id movie product article book track song artist"
@@ -44,23 +44,27 @@ ITEM = Column(
 TIMESTAMP = Column(
     "timestamp",
     "time",
-    _words(
+    spellings(
         "datetime event_time event_timestamp ts unix_time unix_review_time created_at "
         "invoice_date order_date purchase_date transaction_date event_date t_dat date time"
     ),
 )
 WEIGHT = Column(
-    "weight", "number", _words("quantity qty count plays play_count listen_count clicks feedback")
+    "weight",
+    "number",
+    spellings("quantity qty count plays play_count listen_count clicks feedback"),
 )
-RATING = Column("rating", "number", _words("ratings stars overall book_rating relevance"))
-SCORE = Column("score", "number", _words("scores prediction predicted_score pred relevance rating"))
-RANK = Column("rank", "number", _words("ranking position"))
+RATING = Column("rating", "number", spellings("ratings stars overall book_rating relevance"))
+SCORE = Column(
+    "score", "number", spellings("scores prediction predicted_score pred relevance rating")
+)
+RANK = Column("rank", "number", spellings("ranking position"))
 TITLE = Column(
     "title",
     "text",
-    _words(
+    spellings(
         "name item_title item_name movie_title book_title product_title product_name description"
     ),
 )
-VECTOR = Column("vector", "vector", _words("embedding embeddings vectors emb item_emb factors"))
-SYSTEM = Column("system", "text", _words("model algorithm method run"))
+VECTOR = Column("vector", "vector", spellings("embedding embeddings vectors emb item_emb factors"))
+SYSTEM = Column("system", "text", spellings("model algorithm method run"))

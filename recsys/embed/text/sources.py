@@ -25,7 +25,7 @@ def load_words(source: str | os.PathLike[str]) -> Words:
         name = str(path.absolute())
     elif name.isidentifier() and (package := importlib.util.find_spec(name)) and package.origin:
         path = Path(package.origin).parent
-    elif isinstance(source, str) and _is_hub_name(name):
+    elif isinstance(source, str) and is_hub_name(name):
         path = download_table(name)
     else:
         raise InputError(f"{name}: there is no such file, folder or installed spaCy model")
@@ -44,7 +44,7 @@ def load_words(source: str | os.PathLike[str]) -> Words:
     return words
 
 
-def _is_hub_name(name: str) -> bool:
+def is_hub_name(name: str) -> bool:
     """A mistyped path must not be sent to the hub."""
     shaped = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name)
     return bool(shaped) and not name.endswith(_FILE_ENDINGS) and not Path(name).parent.exists()
