@@ -19,11 +19,11 @@ from recsys.data.staging import PARTIAL, commit, finish_commit
 from recsys.data.tables.write import whole_file, write_table
 from recsys.embed.text.storage import save_with_encoder
 from recsys.experiment.config import RunConfig, TuneConfig
+from recsys.experiment.documents import CONFIG, DETAILS, PAGE, SUMMARY
 from recsys.experiment.identity import describe
 from recsys.experiment.result import Result
 from recsys.rerank.tuned import TUNED_FILE
 
-SUMMARY, CONFIG, DETAILS, PAGE = "summary.json", "config.json", "report.json", "report.html"
 _STUDY = "study.db"
 _PIECE = 10_000
 _TABLES = ("recommendations", "slates", "candidates", "train", "truth", "trials", "embeddings")

@@ -16,7 +16,7 @@ from recsys.base.plugins import plugin_file
 from recsys.data.formats import read_stamped, to_json
 from recsys.data.staging import finish_commit
 from recsys.data.tables.write import check_output, whole_file
-from recsys.experiment.folder import CONFIG, DETAILS, PAGE, SUMMARY
+from recsys.experiment.documents import CONFIG, DETAILS, PAGE, SUMMARY
 from recsys.report import analysis, charts, decision, terminal, wording
 from recsys.report.wording import Summary
 
