@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +20,9 @@ from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists, load_history
 from recsys.data.options import EventOptions
-from recsys.data.popularity import audience
 from recsys.data.tables.columns import ITEM, RATING, TIMESTAMP, TITLE, USER, WEIGHT, Column
 from recsys.data.tables.read import Source, read_table
+from recsys.metrics.propensities import Propensities
 
 _WINDOWS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 _DAY = 86_400e6
@@ -44,8 +45,8 @@ class _Questions(Settings):
     """Add the mean angle, quantiles, outliers, and each user's distinct interests."""
     half_life: float | None = Field(None, gt=0)
     """Halve an event's weight for every so many days of its age."""
-    propensity: str | None = None
-    """Weight events by the inverse of this column or, with 'popularity', of its square root."""
+    propensities: Input = None
+    """Weight by the inverse of a table of item and propensity, 'popularity', or an event column."""
     in_sample: bool | None = None
     """Whether the embeddings are factors fitted on these events. By default, if they are ALS."""
     seed: int = Field(0, ge=0)
@@ -61,7 +62,13 @@ class _Questions(Settings):
 
 
 class BreadthOptions(EventOptions, ClusterOptions, _Questions):
-    pass
+    @property
+    def propensity_column(self) -> str | None:
+        """A name that is neither 'popularity' nor a file is a column of the events."""
+        name = self.propensities
+        if not isinstance(name, str) or name == "popularity" or Path(name).expanduser().is_file():
+            return None
+        return name
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +84,8 @@ class Histories:
         if options.by is None and (options.compare or options.users is not None):
             raise InputError("--compare and --users need --by, the column that names the cohorts")
         extra = [Column(options.by, "id")] if options.by and options.users is None else []
-        if options.propensity not in (None, "popularity"):
-            extra.append(Column(options.propensity, "number"))
+        if options.propensity_column:
+            extra.append(Column(options.propensity_column, "number"))
         timed = options.window or options.half_life
         if isinstance(source, ItemLists) or hasattr(source, "tocsr"):
             if extra or timed:
@@ -128,8 +135,8 @@ class Histories:
 
     def weights(self, lists: ItemLists, events: Events | None) -> Floats | None:
         """For the entries of `lists`, which is `events.lists()`. Of repeats, the largest counts."""
-        half_life, propensity = self.options.half_life, self.options.propensity
-        if half_life is None and propensity is None:
+        options = self.options
+        if options.half_life is None and options.propensities is None:
             return None
         logs = np.zeros(len(lists.items))
         if events is not None:
@@ -137,18 +144,19 @@ class Histories:
             np.maximum.at(each, first, each.copy())
             kept = (first == np.arange(len(first))) & events.log.shared_with(lists)
             logs = each[kept]
-        if propensity == "popularity":
-            logs -= np.log2(audience(self.lists, lists.item_ids).clip(1))[lists.items] / 2
+        if options.propensities is not None and not options.propensity_column:
+            chances = Propensities.load(options.propensities, self.lists, options)
+            logs -= np.log2(chances.of(lists.item_ids))[lists.items]
         # Only ratios within a list matter, so its largest weight is made 1, which float32 holds.
         top = np.full(len(lists), -np.inf)
         np.maximum.at(top, lists.users, logs)
         return plain(np.exp2(np.maximum(logs - top[lists.users], -100)), np.float32)
 
     def _log_weights(self, events: Events) -> Doubles:
-        logs, column = np.zeros(len(events)), self.options.propensity
+        logs, column = np.zeros(len(events)), self.options.propensity_column
         if self.options.half_life and events.times is not None:
             logs += events.times / _DAY / self.options.half_life
-        if column not in (None, "popularity") and self.table is not None:
+        if column and self.table is not None:
             chances = plain(self.table[column], np.float64)[events.source_rows]
             if wrong := np.count_nonzero(~((chances > 0) & (chances < np.inf))):
                 raise InputError(f"{column!r} must be above 0, but {wrong:,} events' is not")

@@ -89,7 +89,7 @@ def test_weights_by_recency_and_propensity(space):
     log = pl.DataFrame(
         {"user": 1, "item": [0, 60, 1, 0, 9], "timestamp": days, "p": [0.5, 0.1, 0.2, 0.5, 1.0]}
     ).with_columns(rating=pl.Series([5, 5, 5, 5, 1]))
-    for options, weights in (({"half_life": 1}, [4, 1, 2]), ({"propensity": "p"}, [2, 10, 5])):
+    for options, weights in (({"half_life": 1}, [4, 1, 2]), ({"propensities": "p"}, [2, 10, 5])):
         expected = rs.semantic_density(space.vectors[[0, 60, 1]], weights)
         assert rs.interest_breadth(log, space, **options)["density"][0] == pytest.approx(expected)
 
@@ -119,8 +119,10 @@ def test_a_part_of_the_log_is_not_corrected_as_if_it_were_the_whole(events):
 def test_popular_items_weigh_less_by_the_root_of_their_users(space):
     log = pl.DataFrame({"user": [0, 0, 0, 1, 2, 3], "item": [0, 1, 60, 60, 60, 60]})
     expected = rs.semantic_density(space.vectors[[0, 1, 60]], [1, 1, 0.5])
-    found = rs.interest_breadth(log, space, propensity="popularity")
-    assert found["density"][0] == pytest.approx(expected)
+    table = pl.DataFrame({"item": [0, 1, 60], "propensity": [0.2, 0.2, 0.4]})
+    for source in ("popularity", table):
+        found = rs.interest_breadth(log, space, propensities=source)
+        assert found["density"][0] == pytest.approx(expected)
 
 
 def test_reliability_is_the_share_of_variance_that_is_not_noise():
