@@ -181,3 +181,9 @@ def test_ctrl_c_exits_with_130(monkeypatch, capsys):
     monkeypatch.setattr(optuna.Study, "ask", press)
     assert slatewise(f"run --events events.csv --out results {QUICK}") == 130
     assert "interrupted" in capsys.readouterr().err
+
+
+def test_a_setting_without_its_value_is_refused(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", "--events", "events.csv", "--out", "new", "--floor", "coverage"])
+    assert "expected KEY=VALUE" in capsys.readouterr().err
