@@ -17,7 +17,7 @@ from evaluation.speed_run import timed_run
 from evaluation.timing import print_header, print_row
 from recsys.data.ids import Ids
 from recsys.data.synthetic import generate
-from recsys.metrics.registry import HEADLINE
+from recsys.metrics.options import HEADLINE
 
 USERS, ITEMS, TRIALS = 100_000, 20_000, 100
 

@@ -12,8 +12,8 @@ from evaluation.timing import best_time, print_header, print_row
 from evaluation.workloads import als_workload
 from recsys.experiment.stage import Stage
 from recsys.metrics.evaluation import measure
-from recsys.metrics.options import MetricOptions
-from recsys.metrics.registry import HEADLINE, find_metrics
+from recsys.metrics.options import HEADLINE, MetricOptions
+from recsys.metrics.registry import find_metrics
 from recsys.rerank.request import Request
 
 USERS = 100_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 from evaluation.timing import print_header, print_row
-from recsys.metrics.registry import HEADLINE
+from recsys.metrics.options import HEADLINE
 
 
 def mean(runs, pick):

@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -28,3 +29,16 @@ def test_links_lead_somewhere(page):
             titles = re.findall(r"^#+ (.+)", file.read_text("utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
             assert anchor in slugs, f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("study", sorted((ROOT / "evaluation").glob("*.py")), ids=lambda f: f.stem)
+def test_the_studies_import_names_that_exist(study):
+    """Without running them, since some need peers that the tests do not install."""
+    missing = [
+        f"{node.module}.{alias.name}"
+        for node in ast.walk(ast.parse(study.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("recsys.")
+        for alias in node.names
+        if not hasattr(__import__(node.module, fromlist=[alias.name]), alias.name)
+    ]
+    assert missing == []

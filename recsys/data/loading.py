@@ -153,7 +153,11 @@ def rank_table(table: Table) -> ItemLists:
     frame = table.frame
     user_ids, users = table.encode(frame["user"])
     item_ids, items = table.encode(frame["item"])
-    offsets, order = group_rows(users, len(user_ids))
+    order: Offsets | slice = slice(None)
+    if (users[1:] >= users[:-1]).all():
+        offsets = np.searchsorted(users, np.arange(len(user_ids) + 1, dtype=np.int32))
+    else:
+        offsets, order = group_rows(users, len(user_ids))
     lists = ItemLists(offsets, items[order], None, user_ids, item_ids)
     keys = None
     if "score" in frame:

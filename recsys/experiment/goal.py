@@ -24,7 +24,7 @@ _MISSED_AIM_POWER = {"ild": 5}
 # The share of the candidates' unshown items that it is reasonable to aim at.
 _REACHABLE = 0.6
 
-_ACCURACY = ("recall", "ndcg", "precision", "map", "mrr", "hit_rate")
+_ACCURACY = ("recall", "ndcg", "precision", "map", "mrr", "hit_rate", "recall_ips", "ndcg_ips")
 
 Ratios = dict[str, Ratio]
 
