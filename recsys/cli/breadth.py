@@ -7,8 +7,7 @@ from recsys.analytics.histories import BreadthOptions
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
-from recsys.cli.outputs import check_outputs
-from recsys.data.formats import to_json
+from recsys.cli.outputs import check_outputs, present
 from recsys.data.tables.write import write_table
 from recsys.report.analysis import print_breadth
 from recsys.report.public_analyses import breadth
@@ -43,10 +42,4 @@ def execute(
         if target and frame is not None:
             write_table(frame, target)
             log.info("Wrote %s rows to %s.", f"{len(frame):,}", target)
-    if report:
-        found.save_report(report)
-        log.info("Wrote %s.", report)
-    if json:
-        print(to_json(found.to_dict()), end="")
-    else:
-        print_breadth(found)
+    present(found, print_breadth, report, json)

@@ -5,11 +5,9 @@ from typing import Any
 
 from recsys.analytics.diagnosis import DiagnosisOptions
 from recsys.analytics.remedies import centre
-from recsys.base.progress import log
 from recsys.cli.flags import add_flags
-from recsys.cli.outputs import check_outputs
+from recsys.cli.outputs import check_outputs, present
 from recsys.data.embedding_files import load_embeddings
-from recsys.data.formats import to_json
 from recsys.data.tables.write import write_table
 from recsys.report.analysis import print_diagnosis
 from recsys.report.public_analyses import diagnose
@@ -41,10 +39,4 @@ def execute(
         write_table(found.items, out)
     if save_centred:
         centre(load_embeddings(embeddings, options)).save(save_centred)
-    if report:
-        found.save_report(report)
-        log.info("Wrote %s.", report)
-    if json:
-        print(to_json(found.to_dict()), end="")
-    else:
-        print_diagnosis(found)
+    present(found, print_diagnosis, report, json)

@@ -4,10 +4,8 @@ from argparse import ArgumentParser
 from typing import Any
 
 from recsys.analytics.slices import DriftOptions
-from recsys.base.progress import log
 from recsys.cli.flags import add_flags
-from recsys.cli.outputs import check_outputs
-from recsys.data.formats import to_json
+from recsys.cli.outputs import check_outputs, present
 from recsys.data.tables.write import write_table
 from recsys.report.drift import drift, print_drift
 
@@ -28,10 +26,4 @@ def execute(corpus: str, out: str | None, report: str | None, json: bool, **flag
     found = drift(corpus, **flags)
     if out:
         write_table(found.groups, out)
-    if report:
-        found.save_report(report)
-        log.info("Wrote %s.", report)
-    if json:
-        print(to_json(found.to_dict()), end="")
-    else:
-        print_drift(found)
+    present(found, print_drift, report, json)

@@ -1,11 +1,35 @@
-"""Checking the files that a command will write, before it does any work."""
+"""A command's outputs: checked before it does any work, and presented afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.data.formats import to_json
 from recsys.data.tables.write import check_output
 from recsys.report.pages import PAGE_EXTENSIONS
+
+
+class _Analysis(Protocol):
+    def save_report(self, path: str, /) -> object: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+Found = TypeVar("Found", bound=_Analysis)
+
+
+def present(
+    found: Found, print_tables: Callable[[Found], None], report: str | None, json: bool
+) -> None:
+    if report:
+        found.save_report(report)
+        log.info("Wrote %s.", report)
+    if json:
+        print(to_json(found.to_dict()), end="")
+    else:
+        print_tables(found)
 
 
 def check_outputs(
