@@ -18,7 +18,7 @@ from evaluation.stages import default_stages
 from evaluation.timing import print_header, print_row
 from recsys.data.catalogue import Catalogue
 from recsys.data.ranks import ideal_dcg
-from recsys.embed.text.catalogue import embed_catalogue
+from recsys.embed.text.catalogue import fit_encoder, item_texts
 from recsys.embed.text.options import TextOptions
 from recsys.rerank.gain.census import Census
 from recsys.rerank.gain.features import Features
@@ -87,7 +87,8 @@ def main() -> None:
     for name, files in STUDY_SETS.items():
         stage, _, _ = default_stages(data, name, seed=0, als_trials=6)
         catalogue = Catalogue.load(data / name / files.items, files.text)
-        text = embed_catalogue(catalogue, TextOptions(text=files.text))
+        texts = item_texts(catalogue, files.text)
+        text = fit_encoder(texts, TextOptions()).embed(texts, catalogue.ids)
         plain = features_of(stage.plain, {})
         print_row(
             name,

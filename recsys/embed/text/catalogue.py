@@ -7,17 +7,10 @@ import polars as pl
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.embed.text.encoder import TextEncoder
 from recsys.embed.text.options import TextOptions
 from recsys.embed.text.sif import ENCODERS
 from recsys.embed.text.sources import load_words
-
-
-def embed_catalogue(catalogue: Catalogue, options: TextOptions) -> Embeddings:
-    """A vector for each item, from the columns in `options.text`, which the catalogue must hold."""
-    texts = item_texts(catalogue, options.text)
-    return fit_encoder(texts, options).embed(texts, catalogue.ids, options.scheduler)
 
 
 def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:
