@@ -27,7 +27,7 @@ def offsets_of(lengths: ArrayLike) -> Offsets:
 
 def aligned_rows(rows: int, columns: int) -> Floats:
     """An uninitialised matrix that starts on a cache line, so that wide loads do not span two."""
-    size = rows * columns * 4
-    raw = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(np.float32).reshape(rows, columns)
+    spare = _CACHE_LINE // 4
+    raw = np.empty(rows * columns + spare, np.float32)
+    start = spare - np.int64(raw.ctypes.data) % _CACHE_LINE // 4
+    return raw[start : start + rows * columns].reshape(rows, columns)

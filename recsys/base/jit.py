@@ -7,15 +7,18 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.experimental import structref
 
 from recsys.base.cache import cache_folder
 from recsys.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# These end up in kernels without defining any.
+_COMPILED_IN = (__name__, "recsys.base.simd", "recsys.base.arrays")
 
 
 def kernel(function: Function) -> Function:
@@ -33,6 +36,18 @@ def inner_kernel(function: Function) -> Function:
     return _compile(
         function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
     )
+
+
+class Struct(structref.StructRefProxy):  # type: ignore[misc]
+    """Values bundled by a kernel, so that later calls pass one pointer and convert nothing."""
+
+    fields: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        # Kept on the class, where numba's cache can find the type again by name.
+        name = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.kind"}
+        cls.kind = structref.register(type(cls.__name__, (numba.types.StructRef,), name))
+        structref.define_proxy(cls, cls.kind, cls.fields)
 
 
 def _compile(function: Function, **options: bool) -> Function:
@@ -60,7 +75,7 @@ def _digest(module: str) -> str:
     file = getattr(sys.modules.get(module), "__file__", None)
     source = Path(file).read_text(encoding="utf-8") if file else ""
     imported = re.findall(r"^from (recsys\S+) import", source, re.MULTILINE)
-    if module != __name__ and __name__ not in imported:
+    if module not in _COMPILED_IN and __name__ not in imported:
         return ""
     return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
 

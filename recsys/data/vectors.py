@@ -5,17 +5,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Floats, Mask
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.arrays import Floats, Mask, aligned_rows
+from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.simd import dots
+
+aligned = kernel(aligned_rows)
 
 
 @inner_kernel
 def dot(left: Floats, row: Any, right: Floats, other: Any) -> np.float32:
     """`left[row] @ right[other]`."""
-    total = np.float32(0)
-    for column in range(left.shape[1]):
-        total += left[row, column] * right[other, column]
-    return total
+    product: np.float32 = dots(left, (row,), right, (other,))[0]
+    return product
+
+
+@inner_kernel
+def project(
+    vectors: Floats, rows: NDArray[Any], count: int, right: Floats, other: Any, out: Floats
+) -> None:
+    """`out[:count] = vectors[rows[:count]] @ right[other]`, eight rows to a pass."""
+    for group in range((count + 7) // 8 if count >= 8 else 0):
+        at = np.uint32(min(8 * group, count - 8))
+        low = (rows[at], rows[at + 1], rows[at + 2], rows[at + 3])
+        high = (rows[at + 4], rows[at + 5], rows[at + 6], rows[at + 7])
+        products = dots(vectors, low + high, right, (other,))
+        for place in range(8):
+            out[at + place] = products[place]
+    for index in range(count if count < 8 else 0):
+        out[index] = dot(vectors, rows[index], right, other)
 
 
 @leaf_kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.data.vectors import project
 from recsys.density.statistic import pair_mean
 from recsys.rerank.rule import Pool
 from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
@@ -42,9 +43,20 @@ def advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 @leaf_kernel
 def refresh(pool: Pool, step: int, count: int) -> None:
-    project_asked(pool, step, count, pool.notes[step, _SHARE])
-    rest = pool.notes[step, _REST]
-    before = cost(pool, rest)
+    project_asked(pool, step, count, 1.0)
     for entry in range(count):
-        candidate = pool.asked[entry]
-        pool.bonus[candidate] = before - cost(pool, rest + pool.bonus[candidate])
+        pool.bonus[pool.asked[entry]] = _saving(pool, step, pool.bonus[pool.asked[entry]])
+
+
+@leaf_kernel
+def sweep(pool: Pool, step: int, n: int) -> None:
+    project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
+    for candidate in range(n):
+        pool.bonus[candidate] = _saving(pool, step, pool.bonus[candidate])
+
+
+@inner_kernel
+def _saving(pool: Pool, step: int, links: float) -> float:
+    """The fall in cost from a candidate with this summed cosine to the picks."""
+    rest = pool.notes[step, _REST]
+    return cost(pool, rest) - cost(pool, rest + pool.notes[step, _SHARE] * links)

@@ -69,6 +69,7 @@ class Greedy(Method):
             group_offsets=offsets,
             groups=indices,
             caps=indices,
+            may_sweep=self.rule.sweep is not None,
         )
 
     def personalise(self, job: Job, request: Request) -> Job:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.simd import dots
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
@@ -22,16 +23,9 @@ def _write_similarities(pool: Pool, n: int) -> None:
     vectors, rows, notes, last = pool.vectors, pool.rows, pool.notes, n - 1
     for top in range(0, n, 4):
         a, b, c, d = top, min(top + 1, last), min(top + 2, last), min(top + 3, last)
-        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
+        four = (rows[a], rows[b], rows[c], rows[d])
         for other in range(d + 1):
-            row = rows[other]
-            to_a = to_b = to_c = to_d = np.float32(0)
-            for column in range(vectors.shape[1]):
-                along = vectors[row, column]
-                to_a += along * vectors[row_a, column]
-                to_b += along * vectors[row_b, column]
-                to_c += along * vectors[row_c, column]
-                to_d += along * vectors[row_d, column]
+            to_a, to_b, to_c, to_d = dots(vectors, four, vectors, (rows[other],))
             zero = np.float32(0)
             notes[a, other] = notes[other, a] = max(to_a, zero)
             notes[b, other] = notes[other, b] = max(to_b, zero)

@@ -45,7 +45,9 @@ class Density(Greedy):
     exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.06)] = 0
     """The weight of an item's price: 1 if nobody is shown it, and falling as more users are."""
 
-    rule: ClassVar[Rule] = Rule(compactness.advance, compactness.refresh, swaps.swap)
+    rule: ClassVar[Rule] = Rule(
+        compactness.advance, compactness.refresh, swaps.swap, compactness.sweep
+    )
 
     def personalise(self, job: Job, request: Request) -> Job:
         job = self._for_users(job, request)

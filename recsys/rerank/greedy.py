@@ -7,12 +7,15 @@ import numpy as np
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.jit import inner_kernel, kernel
 from recsys.data.ragged import sort_range
+from recsys.data.vectors import aligned
 from recsys.rerank.caps import fits, occupy
 from recsys.rerank.rule import CAPPED, OPEN, TAKEN, Board, Pool
 
 SCALES = ("range", "zscore", "raw")
 _RANGE, _ZSCORE = 0, 1
 _NOTHING = -1e300
+_LARGEST = np.iinfo(np.int64).max
+_SWEPT_NUMBERS = 40_000
 
 
 class Job(NamedTuple):
@@ -33,6 +36,7 @@ class Job(NamedTuple):
     group_offsets: Offsets
     groups: Indices
     caps: Indices
+    may_sweep: bool
 
 
 @kernel
@@ -50,7 +54,7 @@ def fill_slates(job: Job, hooks: Any, chosen: Offsets, start: int, stop: int) ->
         np.empty(longest, np.uint32),
         np.empty(k + 1, np.float32),
         np.empty(job.settings.shape[1], np.float32),
-        np.empty((k + 1, job.vectors.shape[1]), np.float32),
+        aligned(k + 1, job.vectors.shape[1]),
         np.empty((longest + 1, job.note_width), np.float32),
     )
     board = Board(
@@ -72,7 +76,17 @@ def fill_slates(job: Job, hooks: Any, chosen: Offsets, start: int, stop: int) ->
         board.room[group] = job.caps[group]
     spare = np.empty(longest, np.int64)
     _fill_block(
-        job, hooks.advance, hooks.refresh, hooks.polish, pool, board, spare, chosen, start, stop
+        job,
+        hooks.advance,
+        hooks.refresh,
+        hooks.sweep,
+        hooks.polish,
+        pool,
+        board,
+        spare,
+        chosen,
+        start,
+        stop,
     )
 
 
@@ -81,6 +95,7 @@ def _fill_block(
     job: Job,
     advance: Any,
     refresh: Any,
+    sweep: Any,
     polish: Any,
     pool: Pool,
     board: Board,
@@ -104,9 +119,14 @@ def _fill_block(
                 if first == n:
                     break
                 weight, reach = board.weight[filled], most_extra + diversity * ceiling
-                board.slate[filled] = _best(
-                    refresh, pool, board, first, n, step, weight, diversity, reach
-                )
+                if step and _is_sweep_cheaper(
+                    job, pool, board, first, n, step, weight, diversity, reach
+                ):
+                    sweep(pool, step, n)
+                    pick = _best_of_all(pool, board, spare, n, step, weight, diversity)
+                else:
+                    pick = _best(refresh, pool, board, first, n, step, weight, diversity, reach)
+                board.slate[filled] = pick
             pick = board.slate[filled]
             _take(board, pick, n)
             filled += 1
@@ -205,6 +225,43 @@ def _take(board: Board, pick: Any, n: int) -> None:
         for candidate in range(n):
             if board.state[candidate] == OPEN and not fits(board, candidate):
                 board.state[candidate], board.offer[candidate] = CAPPED, -np.inf
+
+
+@inner_kernel
+def _is_sweep_cheaper(
+    job: Job,
+    pool: Pool,
+    board: Board,
+    first: int,
+    n: int,
+    step: int,
+    weight: float,
+    diversity: float,
+    reach: float,
+) -> bool:
+    """Whether the pool is in the cache, and half of it could match the latest pick by its gain."""
+    if not job.may_sweep or board.blind[first] or n * job.vectors.shape[1] > _SWEPT_NUMBERS:
+        return False
+    latest = pool.picked[step - 1]
+    lead = weight * (board.gain[latest] - board.gain[(first + n) // 2]) + board.extra[latest]
+    return bool(lead + diversity * pool.bonus[latest] < reach)
+
+
+@inner_kernel
+def _best_of_all(
+    pool: Pool, board: Board, keys: Offsets, n: int, step: int, weight: float, diversity: float
+) -> int:
+    """The pick of `_best`, after a sweep, by passes that have no branch and so are vectorised."""
+    top, best = -_LARGEST, _LARGEST
+    for index in range(n):
+        value = weight * board.gain[index] + board.offer[index] + diversity * pool.bonus[index]
+        # An integer in the values' order, since LLVM vectorises no maximum of floats.
+        bits = np.float64(value).view(np.int64)
+        keys[index], pool.fresh[index] = bits if bits >= 0 else -(bits & _LARGEST), step
+        top = max(top, keys[index])
+    for index in range(n):  # The earliest entry wins a tie; its number rides in the low bits.
+        best = min(best, board.source[index] << 16 | index if keys[index] == top else _LARGEST)
+    return int(best & 0xFFFF)
 
 
 @inner_kernel

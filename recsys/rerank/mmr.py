@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.jit import leaf_kernel
-from recsys.data.vectors import dot
+from recsys.data.vectors import dot, project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
@@ -17,7 +17,7 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 @leaf_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
-    for entry in range(count):
+    for entry in range(np.uint32(count)):
         candidate = pool.asked[entry]
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
         for missed in range(pool.fresh[candidate], np.uint32(step)):
@@ -26,7 +26,21 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
         pool.bonus[candidate] = -min(closest, np.float32(1))
 
 
+@leaf_kernel
+def _sweep(pool: Pool, step: int, n: int) -> None:
+    oldest, cosines = np.uint32(step), pool.asked.view(np.float32)  # Unused in a sweep.
+    for candidate in range(n):
+        oldest = min(oldest, pool.fresh[candidate])
+    for missed in range(oldest, np.uint32(step)):
+        project(pool.vectors, pool.rows, n, pool.vectors, pool.rows[pool.picked[missed]], cosines)
+        for candidate in range(n):
+            bonus = max(-cosines[candidate], np.float32(-1))
+            pool.bonus[candidate] = (
+                pool.bonus[candidate] if pool.bonus[candidate] < bonus else bonus
+            )
+
+
 class MMR(Greedy):
     """Each step maximises (1 − d) · gain − d · (the highest cosine to a pick, at least 0)."""
 
-    rule: ClassVar[Rule] = Rule(_advance, _refresh)
+    rule: ClassVar[Rule] = Rule(_advance, _refresh, sweep=_sweep)

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.jit import leaf_kernel
+from recsys.data.vectors import project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_asked
@@ -28,10 +29,17 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
     project_asked(pool, step, count, -1.0)
 
 
+@leaf_kernel
+def _sweep(pool: Pool, step: int, n: int) -> None:
+    project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
+    for candidate in range(n):
+        pool.bonus[candidate] = -pool.bonus[candidate]
+
+
 class MSD(Greedy):
     """Each step maximises (1 − d) · gain + d · Σ(1 − cosine to a pick)."""
 
-    rule: ClassVar[Rule] = Rule(_advance, _refresh)
+    rule: ClassVar[Rule] = Rule(_advance, _refresh, sweep=_sweep)
 
     def note_width(self, k: int, dimensions: int, candidates: int) -> int:
         return screening_width(dimensions)

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.experimental import structref
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.jit import kernel, leaf_kernel
+from recsys.base.jit import Struct, kernel, leaf_kernel
 
 # Unsigned, because numba checks every signed index for wrapping around.
 Slots = NDArray[np.uint32]
@@ -81,6 +80,7 @@ _BOARD = types.NamedTuple(
 _SIGNATURES = {
     "advance": types.f8(_POOL, types.i8, types.i8, types.i8),
     "refresh": types.void(_POOL, types.i8, types.i8),
+    "sweep": types.void(_POOL, types.i8, types.i8),
     "polish": types.void(_POOL, _BOARD, types.i8, types.i8, types.i8, types.f8),
 }
 
@@ -99,35 +99,31 @@ class Rule:
     refresh(pool, step, count): bring the bonus of the first `count` asked candidates up to date.
         The loop only asks about candidates that could still win.
     polish(pool, board, n, pinned, size, diversity): improve the finished slate in place.
+    sweep(pool, step, n): optionally, `refresh` for all n at once, where that is cheaper than asking
+        who could win. It meets picks and candidates without a vector too, and gives them finite
+        bonuses that the loop ignores.
     """
 
     advance: Callable[[Pool, int, int, int], float]
     refresh: Callable[[Pool, int, int], None]
     polish: Callable[[Pool, Board, int, int, int, float], None] = _leave
+    sweep: Callable[[Pool, int, int], None] | None = None
 
     @cached_property
     def compiled(self) -> Any:
         """Function pointers in a struct: passing the kernels themselves costs 15 µs apiece."""
         pointers = []
         for name, signature in _SIGNATURES.items():
-            hook = getattr(self, name)
+            hook: Any = getattr(self, name) or self.refresh  # A stand-in that is never called.
             hook.compile(signature)
             pointers.append(types.CompileResultWAP(hook.overloads[signature.args]))
         return _bundle(*pointers)
 
 
-@structref.register
-class _HooksType(types.StructRef):  # type: ignore[misc]
-    pass
-
-
-class _Hooks(structref.StructRefProxy):  # type: ignore[misc]
-    pass
-
-
-structref.define_proxy(_Hooks, _HooksType, list(_SIGNATURES))
+class _Hooks(Struct):
+    fields = tuple(_SIGNATURES)
 
 
 @kernel
-def _bundle(advance: Any, refresh: Any, polish: Any) -> Any:
-    return _Hooks(advance, refresh, polish)
+def _bundle(advance: Any, refresh: Any, sweep: Any, polish: Any) -> Any:
+    return _Hooks(advance, refresh, sweep, polish)

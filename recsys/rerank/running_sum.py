@@ -3,6 +3,7 @@
 import numpy as np
 
 from recsys.base.jit import inner_kernel
+from recsys.base.simd import dots
 from recsys.rerank.rule import Pool
 
 # Covers float32 rounding, so that a bound is never too tight.
@@ -43,13 +44,7 @@ def project_asked(pool: Pool, step: int, count: int, factor: float) -> None:
     for group in range((count + 3) // 4):
         at = 4 * np.uint32(group)
         a, b, c, d = asked[at], asked[at + 1], asked[at + 2], asked[at + 3]
-        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
-        dot_a = dot_b = dot_c = dot_d = np.float32(0)
-        for column in range(vectors.shape[1]):
-            along = pool.steps[step, column]
-            dot_a += along * vectors[row_a, column]
-            dot_b += along * vectors[row_b, column]
-            dot_c += along * vectors[row_c, column]
-            dot_d += along * vectors[row_d, column]
+        four = (rows[a], rows[b], rows[c], rows[d])
+        dot_a, dot_b, dot_c, dot_d = dots(vectors, four, pool.steps, (step,))
         pool.bonus[a], pool.bonus[b] = scale * dot_a, scale * dot_b
         pool.bonus[c], pool.bonus[d] = scale * dot_c, scale * dot_d

@@ -8,16 +8,20 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Floats, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.jit import kernel
+from recsys.base.jit import Struct, kernel
 from recsys.base.limits import check_candidates, check_k
 from recsys.data.embeddings import as_matrix
-from recsys.data.vectors import normalise
+from recsys.data.vectors import aligned, normalise
 from recsys.rerank.base import Method
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.greedy import Job, fill_slates
 from recsys.rerank.registry import find_method
 
 _BAD_SCORE, _BAD_VECTOR = 1, 2
+
+
+class _Plan(Struct):
+    fields = ("template", "hooks")
 
 
 def diversify(
@@ -38,9 +42,9 @@ def diversify(
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
     # Rounded up, so that lists of many lengths share a few plans.
-    template, hooks = _plan(method, diversity, k, matrix.shape[1], len(gains) | 15, **fields)
+    plan = _plan(method, diversity, k, matrix.shape[1], len(gains) | 15, **fields)
     chosen = np.empty((1, int(k)), np.int64)
-    fault, position = _fill_one(template, hooks, matrix, gains, chosen)
+    fault, position = _fill_one(plan, matrix, gains, chosen)
     if fault:
         what = "score" if fault == _BAD_SCORE else "vector"
         raise InputError(f"the {what} of candidate {position} holds NaN or infinity")
@@ -50,7 +54,7 @@ def diversify(
 @lru_cache(maxsize=256)
 def _plan(
     method: Any, diversity: float | None, k: int, dimensions: int, candidates: int, **fields: Any
-) -> tuple[Job, Any]:
+) -> Any:
     check_k(k)
     if isinstance(method, Method):
         method, fields = type(method), method.model_dump() | fields
@@ -62,17 +66,20 @@ def _plan(
             "diversify takes the built-in methods that need only vectors; "
             f"call {type(reranker).__name__}(...).rerank instead"
         )
-    return reranker.blank_job(int(k), dimensions, candidates), reranker.rule.compiled
+    return _bundle(reranker.blank_job(int(k), dimensions, candidates), reranker.rule.compiled)
 
 
 @kernel
-def _fill_one(
-    template: Job, hooks: Any, vectors: Floats, scores: Doubles, chosen: Offsets
-) -> tuple[int, int]:
+def _bundle(template: Job, hooks: Any) -> Any:
+    return _Plan(template, hooks)
+
+
+@kernel
+def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> tuple[int, int]:
     n = len(scores)
     # Literals would be typed as such, and compile the kernels below a second time.
     zero, one = n - n, len(chosen)
-    unit, present = np.empty(vectors.shape, np.float32), np.empty(n, np.bool_)
+    unit, present = aligned(n, vectors.shape[1]), np.empty(n, np.bool_)
     broken = normalise(vectors, unit, present, zero, n)
     if broken >= 0:
         return _BAD_VECTOR, broken
@@ -85,6 +92,6 @@ def _fill_one(
         if not np.isfinite(gains[index]):
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1
-    job = Job(offsets, items, gains, rows, unit, *template[5:])
-    fill_slates(job, hooks, chosen, zero, one)
+    job = Job(offsets, items, gains, rows, unit, *plan.template[5:])
+    fill_slates(job, plan.hooks, chosen, zero, one)
     return 0, 0

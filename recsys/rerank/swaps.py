@@ -92,24 +92,27 @@ def _find_swap(
         if hope + allowance <= _LEAST_GAIN:
             continue
         best, best_change = -1, _LEAST_GAIN
-        for place in range(pinned, size):
-            if place < behind:
-                change = worth_ahead - ledger[place, _LOSS + _AHEAD]
-            else:
-                change = worth_behind - ledger[place, _LOSS + _BEHIND]
-            if change + allowance + price * ledger[place, _LINKS] <= best_change:
-                continue
-            leaver, cosine = board.slate[place], stand_in
-            if not (board.blind[leaver] or board.blind[newcomer]):
-                rows = pool.rows
-                cosine = float(dot(pool.vectors, rows[newcomer], pool.vectors, rows[leaver]))
-            after = density + (links - cosine - ledger[place, _LINKS]) / pairs
-            change -= diversity * (cost(pool, after) - cost(pool, density))
-            if change > best_change:
-                occupy(board, leaver, -1)
-                if fits(board, newcomer):
-                    best, best_change = place, change
-                occupy(board, leaver, 1)
+        # Nearest first on each side, since `_LEAST` then says when no place further out can help.
+        for side, worth, places in (
+            (_AHEAD, worth_ahead, range(behind - 1, pinned - 1, -1)),
+            (_BEHIND, worth_behind, range(behind, size, 1)),
+        ):
+            for place in places:
+                row = np.uint32(place)
+                if worth + allowance - ledger[row, _LEAST + side] <= best_change:
+                    break
+                leaver, cosine = board.slate[row], stand_in
+                if not (board.blind[leaver] or board.blind[newcomer]):
+                    rows = pool.rows
+                    cosine = float(dot(pool.vectors, rows[newcomer], pool.vectors, rows[leaver]))
+                after = density + (links - cosine - ledger[row, _LINKS]) / pairs
+                change = worth - ledger[row, _LOSS + side]
+                change -= diversity * (cost(pool, after) - cost(pool, density))
+                if change > best_change:
+                    occupy(board, leaver, -1)
+                    if fits(board, newcomer):
+                        best, best_change = place, change
+                    occupy(board, leaver, 1)
         if best >= 0:
             return newcomer, best
     return -1, -1

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from recsys.base.arrays import Floats, Offsets, plain
+from recsys.base.arrays import Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import leaf_kernel
+from recsys.data import ragged
 from recsys.data.embedding_files import Vectors
 from recsys.data.loading import Lists
 from recsys.data.options import EventOptions
@@ -21,18 +21,15 @@ USER_FEATURES = ("history_length", "history_density", "pool_density", "history_p
 _RELATIVE = ("centroid", "recent", "nearest_3", "popularity", "together")
 _FROM_SIDES = ("centroid", "recent", "nearest_3")
 # Features are made for this many candidates at a time, so memory does not grow with the users.
-_BLOCK_ENTRIES = 100_000
+_BLOCK_ENTRIES = 40_000
 
-Columns = dict[str, NDArray[Any]]
+Columns = dict[str, Floats]
 
 
 class Features:
     def __init__(self, request: Request, census: Census) -> None:
         self.lists, self.past, self.census = request.candidates, request.own_history, census
         self.scores = request.scores
-        # By score, since lists made from arrays need not be in order.
-        self.ranks = np.empty(len(self.scores), np.int32)
-        self.ranks[self.lists.order_by(-self.scores)] = self.lists.positions + 1
         spaces = {"": request.space} | {
             f"{name}_": space for name, space in census.side_spaces.items()
         }
@@ -54,7 +51,10 @@ class Features:
             request.pool_density,
             popularity / np.where(lengths, lengths, np.nan),
         )
-        self.of_users = dict(zip(USER_FEATURES, of_users, strict=True))
+        self.of_users = dict(zip(USER_FEATURES, np.array(of_users, np.float32), strict=True))
+        self.of_items = {
+            name: values[self.known].astype(np.float32) for name, values in census.columns.items()
+        }
 
     def each_block(self, use: Callable[[slice, Columns], Any]) -> list[Any]:
         """Call `use(entries, their features)` for blocks of whole users, on all cores, in order."""
@@ -75,16 +75,16 @@ class Features:
         offsets, items = lists.offsets[start : stop + 1] - entries.start, lists.items[entries]
         past_offsets = past.offsets[start : stop + 1] - past.offsets[start]
         past_items = past.items[past.offsets[start] : past.offsets[stop]]
-        lengths, known = np.diff(offsets), self.known[items]
+        lengths, known = np.diff(offsets), self.known.take(items)
 
         found: Columns = {
             "score_z": _z_scores(offsets, self.scores[entries]),
-            "log_rank": np.log(self.ranks[entries]),
+            "log_rank": np.log(_ranks(offsets, self.scores[entries]), dtype=np.float32),
         }
         for prefix, (vectors, rows, past_rows) in self.spaces.items():
             out = np.empty((len(geometry.NAMES), len(items)), np.float32)
             geometry.describe_candidates(
-                offsets, rows[items], past_offsets, past_rows[past_items], vectors, out
+                offsets, rows.take(items), past_offsets, past_rows[past_items], vectors, out
             )
             named = dict(zip(geometry.NAMES, out, strict=True))
             found |= {prefix + name: named[name] for name in (_FROM_SIDES if prefix else named)}
@@ -100,7 +100,7 @@ class Features:
             out,
         )
         found |= dict(zip(companions.NAMES, np.sqrt(out), strict=True))
-        found |= {name: values[known] for name, values in self.census.columns.items()}
+        found |= {name: values.take(items) for name, values in self.of_items.items()}
         found |= {
             name: np.repeat(values[start:stop], lengths) for name, values in self.of_users.items()
         }
@@ -115,12 +115,22 @@ def density_features(
     request = Request.prepare(candidates, embeddings, 1, history, reading=EventOptions(**options))
     assert request.history is not None
     features = Features(request, Census.fit(request.history, {}))
-    blocks = features.each_block(lambda _, found: pl.DataFrame(found).cast(pl.Float32))
-    return request.candidates.to_frame().hstack(pl.concat(blocks).fill_nan(None))
+    blocks = features.each_block(lambda _, found: pl.DataFrame(found).fill_nan(None))
+    return request.candidates.to_frame().hstack(pl.concat(blocks))
 
 
-def _z_scores(offsets: Offsets, values: NDArray[Any]) -> Floats:
-    scores = plain(values, np.float32).copy()
+def _ranks(offsets: Offsets, scores: Floats) -> Indices:
+    """From 1 and by score, since lists made from arrays need not be in order."""
+    order, ranks = np.arange(len(scores)), np.empty(len(scores), np.int32)
+    positions = np.empty_like(ranks)
+    ragged.sort_lists(offsets, -scores.astype(float), order, order.copy(), 0, len(offsets) - 1)
+    ragged.number_entries(offsets, positions)
+    ranks[order] = positions + 1
+    return ranks
+
+
+def _z_scores(offsets: Offsets, values: Floats) -> Floats:
+    scores = values.copy()
     _standardise(offsets, scores)
     return scores
 

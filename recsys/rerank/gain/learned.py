@@ -128,8 +128,8 @@ def cross_fit(
     def out_of_fold(entries: slice, found: Columns) -> Floats:
         chances = np.empty(entries.stop - entries.start, np.float32)
         for fold, other in enumerate(others):
-            own = folds[entries] == fold
-            chances[own] = other.predict({name: values[own] for name, values in found.items()})
+            own = np.flatnonzero(folds[entries] == fold)
+            chances[own] = other.predict({name: values.take(own) for name, values in found.items()})
         return chances
 
     chances = np.concatenate(features.each_block(out_of_fold))

@@ -6,16 +6,16 @@ from typing import Self
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.base.jit import kernel
+from recsys.base.jit import kernel, leaf_kernel
 from recsys.base.settings import Settings
-from recsys.data.vectors import dot
 from recsys.rerank.gain.features import USER_FEATURES, Columns
 
 # Every feature's effect may change with each of these.
 CONTEXT = (*USER_FEATURES, "log_rank", "popularity")
 # In hits' worth of evidence. Second-order terms are scaled down, and so held back more.
 _RIDGE, _SECOND_ORDER = 400.0, 0.3
-_CLIP = 4.0
+_CLIP = np.float32(4)
+_TILE = 512
 
 
 class Logistic(Settings):
@@ -46,20 +46,20 @@ class Logistic(Settings):
         return cls(names=names, means=means, deviations=deviations, context=at)
 
     def standardised(self, features: Columns) -> Floats:
-        """(entries, names). What is not known counts as average."""
-        z = np.empty((len(self.names), len(features["log_rank"])), np.float32)
-        for at, name in enumerate(self.names):
-            z[at] = features.get(name, np.nan)
-        z -= np.array(self.means, np.float32)[:, None]
-        z /= np.array(self.deviations, np.float32)[:, None]
-        z[np.isnan(z)] = 0
-        return np.ascontiguousarray(np.clip(z, -_CLIP, _CLIP, out=z).T)
+        """(names, entries). What is not known counts as average."""
+        z = np.zeros((len(self.names), len(features["log_rank"])), np.float32)
+        for name, mean, deviation, out in zip(
+            self.names, self.means, self.deviations, z, strict=True
+        ):
+            if name in features:
+                _standardise(features[name], mean, deviation, out)
+        return z
 
     def terms(self, z: Floats) -> Floats:
-        """The columns that the intercept and `weights` multiply, in their order."""
-        products = [z * z[:, [at]] for at in self.context]
+        """(entries, terms): what the intercept and `weights` multiply, in their order."""
+        products = [z * z[at] for at in self.context]
         second = [np.float32(_SECOND_ORDER) * part for part in (*products, z * z - 1)]
-        return np.hstack([np.ones((len(z), 1), np.float32), z, *second])
+        return np.vstack([np.ones((1, z.shape[1]), np.float32), z, *second]).T
 
     def fit(self, terms: Floats, targets: Doubles, weights: Doubles) -> Self:
         """Targets are in [0, 1]. Starts from this model's own weights, if it has any."""
@@ -94,17 +94,32 @@ class Logistic(Settings):
         return _predict(self.standardised(features), weights, context, self.intercept)
 
 
+@leaf_kernel
+def _standardise(values: Floats, mean: float, deviation: float, out: Floats) -> None:
+    for entry in range(len(values)):
+        z = np.float32((values[entry] - mean) / deviation)
+        out[entry] = 0 if np.isnan(z) else min(max(z, -_CLIP), _CLIP)
+
+
 @kernel
 def _predict(z: Floats, weights: Floats, context: Offsets, intercept: float) -> Floats:
-    """Row by row, since a matrix product's last bits depend on the size of the batch."""
-    chances = np.empty(len(z), np.float32)
-    for entry in range(len(z)):
-        first = second = np.float32(0)
-        for column in range(z.shape[1]):
-            value = z[entry, column]
-            first += weights[0, column] * value
-            second += weights[len(context) + 1, column] * (value * value - np.float32(1))
+    """Not by a matrix product, since its last bits depend on the size of the batch."""
+    chances, sums = np.empty(z.shape[1], np.float32), np.empty((len(weights), _TILE), np.float32)
+    for start in range(0, z.shape[1], _TILE):
+        size = min(_TILE, z.shape[1] - start)
+        sums[:] = 0
+        for feature in range(len(z)):
+            values = z[feature][start:]
+            for term in range(len(weights)):
+                weight, is_square = weights[term, feature], term == len(weights) - 1
+                for at in range(size):
+                    value = values[at] * values[at] - np.float32(1) if is_square else values[at]
+                    sums[term, at] += weight * value
         for term in range(len(context)):
-            second += z[entry, context[term]] * dot(weights, term + 1, z, entry)
-        chances[entry] = 1 / (1 + np.exp(-intercept - first - _SECOND_ORDER * second))
+            values = z[context[term]][start:]
+            for at in range(size):
+                sums[-1, at] += values[at] * sums[term + 1, at]
+        for at in range(size):
+            logit = np.float32(intercept + sums[0, at] + _SECOND_ORDER * sums[-1, at])
+            chances[start + at] = 1 / (1 + np.exp(-logit))
     return chances
