@@ -105,7 +105,7 @@ def test_own_reranker(log):
 
     names = follow("own-reranker")
 
-    assert names["table"].filter(method="fading")["p_holm"].count() == 3 * 2
+    assert names["table"].filter(method="fading")["p_adjusted"].count() == 3 * 2
     assert "fading" in Path("results/summary.json").read_text(encoding="utf-8")
     contract = names["TestFading"]()
     for check in (name for name in dir(contract) if name.startswith("test_")):

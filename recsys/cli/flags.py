@@ -34,7 +34,7 @@ def add_flags(
 
 
 class _Assign(argparse.Action):
-    """Collects KEY=VALUE into a table; a.b=1 nests, and LOW..HIGH is a range."""
+    """Collects KEY=VALUE into a table. In a search, a.b=1 nests, and LOW..HIGH is a range."""
 
     def __call__(self, parser: Any, namespace: Any, text: Any, flag: str | None = None) -> None:
         key, equals, value = text.partition("=")
@@ -43,8 +43,11 @@ class _Assign(argparse.Action):
         table = vars(namespace).setdefault(self.dest, {})
         if self.metavar == "METHOD.FIELD=VALUE":
             method, _, key = key.rpartition(".")
-            table = table.setdefault(method, {})
-        table[key] = value.split("..") if ".." in value else value
+            table, value = (
+                table.setdefault(method, {}),
+                value.split("..") if ".." in value else value,
+            )
+        table[key] = value
 
 
 def _shape(name: str, field: FieldInfo, is_input: bool) -> dict[str, Any]:

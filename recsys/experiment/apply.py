@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from recsys.base.errors import InputError
@@ -9,14 +10,14 @@ from recsys.base.workers import open_workers
 from recsys.data.loading import EVENT_COLUMNS, RANKED_COLUMNS, load_history
 from recsys.data.parts.partition import Partition, Scratch, should_stream
 from recsys.data.tables.write import check_output, write_table
-from recsys.density.bias import Bias
 from recsys.experiment.config import RerankConfig
+from recsys.experiment.documents import SUMMARY
 from recsys.experiment.streaming import Stream, slates_table
 from recsys.rerank.base import Method
 from recsys.rerank.registry import find_method
 from recsys.rerank.request import Request
 from recsys.rerank.rules import Rules
-from recsys.rerank.tuned import Tuned
+from recsys.rerank.tuned import TUNED_FILE, Tuned
 
 
 def rerank_file(candidates: Any, **settings: Any) -> int:
@@ -31,14 +32,19 @@ def rerank_file(candidates: Any, **settings: Any) -> int:
         return _stream(options, reranker, tuned)
     request = weighed = _prepare(options, reranker, tuned, candidates, options.events)
     if tuned:
-        weighed = (tuned.refitted(request) if options.refit else tuned).weigh(request)
+        tuned = tuned.refitted(request) if options.refit else tuned
+        weighed = tuned.weigh(request)
     slates = reranker.deliver(weighed, options.scheduler)
     write_table(slates_table(request, slates, weighed, options.explain), options.out)
+    if tuned and options.save_tuned:
+        tuned.save(options.save_tuned)
     return slates.active_users
 
 
 def _setting(options: RerankConfig) -> tuple[Method, Tuned | None]:
     fields = options.set | options.model_dump(include={"diversity", "category"}, exclude_none=True)
+    if options.save_tuned:
+        _check_save_tuned(options.save_tuned, options.refit)
     if options.tuned is None:
         if options.refit:
             raise InputError("--refit needs --tuned")
@@ -49,6 +55,14 @@ def _setting(options: RerankConfig) -> tuple[Method, Tuned | None]:
         raise InputError("a refit needs the whole log: give --events")
     tuned = Tuned.load(options.tuned, options.method)
     return tuned.reranker, tuned
+
+
+def _check_save_tuned(folder: Path, refit: bool) -> None:
+    if not refit:
+        raise InputError("--save-tuned needs --tuned and --refit")
+    if (folder.expanduser() / SUMMARY).exists():
+        raise InputError(f"{folder} is a run folder, whose results a refit would no longer match")
+    check_output(folder / TUNED_FILE, extensions=(".zip",))
 
 
 def _prepare(
@@ -81,15 +95,16 @@ def _stream(options: RerankConfig, reranker: Method, tuned: Tuned | None) -> int
             partition.check_join(pools, "the candidates", events, "the events", new_users=True)
         gain = tuned.gain if tuned else None
         if tuned and options.refit:
-            history = load_history(options.events, options)
-            if tuned.norms.bias != Bias():
-                blank = replace(blank, bias=Bias.fit(history, blank.space))
-            gain = gain and gain.refit(history)
-            del history
+            bias, gain = tuned.recounted(load_history(options.events, options), blank.space)
+            blank = replace(blank, bias=bias)
         elif tuned:
             blank = replace(tuned, gain=None).weigh(blank)
         workers.share(blank.space, blank.catalogue, blank.rules, gain)
         stream = Stream(partition, pools, events, blank, gain)
         if blank.known_norms is None:
             stream = stream.fitted(reranker)
-        return stream.write(reranker, options.explain, scratch.path, options.out)
+        users = stream.write(reranker, options.explain, scratch.path, options.out)
+    if options.save_tuned:
+        batch = replace(stream.blank, candidates=pools.outline())
+        Tuned.fit(reranker, gain, batch).save(options.save_tuned)
+    return users

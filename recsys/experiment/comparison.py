@@ -16,7 +16,7 @@ def compare_runs(
 ) -> pl.DataFrame:
     """Each tuned method's paired change from the system `against`, in each named run.
 
-    `p_holm` is corrected for all the rows of a metric. A method that never `qualified` on
+    `p_adjusted` is corrected for all the rows of a metric. A method that never `qualified` on
     validation shows the base's slates.
     """
     rows = []
@@ -39,4 +39,4 @@ def compare_runs(
         raise InputError(f"there is no method to set against {against!r}")
     frame = pl.DataFrame(rows)
     corrected = pl.col("p_value").map_batches(lambda p: pl.Series(holm(p)), pl.Float64)
-    return frame.with_columns(p_holm=corrected.over("metric")).fill_nan(None)
+    return frame.with_columns(p_adjusted=corrected.over("metric")).fill_nan(None)

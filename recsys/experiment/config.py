@@ -133,6 +133,8 @@ class _RerankInputs(Settings):
     """A run folder whose tuned re-ranker to apply."""
     refit: bool = False
     """With --tuned: count popularity, trends, targets and prices anew from these inputs."""
+    save_tuned: Path | None = None
+    """With --refit: a folder to store the refitted re-ranker in, as for a request handler."""
     explain: bool = False
     """Add each slot's original rank, gain and effect on density, and any rule that is not met."""
 

@@ -42,6 +42,8 @@ class Goal:
     """Ratios to reach if the floors allow; a setting's score falls with each one that it misses."""
     metrics: list[Metric]
     """All that a trial measures."""
+    aimed: frozenset[str] = frozenset()
+    """The aims that the user set, which are never lowered."""
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
@@ -65,11 +67,11 @@ class Goal:
             for m in (*headline, *wanted, *floored, *aimed, *find(() if wanted else _AIMS))
         }
         maximize = tuple(metric.name for metric in wanted or headline)
-        return cls(maximize, floors, aims, [*metrics.values()])
+        return cls(maximize, floors, aims, [*metrics.values()], frozenset(m.name for m in aimed))
 
     def within_reach(self, most_coverage: float) -> Self:
         """Given the ratio that showing every candidate would have."""
-        if self.aims.get("coverage") != _AIMS["coverage"]:
+        if "coverage" not in self.aims.keys() - self.aimed:
             return self
         aim = min(_AIMS["coverage"], 1 + _REACHABLE * (most_coverage - 1))
         return replace(self, aims=self.aims | {"coverage": aim})

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Doubles, Offsets
+from recsys.base.errors import InputError
 from recsys.data.lists import ItemLists
 from recsys.data.tables.read import Source
 from recsys.density.multiple import holm
@@ -83,33 +84,33 @@ class Evaluation:
 
     @cached_property
     def comparisons(self) -> dict[str, dict[str, Comparison]]:
-        base = self.values[self.base]
+        return self._compare(self.base)
+
+    def _compare(self, against: str) -> dict[str, dict[str, Comparison]]:
+        base = self.values[against]
         found: dict[str, dict[str, Comparison]] = {
-            name: {} for name in self.values if name != self.base
+            name: {} for name in self.values if name != against
         }
         # Slates that go by two names are one test, and count once in the correction.
-        tests = {id(self.values[system]): system for system in found}
+        tests = {id(self.values[system]): self.values[system] for system in found}
         for name in base:
-            plain = [
-                Comparison.of(self.values[system][name], base[name]) for system in tests.values()
-            ]
-            corrected = dict(
-                zip(
-                    tests,
-                    zip(plain, holm([one.p_value for one in plain]), strict=True),
-                    strict=True,
-                )
-            )
+            plain = [Comparison.of(values[name], base[name]) for values in tests.values()]
+            adjusted = holm([one.p_value for one in plain]).tolist()
             for system, of_system in found.items():
-                comparison, p_holm = corrected[id(self.values[system])]
-                of_system[name] = replace(comparison, p_holm=float(p_holm))
+                at = list(tests).index(id(self.values[system]))
+                of_system[name] = replace(plain[at], p_adjusted=adjusted[at])
         return found
 
-    def significance(self) -> pl.DataFrame:
-        """A row for each system and metric: the change from the base, its interval and p-values."""
+    def significance(self, against: str | None = None) -> pl.DataFrame:
+        """Each other system's changes from the base, or `against`, with intervals and p-values."""
+        if against is not None and against not in self.values:
+            raise InputError(
+                f"there is no system {against!r}; choose from {', '.join(self.values)}"
+            )
+        compared = self.comparisons if against is None else self._compare(against)
         rows = [
             {"system": system, "metric": name, **asdict(comparison)}
-            for system, of_system in self.comparisons.items()
+            for system, of_system in compared.items()
             for name, comparison in of_system.items()
         ]
         return pl.DataFrame(rows).fill_nan(None)

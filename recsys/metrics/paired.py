@@ -38,7 +38,7 @@ class Comparison:
     high: float
     p_value: float
     """Of a paired t-test."""
-    p_holm: float = np.nan
+    p_adjusted: float = np.nan
     """The same, corrected for the number of systems that are compared on this metric."""
 
     @classmethod

@@ -101,7 +101,7 @@ def _change(found: dict[str, float]) -> str:
     margin = (
         f" ±{50 * (found['high'] - found['low']):.1f}" if wording.is_known(found["low"]) else ""
     )
-    star = "*" if margin and found["p_holm"] < 0.05 else " "
+    star = "*" if margin and found["p_adjusted"] < 0.05 else " "
     return f"{100 * found['change']:+z.1f}{margin}{star}"
 
 

@@ -64,13 +64,16 @@ class Tuned:
                 request.catalogue.ids, request.catalogue.fields[["item", *columns]]
             )
         return cls(
-            *(reranker, request.k, gain, request.rules, catalogue, reranker.item_bonus(request)),
-            *(
-                request.norms,
-                request.space.provenance,
-                landmarks,
-                _breadth(landmarks, request.space),
-            ),
+            reranker=reranker,
+            k=request.k,
+            gain=gain,
+            rules=request.rules,
+            catalogue=catalogue,
+            bonus=reranker.item_bonus(request),
+            norms=request.norms,
+            provenance=request.space.provenance,
+            landmarks=landmarks,
+            landmark_breadth=_breadth(landmarks, request.space),
         )
 
     def rerank(
@@ -111,10 +114,14 @@ class Tuned:
     def refitted(self, request: Request) -> "Tuned":
         if (history := request.history) is None:
             raise InputError("a refit needs the whole log: give --events, or history=")
-        if self.norms.bias != Bias():
-            request = replace(request, bias=Bias.fit(history, request.space))
-        gain = self.gain and self.gain.refit(history)
+        bias, gain = self.recounted(history, request.space)
+        request = replace(request, bias=bias)
         return Tuned.fit(self.reranker, gain, gain.apply(request) if gain else request)
+
+    def recounted(self, history: ItemLists, space: Embeddings) -> tuple[Bias, LearnedGain | None]:
+        """What a refit takes from the log alone."""
+        bias = Bias() if self.norms.bias == Bias() else Bias.fit(history, space)
+        return bias, self.gain and self.gain.refit(history)
 
     def prepare(
         self,

@@ -13,8 +13,8 @@ def test_methods_are_tested_against_the_chosen_one_and_corrected_over_runs(finis
     assert table["method"].to_list() == ["mmr"] * 4
     assert row["change"] == pytest.approx(mmr.mean() / density.mean() - 1)
     assert row["p_value"] == pytest.approx(ttest_rel(mmr, density).pvalue, rel=1e-6, abs=0)
-    assert row["p_holm"] == pytest.approx(min(1, 2 * row["p_value"]), rel=1e-6, abs=0)
-    assert table.filter(metric="coverage")["p_holm"].null_count() == 2
+    assert row["p_adjusted"] == pytest.approx(min(1, 2 * row["p_value"]), rel=1e-6, abs=0)
+    assert table.filter(metric="coverage")["p_adjusted"].null_count() == 2
 
 
 @pytest.mark.parametrize("wrong", [{"against": "dense"}, {"metrics": "dense"}])

@@ -126,3 +126,16 @@ def test_an_interruption_while_committing_leaves_one_whole_run(log, quick, earli
     with pytest.raises(KeyboardInterrupt):
         rs.run(events=log, out=earlier, k=3, **quick)
     assert contents(earlier) == before or summary(earlier)["k"] == 3
+
+
+def test_no_room_for_the_study_is_one_message_and_leaves_the_earlier_run(earlier, log, quick):
+    resource = pytest.importorskip("resource")
+    before, limits = contents(earlier), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="is the disk full"):
+            rs.run(events=log, out=earlier, **quick)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(earlier) == before
+    rs.run(events=log, out=earlier, **quick)

@@ -35,7 +35,7 @@ def test_only_the_default_goal_has_aims_and_zero_lifts_one():
 def test_the_usual_aim_for_coverage_comes_down_to_what_the_candidates_allow():
     assert goal_of().within_reach(1.5).aims["coverage"] == pytest.approx(1.3)
     assert goal_of().within_reach(9).aims["coverage"] == 1.6
-    assert goal_of(aim={"coverage": 3}).within_reach(1.5).aims["coverage"] == 3
+    assert goal_of(aim={"coverage": 1.6}).within_reach(1.5).aims["coverage"] == 1.6
 
 
 @pytest.mark.parametrize(

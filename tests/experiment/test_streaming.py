@@ -89,6 +89,25 @@ def test_a_tuned_reranker(tmp_path, finished, refit):
     both_ways(tmp_path, **files, events=run / "train.parquet", tuned=run, refit=refit, k=20)
 
 
+@pytest.mark.parametrize("size", [{}, SMALL])
+def test_a_saved_refit_gives_the_slates_of_that_night(tmp_path, finished, size):
+    run, serving, out = finished[1], tmp_path / "serving", tmp_path / "slates.parquet"
+    given = {name: run / f"{name}.parquet" for name in ("candidates", "embeddings")}
+    given |= {"events": pl.read_parquet(run / "train.parquet")[::2], "out": out}
+    slates = []
+    for settings in (
+        {"tuned": run, "refit": True, "save_tuned": serving, **size},
+        {"tuned": serving},
+        {"tuned": run},
+    ):
+        rs.rerank_file(**given, **settings)
+        slates.append(pl.read_parquet(out))
+    assert slates[0].equals(slates[1])
+    assert not slates[0].equals(slates[2])
+    with pytest.raises(rs.InputError, match="is a run folder"):
+        rs.rerank_file(**given, tuned=run, refit=True, save_tuned=run)
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

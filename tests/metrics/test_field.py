@@ -79,16 +79,18 @@ def test_even_exposure_and_one_hit_in_five():
 
 
 @pytest.mark.parametrize("metric", ["ndcg", "ild", "novelty"])
-def test_p_values_are_scipys_with_holms_correction(metric):
+@pytest.mark.parametrize("against", [None, "one"])
+def test_p_values_are_scipys_with_holms_correction(metric, against):
     found = evaluate()
-    table, rows = found.per_user(), found.significance().filter(metric=metric)
-    base = table.filter(system="base")[metric]
+    table, rows = found.per_user(), found.significance(against).filter(metric=metric)
+    base = table.filter(system=against or "base")[metric]
+    assert set(rows["system"]) == set(SYSTEMS) - {against or "base"}
     plain = np.array(
         [stats.ttest_rel(table.filter(system=name)[metric], base).pvalue for name in rows["system"]]
     )
     holm = [min(1, max((plain >= q).sum() * q for q in plain[plain <= p])) for p in plain]
     assert rows["p_value"].to_list() == pytest.approx(plain)
-    assert rows["p_holm"].to_list() == pytest.approx(holm)
+    assert rows["p_adjusted"].to_list() == pytest.approx(holm)
 
 
 def test_a_segment_is_the_evaluation_of_its_users_alone():
