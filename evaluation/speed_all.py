@@ -60,10 +60,10 @@ def command(line: str) -> str:
 def measure(users: int, only: str, folder: Path):
     """Yields each case's name, its floor's name, its seconds and megabytes, the floor's time."""
     inputs = Inputs.generate(users)
-    for name, work, floor_name, floor in function_cases(inputs):
+    inputs.write(folder)
+    for name, work, floor_name, floor in function_cases(inputs, folder):
         if only in name:
             yield name, floor_name, *in_process(work), in_process(floor)[0]
-    inputs.write(folder)
     for name, line, files in command_cases():
         if only in name:
             reads = (f"pl.read_{Path(file).suffix[1:]}({file!r})" for file in files)

@@ -3,7 +3,9 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets
-from recsys.base.jit import kernel, leaf_kernel
+from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+
+_COUNTED = 200
 
 
 @leaf_kernel
@@ -16,7 +18,7 @@ def place_by_user(users: Indices, cursor: Offsets, order: Offsets) -> None:
 
 @leaf_kernel
 def sort_range(keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: int) -> None:
-    """Stably sort `order[start:stop]` by rising key; one pass if it is sorted already.
+    """Stably sort `order[start:stop]`, at first start..stop, by rising key; in one pass if it is.
 
     A merge sort of our own, because numba's allocates on every call and is slow to compile.
     """
@@ -24,6 +26,8 @@ def sort_range(keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: 
     while start + width < stop and keys[order[start + width - 1]] <= keys[order[start + width]]:
         width += 1
     if start + width >= stop:
+        return
+    if stop - start <= _COUNTED and _sort_by_counting(keys[start:stop], order[start:stop], spare):
         return
     width = 1
     while width < stop - start:
@@ -42,6 +46,24 @@ def sort_range(keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: 
             for entry in range(width - left):
                 order[out + entry] = spare[left + entry]
         width *= 2
+
+
+@inner_kernel
+def _sort_by_counting(keys: Doubles, order: Offsets, ranks: Offsets) -> bool:
+    """Quadratic, but vectorised and with no branch to guess. Declines keys that hold NaN."""
+    first, broken = order[0], 0
+    for entry in range(len(keys)):
+        ranks[entry] = 0
+        broken += np.isnan(keys[entry])
+    if broken:
+        return False
+    for other in range(len(keys)):
+        key = keys[other]
+        for entry in range(len(keys)):
+            ranks[entry] += (key < keys[entry]) | (key == keys[entry]) & (other < entry)
+    for entry in range(len(keys)):
+        order[np.uint64(ranks[entry])] = first + entry
+    return True
 
 
 @leaf_kernel

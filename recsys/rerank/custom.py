@@ -1,6 +1,7 @@
 """The base of a user's own re-ranker, written in plain NumPy for one list at a time."""
 
 from abc import abstractmethod
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,21 +27,24 @@ class Reranker(Method):
     def choose(self, request: Request) -> Offsets:
         lists, by_gain = request.candidates, request.candidates.order_by(-request.gains)
         preference = np.zeros(len(lists.items), np.float32)
-        for user in np.flatnonzero(lists.lengths).tolist():
-            entries = by_gain[lists.offsets[user] : lists.offsets[user + 1]]
-            rows, gain = request.rows[lists.items[entries]], request.gains[entries]
+        for user, (start, stop) in enumerate(pairwise(lists.offsets.tolist())):
+            if not (n := stop - start):
+                continue
+            entries = by_gain[start:stop]
+            rows, gain = request.rows.take(lists.items.take(entries)), request.gains.take(entries)
             if request.learned is None:
                 gain = (gain - gain[-1]) / ((gain[0] - gain[-1]) or 1)
             # Under caps any candidate may be needed, so the whole order is asked for.
-            k = len(entries) if request.cap_groups else min(request.k, len(entries))
-            vectors = request.space.vectors[rows] * (rows >= 0)[:, None]
-            order = np.asarray(self.order(vectors, gain, k))
+            k = n if request.cap_groups else min(request.k, n)
+            own = request.space.vectors.take(rows, axis=0)
+            own[rows < 0] = 0
+            order = np.asarray(self.order(own, gain, k))
             valid = order.dtype.kind in "iu" and order.shape == (k,)
-            if not valid or len(np.intersect1d(order, np.arange(len(entries)))) < k:
+            if not valid or len({at for at in order.tolist() if 0 <= at < n}) < k:
                 raise InputError(
                     f"{type(self).__name__}.order must return {k} distinct positions below "
-                    f"{len(entries)}; for user {lists.user_ids[user]!r} it gave {order.tolist()}"
+                    f"{n}; for user {lists.user_ids[user]!r} it gave {order.tolist()}"
                 )
-            preference[entries[order]] = np.arange(k, 0, -1)
+            preference[entries.take(order)] = np.arange(k, 0, -1)
         top_k = MMR(diversity=0)
         return top_k.run(top_k.job(request)._replace(gains=preference))

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.jit import leaf_kernel
-from recsys.data.vectors import dot, project
+from recsys.base.simd import dots
+from recsys.data.vectors import project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
@@ -20,9 +21,12 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(np.uint32(count)):
         candidate = pool.asked[entry]
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
-        for missed in range(pool.fresh[candidate], np.uint32(step)):
-            cosine = dot(pool.vectors, row, pool.vectors, pool.rows[pool.picked[missed]])
-            closest = max(closest, cosine)
+        for missed in range(pool.fresh[candidate], np.uint32(step), np.uint32(2)):
+            two = (
+                pool.rows[pool.picked[missed]],
+                pool.rows[pool.picked[np.uint32(min(missed + 1, step - 1))]],
+            )
+            closest = max(closest, *dots(pool.vectors, two, pool.vectors, (row,)))
         pool.bonus[candidate] = -min(closest, np.float32(1))
 
 

@@ -187,3 +187,14 @@ def test_a_setting_without_its_value_is_refused(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["run", "--events", "events.csv", "--out", "new", "--floor", "coverage"])
     assert "expected KEY=VALUE" in capsys.readouterr().err
+
+
+def test_only_a_search_reads_two_dots_as_a_range():
+    assert slatewise(f"{RERANK} --pin 1=a..b --out pinned.csv") == 0
+    assert set(pl.read_csv("pinned.csv", infer_schema=False).filter(rank="1")["item"]) == {"a..b"}
+    search = "--method mmr --search mmr.diversity=0.1..0.2"
+    assert slatewise(f"{TUNE} --embeddings embeddings.parquet {search} --out ranged") == 0
+    assert all(
+        0.1 <= float(spelt.split("=")[1]) <= 0.2
+        for spelt in pl.read_parquet("ranged/trials.parquet")["fields"]
+    )
