@@ -54,7 +54,7 @@ def test_a_metric_that_is_not_repeatable_fails():
         contract.test_the_same_input_gives_the_same_values()
 
 
-@pytest.mark.parametrize("picks", [[0, 0], [0], [0, 9], [0.0, 1.0], None])
+@pytest.mark.parametrize("picks", [[0, 0], [0], [0, 9], [0, -1], [0.0, 1.0], None])
 def test_a_bad_order_is_named(picks):
     class Broken(rs.Reranker):
         def order(self, vectors, gain, k):
@@ -62,6 +62,17 @@ def test_a_bad_order_is_named(picks):
 
     with pytest.raises(rs.InputError, match=r"Broken\.order must return 2 distinct"):
         Broken().rerank(rs.ItemLists.from_arrays([[0, 1, 2]]), np.eye(3), 2)
+
+
+def test_order_gets_unit_vectors_by_falling_gain_and_zeros_for_a_missing_one():
+    class Spy(rs.Reranker):
+        def order(self, vectors, gain, k):
+            given.extend([vectors.tolist(), gain.tolist()])
+            return range(k)
+
+    given = []
+    Spy().rerank(rs.ItemLists.from_arrays([[0, 1, 2]], [[2, 6, 3]]), np.diag([0, 5, 2])[:, 1:], 2)
+    assert given == [[[1, 0], [0, 1], [0, 0]], [1, 0.25, 0]]
 
 
 @pytest.mark.parametrize("values", [None, [1, 2, 3], "high"])

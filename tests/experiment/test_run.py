@@ -9,6 +9,7 @@ import pytest
 
 import recsys as rs
 from recsys.data.synthetic import generate
+from recsys.density.bias import Bias
 from tests.helpers import as_dict, events
 
 
@@ -119,3 +120,17 @@ def test_tune_does_not_count_held_out_items_that_were_seen(finished):
     inputs = {"events": tables["train"], "embeddings": finished[1] / "embeddings.parquet"}
     result = rs.tune(tables["candidates"], truth=truth, **inputs, trials=1, method="mmr")
     assert result.summary["held_out_already_seen"] == len(seen)
+
+
+def test_a_refit_estimates_the_bias_of_als_again(finished):
+    result, request = finished[0], finished[0].test.plain
+    fewer = request.history.head(8)
+    refitted = result.tuned.refit(request.candidates, request.space, history=fewer)
+    assert Bias() != refitted.norms.bias == Bias.fit(fewer, request.space)
+    assert refitted.norms.bias != result.tuned.norms.bias
+
+
+def test_the_test_stages_gain_counts_the_validation_events_too(quick):
+    result = rs.run(events=generate(users=600, items=300, events=20_000)[0], **quick)
+    assert result.tuned.gain.census.events == len(result.test.plain.history.items)
+    assert result.tuning.gain.census.events < result.tuned.gain.census.events

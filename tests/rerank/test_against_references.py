@@ -1,5 +1,6 @@
 """The lazy kernels against pyversity, eager NumPy and exhaustive search."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -175,6 +176,45 @@ def density_cases(diversity, match, k, longest, tied):
 
         if len(pool) > k:
             yield slates[user], gain, objective
+
+
+class WithoutSwaps(rs.Density):
+    rule = replace(rs.Density.rule, polish=rs.MMR.rule.polish)
+
+
+class NeverSweeping(rs.Density):
+    rule = replace(WithoutSwaps.rule, sweep=None)
+
+
+@pytest.mark.parametrize("method", [WithoutSwaps, NeverSweeping])
+@pytest.mark.parametrize("match", [0, 0.5, 1])
+@pytest.mark.parametrize("diversity", [0.3, 0.9])
+def test_densitys_greedy_picks_are_an_eager_searchs(method, match, diversity):
+    (vectors, pools), k = ragged(0, 9, 120), 8
+    history = rs.ItemLists.from_arrays([[200, 201]] * len(pools))
+    vectors = np.vstack([vectors, np.eye(9)[0], np.ones(9)])
+    slates, target = (
+        rerank(method(diversity=diversity, match=match), vectors, pools, k, history),
+        1 / 3,
+    )
+    discount = 1 / np.log2(np.arange(k) + 2)
+    for user, pool in pools.items():
+        slate, own = slates[user], unit(vectors[list(pool)])
+        for step in range(1, len(slate)):
+            picks, share = own[slate[:step]], 2 / len(slate)
+            so_far = pair_cosines(picks).mean() if step > 1 else target
+            density = (1 - share) * so_far + share * (own @ picks.T).mean(axis=1)
+            cost = (1 - match) * density + match * abs(density - target)
+            worth = gains(pool) * discount[step] / discount.sum()
+            check_greedy(slate[: step + 1], worth, diversity, lambda _, cost=cost: -cost, step)
+
+
+@pytest.mark.parametrize("method", [rs.MMR, rs.MSD, rs.DPP, WithoutSwaps, NeverSweeping])
+def test_of_twins_the_earlier_is_picked(method):
+    rng = np.random.default_rng(0)
+    vectors, scores = np.tile(rng.normal(0.3, 1, (30, 50)), (2, 1)), np.tile(rng.random(30), 2)
+    slate = rs.diversify(vectors, scores, 12, method, 0.8).tolist()
+    assert all(pick < 30 or pick - 30 in slate[:at] for at, pick in enumerate(slate))
 
 
 @pytest.mark.parametrize("match", [0, 0.5, 0.8, 1])

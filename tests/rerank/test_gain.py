@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from scipy.special import expit
 
 import recsys as rs
 from recsys.rerank.gain.learned import cross_fit
@@ -46,6 +47,19 @@ def test_it_beats_the_scores_on_other_users(world, gain):
     }
     found = rs.evaluate(systems, truth=truth.take(np.arange(300, USERS)))
     assert found["gain"]["ndcg"] > 1.5 * found["base"]["ndcg"]
+
+
+def test_predictions_are_those_of_the_terms_that_were_fitted(gain):
+    model, rng = gain.model, np.random.default_rng(0)
+    features = {
+        name: rng.normal(mean, 2 * deviation, 700).astype(np.float32)
+        for name, mean, deviation in zip(model.names, model.means, model.deviations, strict=True)
+    }
+    features["nearest"][::3] = np.nan
+    z = (np.array([*features.values()]).T - model.means) / model.deviations
+    terms = model.terms(np.nan_to_num(z).clip(-4, 4).T)
+    wanted = expit(terms @ np.append(model.intercept, model.weights))
+    np.testing.assert_allclose(model.predict(features), wanted, rtol=1e-3)
 
 
 def test_thin_data_leaves_the_scores(world):
