@@ -24,8 +24,10 @@ def write_stamped_table(path: str | Path, kind: str, frame: pl.DataFrame, **cont
 
 
 def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:
-    """The JSON of such a table; None for Parquet that another program wrote."""
+    """The JSON of such a table; None for any other file."""
     with path.open("rb") as file:
+        if not file.peek(4).startswith(b"PAR1"):
+            return None
         stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
     return None if stamp is None else check_format(json.loads(stamp), kind, path)
 

@@ -29,7 +29,15 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and path.is_file() and path.suffix.lower() in (".npy", ".npz"):
         return _load_numpy(path)
-    frame = read_table(source, (ITEM, VECTOR), options).frame
+    table = read_table(source, (ITEM, VECTOR), options)
+    frame = table.frame
+    if frame.is_empty():
+        raise InputError(f"{table.name} has no vectors")
+    if table.headerless and frame["item"].str.contains(r"^-?\d*\.\d+([eE][-+]?\d+)?$").all():
+        raise InputError(
+            f"{table.name} has no header line, and its first column looks like a dimension; "
+            "put the items' ids first under the header 'item', or save the matrix as .npy"
+        )
     vectors = frame["vector"].to_numpy()
     if frame["vector"].has_nulls():
         vectors = np.where(frame["vector"].is_null().to_numpy()[:, None], np.float32(0), vectors)
@@ -47,7 +55,7 @@ def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = No
 
 
 def stored_provenance(path: Path | None) -> Provenance | None:
-    if path is None or path.suffix.lower() != ".parquet" or not path.is_file():
+    if path is None or not path.is_file():
         return None
     stamp = read_table_stamp(path, _KIND)
     return None if stamp is None else Provenance(**stamp["provenance"])
@@ -66,7 +74,15 @@ def _load_numpy(path: Path) -> Embeddings:
         raise InputError(
             f"{path.name} needs one (items, dimensions) array, 'vectors'; it has {shapes}"
         )
-    ids = next(
-        (arrays[name] for name in ("ids", "item", "items", "item_ids") if name in arrays), None
-    )
-    return Embeddings(arrays[chosen[0]], ids)
+    return Embeddings(arrays[chosen[0]], _stored_ids(arrays, len(arrays[chosen[0]]), path))
+
+
+def _stored_ids(arrays: dict[str, np.ndarray], rows: int, path: Path) -> np.ndarray | None:
+    for name in ("ids", "item", "items", *ITEM.spellings):
+        if name in arrays:
+            ids = arrays[name]
+            return np.char.decode(ids, errors="replace") if ids.dtype.kind == "S" else ids
+    for name, array in arrays.items():
+        if array.shape == (rows,) and array.dtype.kind in "iuSU" and len(set(array)) == rows:
+            raise InputError(f"{path.name}: {name!r} may be the items' ids; if so, name it 'ids'")
+    return None

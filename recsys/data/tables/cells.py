@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+_MANY = 100_000
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -19,6 +21,8 @@ class Cells:
     """Whether values may have spaces or formula guards around them."""
     from_text: bool = False
     """Whether words may be spelt as editors leave them, with no-break spaces or loose accents."""
+    untyped: bool = False
+    """Whether the format writes the number 7.0 and the text "7.0" alike."""
     decimal_commas: bool = False
     """Whether the table shows signs of a locale in which 1.200 means 1200."""
 
@@ -33,5 +37,7 @@ class BadCell(Exception):
 
 
 def on_all_cores(values: pl.Series, change: pl.Expr) -> pl.Series:
-    """A series' own text methods use one core, and a frame's use all."""
-    return values.to_frame().select(change).to_series()
+    """A series' own methods use one core. A lazy query uses all, but takes a while to start."""
+    frame = values.to_frame()
+    found = frame.lazy().select(change).collect() if len(values) >= _MANY else frame.select(change)
+    return found.to_series()

@@ -9,7 +9,7 @@ class Column:
     """A column to look for under `name`, then under each of `spellings` in turn."""
 
     name: str
-    kind: Literal["id", "number", "time", "text", "vector"]
+    kind: Literal["id", "number", "rank", "time", "text", "vector"]
     spellings: tuple[str, ...] = ()
     required: bool = True
     flag_binds: bool = True
@@ -58,7 +58,7 @@ RATING = Column("rating", "number", spellings("ratings stars overall book_rating
 SCORE = Column(
     "score", "number", spellings("scores prediction predicted_score pred relevance rating")
 )
-RANK = Column("rank", "number", spellings("ranking position"))
+RANK = Column("rank", "rank", spellings("ranking position"))
 TITLE = Column(
     "title",
     "text",

@@ -5,16 +5,24 @@ import polars as pl
 from recsys.data.tables.cells import BadCell, Cells, on_all_cores
 from recsys.data.tables.columns import Column
 from recsys.data.tables.formulas import unguard
+from recsys.data.tables.frames import series_of_objects
 from recsys.data.tables.numbers import to_numbers
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.times import to_times
+
+# Looking costs no memory, and trimming a copy of the column.
+_IS_PADDED = pl.first().str.starts_with("'") | (
+    pl.first().str.strip_chars().str.len_bytes() < pl.first().str.len_bytes()
+)
 
 
 def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOptions) -> pl.Series:
     """`values` as the kind of `column`. Raises BadCell at the first that does not fit."""
     if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
         values = values.cast(pl.String)
-    if column.kind == "number":
+    if column.kind == "rank" and values.dtype in (pl.Int32, pl.UInt32, pl.Int64):
+        return values
+    if column.kind in ("number", "rank"):
         return to_numbers(values, options.decimal_mark, cells.decimal_commas)
     if column.kind == "time":
         return to_times(values, options)
@@ -23,12 +31,22 @@ def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOption
     values = _to_ids(values) if column.kind == "id" else _to_text(values)
     if values.dtype != pl.String:
         return values
-    if cells.padded:
-        values = unguard(on_all_cores(values, pl.first().str.strip_chars()))
+    if cells.padded and on_all_cores(values, _IS_PADDED.any()).item():
+        values = on_all_cores(values, unguard(pl.first().str.strip_chars()))
     if cells.from_text and column.kind == "text":
         values = values.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars()
     empty = values == ""
     return values.set(empty.fill_null(False), None) if empty.any() else values
+
+
+def undo_float_ids(ids: pl.Series) -> pl.Series | None:
+    """17850 for 17850.0, if every id is written so: pandas does it to a column with gaps."""
+    if ids.dtype != pl.String or not str(ids.first(ignore_nulls=True)).endswith(".0"):
+        return None
+    # Beyond 15 digits a float may have changed the id.
+    if not on_all_cores(ids, pl.first().str.contains(r"^-?(0|[1-9][0-9]{0,14})\.0$").all()).item():
+        return None
+    return on_all_cores(ids, pl.first().str.strip_suffix(".0"))
 
 
 def stack_dimensions(dimensions: list[pl.Series]) -> pl.Series:
@@ -42,10 +60,19 @@ def stack_dimensions(dimensions: list[pl.Series]) -> pl.Series:
 def _to_ids(values: pl.Series) -> pl.Series:
     if values.dtype.is_nested():
         raise BadCell(values, values.is_not_null(), "is not one id; give each its own row")
+    if values.dtype == pl.Object:
+        return series_of_objects(values.to_list())
+    if values.dtype == pl.Binary:
+        try:
+            return values.cast(pl.String)
+        except pl.exceptions.ComputeError:
+            problem = "is raw bytes; store ids as text or integers"
+            raise BadCell(values, values.is_not_null(), problem) from None
     if values.dtype.is_float():
         # pandas makes floats of integer ids as soon as one is missing.
         values = values.fill_nan(None)
-        if (inexact := values.abs() >= 2.0**53).any():
+        digits = 53 if values.dtype == pl.Float64 else 24
+        if (inexact := values.abs() >= 2.0**digits).any():
             raise BadCell(values, inexact, "has lost digits as a float; store ids as text")
         if (values == values.floor()).all():
             return values.cast(pl.Int64)

@@ -23,6 +23,8 @@ from recsys.data.tables.options import ReadOptions
 _SEPARATORS = ("::", "\t", ";", ",", "|")
 # Parsers take one character, so ASCII's unit separator stands in for "::".
 _STAND_IN = "\x1f"
+# A piece this small stays in the processor's cache from one search to the next.
+_CACHED_BYTES = 1 << 18
 
 
 def read_delimited(
@@ -72,6 +74,7 @@ def read_delimited(
         headerless=layout.headerless,
         padded=padded,
         from_text=True,
+        untyped=True,
         decimal_commas=decimal_commas,
     )
 
@@ -92,11 +95,12 @@ def _joined_by_bare_quotes(
 
 
 def _may_be_padded(utf8_file: Path, separator: str) -> bool:
-    """Searching a file's bytes takes a fifth of the time of trimming its ids."""
+    """Searching a file's bytes is faster than checking its ids."""
     # The last two bytes occur in the UTF-8 of no-break and wide spaces.
     signs = [sign for sign in (b" ", b"'", b"\t", b"\xa0", b"\x80") if sign != separator.encode()]
     with utf8_file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return any(data.find(sign) >= 0 for sign in signs)
+        starts = range(0, len(data), _CACHED_BYTES)
+        return any(data.find(sign, at, at + _CACHED_BYTES) >= 0 for at in starts for sign in signs)
 
 
 def _find_separator(head: str, columns: Sequence[Column], options: ReadOptions) -> str:
@@ -155,7 +159,7 @@ def _plain_number_types(
             if column.kind == "time":
                 if all(map(str.isdecimal, sample)):
                     types[str(at)] = pl.Int64()
-            elif point_is_decimal and (column.kind == "number" or len(places) > 1):
+            elif point_is_decimal and (column.kind in ("number", "rank") or len(places) > 1):
                 types[str(at)] = pl.Float64()
     return types
 

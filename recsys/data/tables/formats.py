@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -18,10 +17,16 @@ from recsys.data.tables.cells import Cells
 from recsys.data.tables.columns import Column
 from recsys.data.tables.delimited import read_delimited
 from recsys.data.tables.frames import read_frame
+from recsys.data.tables.json_records import read_json
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.workbook import read_workbook
 
 _CHUNK_BYTES = 1 << 18
+_NO_TABLES = {
+    rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd": "only gzip is unpacked here; unpack the file first",
+    rb"\x93NUMPY": "a .npy array holds embeddings, and a table is needed here",
+    rb"\x80[\x02-\x05]": "pickles are not read, as they can run code; save the table as Parquet",
+}
 
 
 def read_file(path: Path, columns: Sequence[Column], options: ReadOptions) -> Cells:
@@ -65,6 +70,9 @@ def _read_stream(
         return _read_sparse(start + file.read())
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(start + file.read(), columns, options)
+    for signature, problem in _NO_TABLES.items():
+        if re.match(signature, start):
+            raise InputError(problem)
 
     if webencodings.lookup(options.encoding) is None:
         raise InputError(
@@ -76,7 +84,7 @@ def _read_stream(
     if not head.strip():
         raise InputError("the file is empty")
     if re.match(r"\s*(\[\s*)?\{\s*\"", head) or (path and path.suffix.lower() == ".jsonl"):
-        return _read_json(head + "".join(text))
+        return read_json(head + "".join(text))
     return read_delimited(head, text, path if encoding.name == "utf-8" else None, columns, options)
 
 
@@ -106,39 +114,24 @@ def scan_parquet_folder(folder: Path) -> pl.LazyFrame:
     )
     if not parts:
         raise InputError("this folder holds no Parquet files; name a file in it")
+    above = _partition_keys(folder)
+    keys = _partition_keys(parts[0].parent.relative_to(folder))
+    if not keys:
+        return pl.scan_parquet(parts, glob=False, hive_partitioning=False)
     # Left to infer their types, polars would read the partition user=007 as 7.
-    keys = [part.split("=")[0] for part in parts[0].parent.parts if "=" in part]
     stored = pl.scan_parquet(parts[0], glob=False, hive_partitioning=False).collect_schema()
-    hive_schema = {key: stored.get(key, pl.String()) for key in keys}
-    return pl.scan_parquet(
-        parts, glob=False, hive_partitioning=bool(keys), hive_schema=hive_schema or None
-    )
+    schema = {key: stored.get(key, pl.String()) for key in above + keys}
+    rows = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=schema)
+    # It also takes the folders above for partitions, such as an experiment's rank=64.
+    if clashes := [key for key in above if key in stored or key in keys]:
+        raise InputError(f"the folder {clashes[0]}=... above it hides that column; rename it")
+    return rows.drop(above)
+
+
+def _partition_keys(folder: Path) -> list[str]:
+    return [part.split("=")[0] for part in folder.parts if "=" in part]
 
 
 def lazy_cells(frame: pl.LazyFrame) -> Cells:
     headers = frame.collect_schema().names()
     return Cells(headers, lambda at: frame.select(pl.nth(at)).collect().to_series())
-
-
-def _read_json(text: str) -> Cells:
-    if text.lstrip().startswith("["):
-        frame = pl.read_json(text.encode(), infer_schema_length=None)
-    else:
-        try:
-            frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-        except pl.exceptions.PolarsError:
-            frame = pl.read_ndjson("\n".join(_strict_json(text)).encode(), infer_schema_length=None)
-    return Cells(frame.columns, frame.to_series, lambda row: f"record {row + 1}", from_text=True)
-
-
-def _strict_json(text: str) -> Iterator[str]:
-    """The lines without the NaN and Infinity that Python writes, or an error naming a bad one."""
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
-        if line.strip():
-            try:
-                record = json.loads(line, parse_constant=lambda x: None if x == "NaN" else x)
-            except ValueError:
-                record = None
-            if not isinstance(record, dict):
-                raise InputError(f"line {number} is not one whole JSON object, as JSON Lines needs")
-            yield json.dumps(record)

@@ -23,8 +23,6 @@ def guard(text: pl.Expr) -> pl.Expr:
     )
 
 
-def unguard(text: pl.Series) -> pl.Series:
+def unguard(text: pl.Expr) -> pl.Expr:
     """Undo `guard`."""
-    if not text.str.starts_with("'").any():
-        return text
     return text.str.replace(f"(?s)^'(?:({_PADDED})'|({_FORMULA}.*))$", "${1}${2}")

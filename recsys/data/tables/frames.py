@@ -1,5 +1,6 @@
 """Taking the cells of a polars or pandas frame, without importing pandas or pyarrow."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,14 +39,31 @@ def _from_pandas(column: Any) -> pl.Series:
         if values.dtype.kind == "M":
             values = values.astype("datetime64[us]")
         return pl.Series(values, nan_to_null=True)
-    cells = [
-        None if missing else cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell
-        for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
-    ]
-    types = set(map(type, cells)) - {type(None)}
-    if len(types) == 1 or types <= {int, float}:
+    # Converting each distinct value once is several times faster. Lists cannot be hashed.
+    with suppress(TypeError, NotImplementedError):
+        codes, distinct = column.factorize()
+        return series_of_objects([None, *distinct.tolist()]).gather(codes + 1)
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return series_of_objects([None if missing else cell for cell, missing in cells])
+
+
+def series_of_objects(cells: list[Any]) -> pl.Series:
+    """In their own type if they share one that polars knows, and otherwise as text."""
+    types = set(map(type, cells))
+    if any(issubclass(kind, np.ndarray | np.generic) for kind in types):
+        cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]
+        types = set(map(type, cells))
+    if len(types - {type(None)}) <= 1 or types <= {int, float, type(None)}:
         series = pl.Series(cells, strict=False)
-        if series.dtype != pl.Object and series.null_count() == cells.count(None):
+        if series.dtype != pl.Object and (
+            not series.has_nulls() or series.null_count() == cells.count(None)
+        ):
             return series
-    # Mixed or foreign objects, such as 7 beside "A7" or UUIDs, all have a faithful text.
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return pl.Series(list(map(_as_text, cells)), dtype=pl.String)
+
+
+def _as_text(cell: Any) -> str | None:
+    """Mixed or foreign objects, such as 7 or 7.0 beside "A7", or UUIDs, have a faithful text."""
+    if isinstance(cell, float):
+        return None if np.isnan(cell) else str(cell).removesuffix(".0")
+    return None if cell is None else str(cell)

@@ -4,7 +4,7 @@ import polars as pl
 
 from recsys.data.tables.cells import BadCell
 
-_MISSING = ["", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>"]
+_MISSING = ["", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>", "nan", "nat"]
 _WITH_POINT = r"^[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
 _WITH_COMMA = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
 
@@ -18,9 +18,9 @@ def without_missing_marks(text: pl.Series) -> pl.Series:
 def to_numbers(
     values: pl.Series, decimal_mark: str | None, decimal_commas: bool = False
 ) -> pl.Series:
-    """Floats. `decimal_commas` says that 1.200 may well mean 1200 in this table."""
+    """Floats, with null for NaN. `decimal_commas` says that 1.200 may well mean 1200 here."""
     if values.dtype in (pl.Float32, pl.Float64):
-        return values
+        return _without_nan(values)
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
         return values.cast(pl.Float64)
     if values.dtype != pl.String:
@@ -29,7 +29,7 @@ def to_numbers(
     point_is_decimal = decimal_mark == "point" or (decimal_mark is None and not decimal_commas)
     numbers = values.cast(pl.Float64, strict=False)
     if point_is_decimal and numbers.null_count() == values.null_count():
-        return numbers
+        return _without_nan(numbers)
 
     text = without_missing_marks(values).str.normalize("NFKC").str.replace("−", "-", literal=True)
     text = text.str.replace_all(r"[ '’](\d{3})", "$1")
@@ -54,4 +54,8 @@ def to_numbers(
         mixed = comma[bad.arg_true()[0]] and not point[bad.arg_true()[0]]
         problem = "has a decimal comma, where others have a point" if mixed else "is not a number"
         raise BadCell(values, bad, f"{problem}; correct or empty the cell")
-    return numbers
+    return _without_nan(numbers)
+
+
+def _without_nan(numbers: pl.Series) -> pl.Series:
+    return numbers.fill_nan(None) if numbers.is_nan().any() else numbers

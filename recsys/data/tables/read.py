@@ -12,10 +12,11 @@ import polars as pl
 
 from recsys.base.arrays import Indices, plain
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.data.ids import Ids
 from recsys.data.tables.cells import BadCell, Cells
 from recsys.data.tables.columns import Column
-from recsys.data.tables.convert import convert, stack_dimensions
+from recsys.data.tables.convert import convert, stack_dimensions, undo_float_ids
 from recsys.data.tables.formats import read_file
 from recsys.data.tables.frames import read_frame
 from recsys.data.tables.matching import clock_beside, match_columns
@@ -77,6 +78,11 @@ def table_of(cells: Cells, name: str, columns: Sequence[Column], options: ReadOp
         {column.name: _read_column(cells, column, found[column], options) for column in found}
     )
     headers = {column.name: _header(cells, found[column]) for column in found}
+    for key in (column.name for column in found if cells.untyped and column.kind == "id"):
+        if (whole := undo_float_ids(frame[key])) is not None:
+            message = "%s: every id in %r ends in .0, as pandas writes integers; it is taken off."
+            log.warning(message, name, headers[key])
+            frame = frame.with_columns(whole)
     return Table(_without_blank_rows(frame, cells), name, headers, cells.headerless)
 
 

@@ -1,4 +1,4 @@
-"""Rows of a typed or exported table that are not data: its header again, or its totals."""
+"""Rows of a typed or exported table that are not data: a second header, totals or markup."""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from recsys.data.tables.columns import Column
 from recsys.data.tables.layout import HEAD_ROWS, is_number
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|итого|合計):?", re.I)
+_MARKUP = re.compile(r"(```|~~~)\w*|[:+]?---[-:+]*")
 
 Found = Mapping[Column, list[int]]
 
@@ -20,7 +21,11 @@ def without_stray_rows(cells: Cells, found: Found, name: str) -> Cells:
     """Leaves them out with a warning."""
     if not cells.from_text:
         return cells
-    kinds = {"repeats the header": _headers(cells, found), "holds totals": _totals(cells, found)}
+    kinds = {
+        "repeats the header": _headers(cells, found),
+        "holds totals": _totals(cells, found),
+        "is a Markdown fence or rule": _markup(cells, found),
+    }
     if not (stray := [row for rows in kinds.values() for row in rows]):
         return cells
     for what, rows in kinds.items():
@@ -48,6 +53,18 @@ def _headers(cells: Cells, found: Found) -> list[int]:
             rows = values.str.contains(header, literal=True).arg_true()
         rows = rows.filter(values.gather(rows).str.strip_chars(' \t"\ufeff') == header)
     return [] if rows is None else rows.to_list()
+
+
+def _markup(cells: Cells, found: Found) -> list[int]:
+    """Rows at either end with only a code fence, or the dashes that underline a header."""
+    columns = [cells.column(at) for at in {0, *(places[0] for places in found.values())}]
+    count = len(columns[0])
+    ends = sorted({*range(min(2, count)), *range(max(0, count - HEAD_ROWS), count)})
+    rows = zip(*(values.gather(ends).to_list() for values in columns), strict=True)
+    texts = ([str(cell).strip() for cell in row if cell not in (None, "")] for row in rows)
+    return [
+        at for at, row in zip(ends, texts, strict=True) if row and all(map(_MARKUP.fullmatch, row))
+    ]
 
 
 def _totals(cells: Cells, found: Found) -> list[int]:

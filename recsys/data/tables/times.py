@@ -81,12 +81,15 @@ def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
     low, high = cast(float, numbers.min() or 0), cast(float, numbers.max() or 0)
     size = max(-low, high)
     if unit is None:
-        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M", 10**4), ("%Y%m%d%H%M%S", 10**6)):
             if whole and low >= 1900_01_01 * scale and high < 2100_01_01 * scale:
                 times = _parse(numbers.cast(pl.String), format)
                 if times.null_count() == numbers.null_count():
                     return times
         unit = _unit_by_size(low, size)
+        if 5e8 < low < 3e9 and size > 5e11:
+            problem = f"looks like seconds, and others like {unit}; use one unit, or --time-unit"
+            raise BadCell(numbers, numbers < 3e9, problem)
     limit = 2**63 - 1 if unit == "ns" else _YEAR_10000 / _MICROSECONDS[unit]
     if size > limit:
         beyond = numbers.cast(pl.Float64).abs() >= float(limit)

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 from datetime import datetime
 
@@ -59,6 +60,11 @@ def read(tmp_path):
         (",0,1,2\na,1,2,3\n", [ITEM, VECTOR], [("a", [1, 2, 3])]),
         ('{"item":7,"title":["a","b"]}\n{"item":"A"}', ITEMS, [("7", "a|b"), ("A", None)]),
         ('{"item":1,"score":NaN}\n{"item":2,"score":1}', [ITEM, SCORE], [(1, None), (2, 1)]),
+        ('[{"item":1,"score":NaN},{"item":2,"score":1}]', [ITEM, SCORE], [(1, None), (2, 1)]),
+        ("item,score\n1,NaN\n2,1\n", [ITEM, SCORE], [("1", None), ("2", 1)]),
+        ("user,item\n1.0,1.0\n-20.0,1.10\n", EVENTS, [("1", "1.0"), ("-20", "1.10")]),
+        ("user,item\n1.0,007.0\n1,7.0\n", EVENTS, [("1.0", "007.0"), ("1", "7.0")]),
+        ('{"item":"1.0"}', [ITEM], [("1.0",)]),
         ('{"item":99999999999999999999}', [ITEM], [(99999999999999999999,)]),
     ],
 )
@@ -88,6 +94,9 @@ def test_layouts(read, text, columns, expected):
         (b"user,item\n1,caf\xe9\n", "--encoding"),
         ('{"user":1,"item":2}\n{"user":1,\n', "line 2"),
         (gzip.compress(b"user,item\n1,2\n")[:-9], "cut short"),
+        ('[{"user":1,"item":2},\n{"user":}]', "line 2 breaks"),
+        ("user,item,time\n1,2,1706659200000\n1,3,1706659200\n", "line 3.*looks like seconds"),
+        (bz2.compress(b"user,item\n1,2\n"), "unpack"),
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\x03\x04 cut short", "damaged workbook"),
     ],
@@ -108,6 +117,7 @@ def test_refusals_name_place_and_cause(read, content, message):
         ("January 31, 2024", {}),
         ("31-Jan-24", {}),
         ("20240131", {}),
+        ("202401310000", {}),
         ("45322", {}),
         ("45321.99999999999", {}),
         ("1706659200.0", {}),
@@ -151,6 +161,7 @@ def test_positions_describe_the_events_and_not_the_catalogue(read):
 def test_irregularities_after_the_head_are_noticed(read):
     start = "user,item,rating\n" + "1,2,3\n" * 50_000
     assert read(start + "007,85123A, 4 \n")[-1] == ("007", "85123A", 4)
+    assert read(start + "007 ,'=A1,4\n")[-1] == ("007", "=A1", 4)
     with pytest.raises(InputError, match="line 50002"):
         read(start + "1,2,3,4\n")
     with pytest.raises(InputError, match="--encoding"):
@@ -169,6 +180,13 @@ def test_partitioned_parquet_folder(tmp_path):
         pl.DataFrame({"item": [1]}).write_parquet(tmp_path / f"user={user}" / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
     assert read_table(tmp_path, EVENTS).frame.rows() == [("007", 1), ("7", 1)]
+
+
+@pytest.mark.parametrize("inner", ["", "day=1"])
+def test_folders_above_are_no_partitions(inner, tmp_path):
+    (folder := tmp_path / "rank=64" / "pool" / inner).mkdir(parents=True)
+    pl.DataFrame({"item": [1]}).write_parquet(folder / "part.parquet")
+    assert read_table(tmp_path / "rank=64" / "pool", [ITEM, RANK.optional()]).frame.rows() == [(1,)]
 
 
 def test_workbook_sheets_ids_and_precision(tmp_path):

@@ -82,6 +82,15 @@ def test_incomplete_vectors_are_refused(second):
         read_table(pl.DataFrame({"vector": [[1.0, 2.0], second]}), [VECTOR])
 
 
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [(pl.Series([2.0**24], dtype=pl.Float32), "lost digits"), (pl.Series([b"\xff"]), "raw bytes")],
+)
+def test_ids_without_a_faithful_text_are_refused(ids, cause):
+    with pytest.raises(InputError, match=cause):
+        read_table(pl.DataFrame({"item": ids}), [ITEM])
+
+
 def test_imports_stay_light():
     script = (
         "import sys, recsys.data.tables.options; assert 'polars' not in sys.modules;"

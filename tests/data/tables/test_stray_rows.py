@@ -30,6 +30,8 @@ def read(tmp_path):
         ("user,item,rating\n1,2,3\n", "Total,2,3\n", "", EVENTS),
         ("item,title,price\na,Hat,3\n", "Grand Total:,,3\n", ",,\n", ITEMS),
         ("item,title\n1,Hat\n", "TOTAL,1\n", "", ITEMS),
+        ("item,title\n1,Hat\n", "```\n", "\n", ITEMS),
+        ("```csv\n|item|title|\n", "|---|:---:|\n", "|1|Hat|\n", ITEMS),
     ],
 )
 def test_headers_and_totals_are_left_out_aloud(clean, stray, after, columns, read, caplog):
@@ -43,11 +45,16 @@ def test_headers_and_totals_are_left_out_aloud(clean, stray, after, columns, rea
         ("item,title\n1,Hat\n2,Total\n", ITEMS),
         ("item,title\nhat,Hat\ntotal,Toothpaste\n", ITEMS),
         ("user,item\nann,1\ntotal,2\n", EVENTS),
+        ("item,title\n1,Hat\n---,Dash\n", ITEMS),
         ("user,item\nann,1\nuser,2\n", EVENTS),
     ],
 )
 def test_data_that_only_resembles_them_stays(text, columns, read):
     assert len(read(text, columns)) == 2
+
+
+def test_fences_around_a_table_without_a_header(read):
+    assert read("```csv\n1,2,3\n4,5,3\n6,7,3\n```\n") == read("1,2,3\n4,5,3\n6,7,3\n")
 
 
 def test_lines_keep_their_numbers_after_a_repeated_header(read):
