@@ -16,7 +16,7 @@ from recsys.base.errors import InputError
 from recsys.base.limits import check_dimensions
 from recsys.data.ids import Ids
 from recsys.data.provenance import Provenance
-from recsys.data.vectors import normalise
+from recsys.data.vectors import as_floats, normalise
 
 
 class Embeddings:
@@ -118,11 +118,10 @@ class Embeddings:
 def as_matrix(vectors: ArrayLike) -> NDArray[Any]:
     """Users' vectors as a float matrix in the kernels' layout."""
     try:
-        raw = np.asarray(vectors)
-        matrix = plain(raw, np.float32 if raw.dtype == np.float32 else np.float64)
+        matrix = as_floats(vectors)
     except (TypeError, ValueError) as error:
         raise InputError(f"vectors must be equally long rows of numbers: {error}") from None
     if matrix.ndim != 2:
-        raise InputError(f"vectors must have the shape (items, dimensions), not {raw.shape}")
+        raise InputError(f"vectors must have the shape (items, dimensions), not {matrix.shape}")
     check_dimensions(matrix.shape[1])
     return matrix

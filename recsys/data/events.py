@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.data.lists import ItemLists, group_rows
+from recsys.data.grouping import lists_by_user
+from recsys.data.lists import ItemLists
 from recsys.data.tables.read import Table
+from recsys.data.values import with_weights
 
 _LIKED_SHARE_OF_SCALE = 0.7
 
@@ -71,23 +73,24 @@ class Events:
         frame, kept, incomplete = complete_rows(table)
         if frame.is_empty():
             raise InputError(f"{table.name} has no row with {', '.join(frame.columns)}")
-        user_ids, users = table.encode(frame["user"])
-        item_ids, items = table.encode(frame["item"])
-        offsets, order = group_rows(users, len(user_ids))
-        log = ItemLists(offsets, items[order], None, user_ids, item_ids)
+        log, rows = lists_by_user(table, frame)
+        order = np.arange(len(frame)) if isinstance(rows, slice) else rows
         if "timestamp" in frame:
-            times = frame["timestamp"].to_physical().to_numpy()[order]
-            in_time = log.order_by(times - times.min())
-            log, order = replace(log, times=times).reordered(in_time), order[in_time]
+            times = frame["timestamp"].to_physical().to_numpy()[rows]
+            in_time = log.order_by(np.subtract(times, times.min(), out=np.empty(len(times))))
+            log = replace(log, times=times).reordered(in_time)
+            order = in_time if isinstance(rows, slice) else rows[in_time]
         if "weight" in frame:
-            log = replace(log, values=plain(frame["weight"], np.float32)[order]).checked()
-        ratings = plain(frame["rating"], np.float64)[order] if "rating" in frame else None
+            log = with_weights(log, frame["weight"].to_numpy()[order])
+        ratings = (
+            plain(frame["rating"].to_numpy()[order], np.float64) if "rating" in frame else None
+        )
         if ratings is None:
             min_rating = None
         elif min_rating is None:
             min_rating = default_threshold(ratings, table)
-        rows = order if kept is None else kept[order]
-        return cls(log, ratings, rows, min_rating, incomplete, table.headers, min_history)
+        order = order if kept is None else kept[order]
+        return cls(log, ratings, order, min_rating, incomplete, table.headers, min_history)
 
     def __len__(self) -> int:
         return len(self.log.items)
@@ -114,22 +117,25 @@ class Events:
         log, ratings = self.log, self.ratings
         if chosen is not None:
             log, ratings = _with_used_ids(log.where(chosen)), _pick(ratings, chosen)
-        first = log.first_occurrences()
-        is_first = first == np.arange(len(first))
-        if is_first.all():
-            weights = np.ones(len(first), np.float32) if log.values is None else log.values
-        else:
-            weights = np.bincount(first, log.values, len(first)).astype(np.float32)
+        gaps = log.repeat_gaps()
+        is_first = gaps == 0
+        merged, repeats = log.where(is_first), np.flatnonzero(~is_first)
+        weights = np.ones(len(merged.items), np.float32) if merged.values is None else merged.values
+        if len(repeats):
+            firsts = repeats - gaps[repeats]
+            firsts -= np.searchsorted(repeats, firsts)
+            added = None if log.values is None else log.values[repeats]
+            weights = (weights + np.bincount(firsts, added, len(weights))).astype(np.float32)
             if ratings is not None:
-                latest = np.zeros(len(first), np.int64)
-                np.maximum.at(latest, first, np.arange(len(first)))
-                ratings = ratings[latest]
+                ratings, later = ratings[is_first], ratings[repeats]
+                # Of several values for one place, NumPy assigns the last.
+                ratings[firsts] = later
         liked = weights > 0
         if ratings is not None and self.min_rating is not None:
             liked &= ratings >= self.min_rating
         if self.min_history > 1:
-            liked &= (log.count(liked & is_first) >= self.min_history)[log.users]
-        return replace(log, values=weights).where(is_first).split_by_liking(liked[is_first])
+            liked &= np.repeat(merged.count(liked) >= self.min_history, merged.lengths)
+        return replace(merged, values=weights).split_by_liking(liked)
 
     @property
     def unfiltered(self) -> "Events":

@@ -1,19 +1,19 @@
 """Users' own ids, kept apart from the indices that kernels work on."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Indices, plain
+from recsys.base.arrays import Indices, Offsets, plain
 from recsys.base.errors import InputError
+from recsys.data.tables.cells import on_all_cores
+from recsys.data.tables.frames import series_of_objects
 
 # Up to this many ids, a cached dict answers sooner than a join that hashes the whole catalogue.
 _FEW = 2_000
-# A join takes longer to start than a cast to an Enum, but uses every core.
-_JOIN_FROM = 100_000
 
 
 class Ids:
@@ -52,25 +52,26 @@ class Ids:
         Text sorts by length first, so that digits get the same indices as the integers they spell
         and results do not depend on the file's format or row order.
         """
-        if column.dtype in (pl.Int64, pl.Int32, pl.UInt32, pl.Int16, pl.UInt16) and len(column):
-            numbers = column.to_numpy()
-            if numbers.min() >= 0 and (top := int(numbers.max())) < 8 * len(numbers):
-                used = np.zeros(top + 1, np.bool_)
-                used[numbers] = True
-                index = np.cumsum(used, dtype=np.int32) - 1
-                return cls(pl.Series(np.flatnonzero(used)).cast(column.dtype)), index[numbers]
-        if len(column) > _FEW and len(column[:_FEW].rle()) < _FEW // 4:
-            # Rows that are grouped by id need one look-up for each group.
-            starts = np.r_[0, (column[1:] != column[:-1]).arg_true().to_numpy() + 1]
-            if len(starts) < len(column) // 2:
-                ids, indices = cls.encode(column.gather(starts))
-                return ids, np.repeat(indices, np.diff(starts, append=len(column)))
-        distinct = column.unique().sort()
-        if column.dtype == pl.String:
-            distinct = distinct.gather(np.argsort(distinct.str.len_bytes(), kind="stable"))
-        if column.dtype == pl.String and len(column) < _JOIN_FROM:
-            return cls(distinct), plain(column.cast(pl.Enum(distinct)).to_physical(), np.int32)
-        return cls(distinct), _positions(column, distinct)
+        if column.dtype.is_integer() and len(column) and _are_dense(column):
+            return cls._encode_dense(column)
+        if (runs := runs_of(column)) is not None:
+            ids, indices = cls.encode(runs[0])
+            return ids, np.repeat(indices, runs[1])
+        distinct = on_all_cores(column, pl.first().unique()).sort()
+        if column.dtype != pl.String:
+            return cls(distinct), _positions(column, distinct)
+        distinct = distinct.gather(np.argsort(distinct.str.len_bytes(), kind="stable"))
+        codes = on_all_cores(column, pl.first().cast(pl.Enum(distinct)).to_physical())
+        return cls(distinct), plain(codes, np.int32)
+
+    @classmethod
+    def _encode_dense(cls, column: pl.Series) -> tuple[Self, Indices]:
+        """A table with a place for every number is faster than hashing."""
+        numbers = column.to_numpy()
+        used = np.zeros(int(numbers.max()) + 1, np.bool_)
+        used[numbers] = True
+        index = np.cumsum(used, dtype=np.int32) - 1
+        return cls(pl.Series(np.flatnonzero(used)).cast(column.dtype)), index[numbers]
 
     def __len__(self) -> int:
         return len(self.values)
@@ -131,16 +132,35 @@ class Ids:
 
 
 def as_series(values: Any) -> pl.Series:
-    """A polars series from a list, an array, or a pandas series or index."""
+    """A polars series from a list, an array, or a pandas series or index. NaN is null."""
     if not isinstance(values, pl.Series):
         typed = hasattr(values, "dtype") and np.asarray(values).dtype != object
-        values = pl.Series(np.asarray(values) if typed else list(values))
+        values = pl.Series(np.asarray(values)) if typed else series_of_objects(list(values))
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
         values = values.cast(pl.String)
+    elif values.dtype.is_float():
+        values = values.fill_nan(None)
+    elif values.dtype.is_nested():
+        raise InputError(f"ids must be one flat list, not a list of {values.dtype}")
     return values.alias("")  # type: ignore[no-any-return]
 
 
+def runs_of(column: pl.Series) -> tuple[pl.Series, Offsets] | None:
+    """The value and length of each run of equal rows, if the column starts with long runs."""
+    if len(column) <= _FEW or len(column[:_FEW].rle()) >= _FEW // 4:
+        return None
+    runs = column.rle().struct
+    return runs["value"].alias(column.name), plain(runs["len"], np.int64)
+
+
+def _are_dense(numbers: pl.Series) -> bool:
+    if numbers.dtype in (pl.Int128, pl.UInt128):  # NumPy has no such types.
+        return False
+    return cast(int, numbers.min()) >= 0 and cast(int, numbers.max()) < 8 * len(numbers)
+
+
 def _positions(wanted: pl.Series, among: pl.Series) -> Indices:
-    table = among.to_frame("id").with_row_index("position")
-    found = wanted.to_frame("id").join(table, on="id", how="left", maintain_order="left")
-    return plain(found["position"].cast(pl.Int32).fill_null(-1), np.int32)
+    table = among.to_frame("id").lazy().with_row_index("position")
+    found = wanted.to_frame("id").lazy().join(table, on="id", how="left", maintain_order="left")
+    positions = found.select(pl.col("position").cast(pl.Int32).fill_null(-1)).collect()
+    return plain(positions.to_series(), np.int32)

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, offsets_of, plain
 from recsys.base.blocks import map_blocks
-from recsys.base.errors import InputError
 from recsys.data import ragged
 from recsys.data.ids import Ids
 
@@ -37,6 +36,8 @@ class ItemLists:
     disliked: ItemLists | None = None
     times: NDArray[np.int64] | None = None
     """When each entry of a history happened, in microseconds since 1970."""
+    origins: Doubles | None = None
+    """What was taken off each list's scores, where float32 could not tell them apart otherwise."""
 
     @staticmethod
     def from_frame(frame: Any, **options: Any) -> ItemLists:
@@ -76,8 +77,8 @@ class ItemLists:
             "item": self.item_ids.values.gather(self.items),
             "rank": pl.Series(self.positions + 1),
         }
-        if self.values is not None:
-            columns[value] = pl.Series(self.values, nan_to_null=True)
+        if (values := self.as_given().values) is not None:
+            columns[value] = pl.Series(values, nan_to_null=True)
         if self.times is not None:
             columns["timestamp"] = pl.Series(self.times).cast(pl.Datetime("us"))
         return pl.DataFrame(columns)
@@ -86,9 +87,17 @@ class ItemLists:
         """A (users, items) matrix of the values, or of ones; it shares no memory with the lists."""
         from scipy.sparse import csr_matrix
 
-        values = np.ones(len(self.items), np.float32) if self.values is None else self.values
+        if (values := self.as_given().values) is None:
+            values = np.ones(len(self.items), np.float32)
         shape = (len(self), len(self.item_ids))
         return csr_matrix((values, self.items, self.offsets), shape=shape, copy=True)
+
+    def as_given(self) -> ItemLists:
+        """With the `origins` back in the values, for uses where more than differences matter."""
+        if self.origins is None or self.values is None:
+            return self
+        values = plain(self.values + np.repeat(self.origins, self.lengths), np.float32)
+        return replace(self, values=values, origins=None)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -130,16 +139,6 @@ class ItemLists:
         ragged.number_entries(self.offsets, positions)
         return positions
 
-    def checked(self) -> ItemLists:
-        """These lists, once their values are known to be finite."""
-        if self.values is not None and not (finite := np.isfinite(self.values)).all():
-            entry = int(finite.argmin())
-            raise InputError(
-                f"user {self.user_ids[self.users[entry]]!r} has the value {self.values[entry]} "
-                f"for item {self.item_ids[self.items[entry]]!r}; scores must be finite numbers"
-            )
-        return self
-
     def where(self, keep: Mask) -> ItemLists:
         """Only the entries marked in `keep`."""
         return self if keep.all() else self.gather(keep, offsets_of(self.count(keep)))
@@ -168,22 +167,27 @@ class ItemLists:
         values = None
         if self.values is not None and more.values is not None:
             values = np.concatenate([self.values, more.values])[order]
-        return ItemLists(offsets, items, values, self.user_ids, item_ids).distinct()
+        return ItemLists(
+            offsets, items, values, self.user_ids, item_ids, origins=self.origins
+        ).distinct()
 
     def head(self, k: int) -> ItemLists:
         return self if self.longest <= k else self.where(self.positions < k)
 
+    def repeat_gaps(self) -> Indices:
+        """For every entry, how far back in its list the item first came; 0 if it is the first."""
+        gaps = np.zeros(len(self.items), np.int32)
+        task = partial(ragged.find_repeats, self.offsets, self.items, len(self.item_ids), gaps)
+        map_blocks(task, len(self), len(gaps))
+        return gaps
+
     def first_occurrences(self) -> Offsets:
         """For every entry, the earliest entry of its list with the same item."""
-        first = np.empty(len(self.items), np.int64)
-        task = partial(
-            ragged.first_occurrences, self.offsets, self.items, len(self.item_ids), first
-        )
-        map_blocks(task, len(self), len(first))
-        return first
+        return np.arange(len(self.items)) - self.repeat_gaps()
 
     def distinct(self) -> ItemLists:
-        return self.where(self.first_occurrences() == np.arange(len(self.items)))
+        gaps = self.repeat_gaps()
+        return self.where(gaps == 0) if np.count_nonzero(gaps) else self
 
     def order_by(self, keys: ArrayLike) -> Offsets:
         """The entries of each list by rising key; ties keep their order."""
@@ -247,7 +251,8 @@ class ItemLists:
         lengths = np.where(rows < 0, 0, self.offsets[rows + 1] - self.offsets[rows])
         offsets = offsets_of(lengths)
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return replace(self.gather(entries, offsets), user_ids=user_ids)
+        origins = None if self.origins is None else self.origins[rows]
+        return replace(self.gather(entries, offsets), user_ids=user_ids, origins=origins)
 
     def gather(self, entries: Offsets | Mask, offsets: Offsets) -> ItemLists:
         """New lists, at `offsets`, of these entries."""

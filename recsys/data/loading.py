@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Offsets, offsets_of, plain
+from recsys.base.arrays import Offsets, offsets_of
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.events import Events
-from recsys.data.ids import Ids
+from recsys.data.grouping import lists_by_user
 from recsys.data.joins import check_join
-from recsys.data.lists import ItemLists, group_rows
+from recsys.data.lists import ItemLists
 from recsys.data.options import EventOptions
+from recsys.data.stacking import stack_events
 from recsys.data.tables.columns import (
     ITEM,
     RANK,
@@ -30,6 +30,7 @@ from recsys.data.tables.columns import (
 )
 from recsys.data.tables.options import ReadOptions
 from recsys.data.tables.read import Source, Table, read_table
+from recsys.data.values import with_scores
 
 EVENT_COLUMNS = (USER, ITEM, *(column.optional() for column in (RATING, TIMESTAMP, WEIGHT)))
 # Held-out tables often list only users and items, whatever the flags name in the events.
@@ -43,7 +44,7 @@ def load_events(sources: Sequence[Source], options: EventOptions) -> tuple[Event
     """Several tables as one log, and the number of the table that each event came from."""
     tables = [read_table(sources[0], EVENT_COLUMNS, options)]
     tables += [read_table(source, LATER_COLUMNS, options) for source in sources[1:]]
-    events = Events.from_table(_stack(tables), options.min_rating, options.min_history)
+    events = Events.from_table(stack_events(tables), options.min_rating, options.min_history)
     starts = offsets_of([len(table.frame) for table in tables])
     origins = np.searchsorted(starts, events.source_rows, side="right") - 1
     for at, table in enumerate(tables[1:], 1):
@@ -70,7 +71,7 @@ def load_histories(
         ):
             raise InputError("--min-history needs the events, as a file or a frame")
         if source is None or isinstance(source, ItemLists):
-            loaded.append(source)
+            loaded.append(None if source is None else source.as_given())
         elif hasattr(source, "tocsr"):
             loaded.append(ItemLists.from_csr(source))
         else:
@@ -151,23 +152,16 @@ def check_filled(table: Table) -> None:
 def rank_table(table: Table) -> ItemLists:
     check_filled(table)
     frame = table.frame
-    user_ids, users = table.encode(frame["user"])
-    item_ids, items = table.encode(frame["item"])
-    order: Offsets | slice = slice(None)
-    if (users[1:] >= users[:-1]).all():
-        offsets = np.searchsorted(users, np.arange(len(user_ids) + 1, dtype=np.int32))
-    else:
-        offsets, order = group_rows(users, len(user_ids))
-    lists = ItemLists(offsets, items[order], None, user_ids, item_ids)
-    keys = None
+    lists, order = lists_by_user(table, frame)
+    keys, descending = None, "rank" not in frame
     if "score" in frame:
-        scores = frame["score"].to_numpy()[order]
-        lists, keys = replace(lists, values=plain(scores, np.float32)).checked(), -scores
+        keys = frame["score"].to_numpy()[order]
+        lists = with_scores(lists, keys)
     if "rank" in frame:
         keys = frame["rank"].to_numpy()[order]
-    del users, items, order
-    if keys is not None and not _rise_within_lists(keys, offsets):
-        lists = lists.reordered(lists.order_by(keys))
+    del order
+    if keys is not None and not _in_order(keys, lists.offsets, descending):
+        lists = lists.reordered(lists.order_by(-keys if descending else keys))
     distinct = lists.distinct()
     if repeats := len(frame) - len(distinct.items):
         log.warning(
@@ -176,12 +170,12 @@ def rank_table(table: Table) -> ItemLists:
     return distinct
 
 
-def _rise_within_lists(keys: NDArray[Any], offsets: Offsets) -> bool:
-    """They do in most files, which then need no sorting."""
-    rises = np.ones(len(keys) + 1, np.bool_)
-    rises[1:-1] = keys[1:] >= keys[:-1]
-    rises[offsets] = True
-    return bool(rises.all())
+def _in_order(keys: NDArray[Any], offsets: Offsets, descending: bool) -> bool:
+    """Within each list. Most files are, and then need no sorting."""
+    follows = np.ones(len(keys) + 1, np.bool_)
+    (np.less_equal if descending else np.greater_equal)(keys[1:], keys[:-1], out=follows[1:-1])
+    follows[offsets] = True
+    return bool(follows.all())
 
 
 def _merge(
@@ -200,29 +194,3 @@ def _only(table: Table, columns: Sequence[Column]) -> Table:
     return Table(
         table.frame.select(names), table.name, {name: table.headers[name] for name in names}
     )
-
-
-def _stack(tables: list[Table]) -> Table:
-    first, frames = tables[0], [table.frame for table in tables]
-    for name in ("user", "item"):
-        if len({frame.schema[name] for frame in frames}) > 1:
-            texts = [Ids(frame[name]).text for frame in frames]
-            # The events' own type is kept if it can hold the others' ids as they are written.
-            typed = [text.cast(first.frame.schema[name], strict=False) for text in texts]
-            exact = all(Ids(ids).text.equals(text) for ids, text in zip(typed, texts, strict=True))
-            columns = zip(frames, typed if exact else texts, strict=True)
-            frames = [frame.with_columns(ids) for frame, ids in columns]
-    # A table that only lists items means that all of them are liked.
-    fillers: dict[str, pl.Expr] = {}
-    for column in (column for frame in frames for column in frame):
-        if column.name != "timestamp" or column.name in first.frame:
-            fillers.setdefault(
-                column.name, pl.lit(1.0 if column.name == "weight" else column.max())
-            )
-    filled = [
-        frame.select(name if name in frame else fillers[name].alias(name) for name in fillers)
-        for frame in frames
-    ]
-    headers = {name: at for table in tables[::-1] for name, at in table.headers.items()}
-    stacked = pl.concat(filled, how="vertical_relaxed")
-    return Table(stacked, first.name, {name: headers[name] for name in fillers})

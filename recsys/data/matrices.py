@@ -3,16 +3,19 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from recsys.base.arrays import Floats, Indices, Mask, offsets_of, plain
+from recsys.base.arrays import Indices, Mask, offsets_of, plain
 from recsys.base.errors import InputError
-from recsys.data.ids import Ids
+from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists
+from recsys.data.values import with_scores, with_weights
+from recsys.data.vectors import as_floats
 
 # implicit pads with the lowest float32, which is finite.
 _PADDING_BELOW = -1e38
+# From here on, float32 cannot tell whole numbers apart.
+_COARSE_FROM = 2**24
 
 
 def lists_from_arrays(
@@ -20,8 +23,8 @@ def lists_from_arrays(
 ) -> ItemLists:
     try:
         table = np.atleast_2d(np.asarray(items))
-        values = None if scores is None else np.atleast_2d(plain(scores, np.float32))
-    except ValueError:
+        values = None if scores is None else np.atleast_2d(as_floats(scores))
+    except (TypeError, ValueError):
         raise InputError(
             "items and scores must be equally long rows, and scores numbers; "
             "pad short rows with the item -1, or use from_frame"
@@ -40,15 +43,22 @@ def lists_from_arrays(
     if values is not None:
         values = values.ravel() if real is None else values[real]
     item_ids, indices = _number_items(entries, ids)
-    lists = ItemLists(offsets_of(lengths), indices, values, user_ids, item_ids)
-    return lists.checked().distinct()
+    lists = ItemLists(offsets_of(lengths), indices, None, user_ids, item_ids)
+    if values is not None:
+        lists = with_scores(lists, values)
+        if values.dtype != np.float32 and np.abs(values).max(initial=0) >= _COARSE_FROM:
+            lists = _with_false_ties_in_order(lists, values)
+    return lists.distinct()
 
 
 def lists_from_sparse(matrix: Any, users: Any, ids: Any) -> ItemLists:
     if not hasattr(matrix, "tocsr"):
         raise InputError(f"expected a SciPy sparse matrix, not {type(matrix).__name__}")
+    if matrix.ndim != 2:
+        raise InputError(f"the matrix must have the shape (users, items), not {matrix.shape}")
     rows = matrix.tocsr()
     if not rows.has_canonical_format:
+        # The order within a history counts, and must not depend on how the matrix is stored.
         rows = rows.copy()
         rows.sum_duplicates()
     user_ids = Ids.count(rows.shape[0]) if users is None else Ids.of(users, "user")
@@ -59,13 +69,26 @@ def lists_from_sparse(matrix: Any, users: Any, ids: Any) -> ItemLists:
             f"shape {rows.shape}"
         )
     offsets, items = plain(rows.indptr, np.int64), plain(rows.indices, np.int32)
-    lists = ItemLists(offsets, items, plain(rows.data, np.float32), user_ids, item_ids)
-    return lists.checked().split_by_liking(rows.data > 0)
+    lists = with_weights(ItemLists(offsets, items, None, user_ids, item_ids), rows.data)
+    return lists.split_by_liking(rows.data > 0)
 
 
-def _without_padding(items: NDArray[Any], scores: Floats | None) -> Mask | None:
-    """Which cells are real, or None if all are."""
-    real = items >= 0 if items.dtype.kind == "i" and items.min(initial=0) < 0 else None
+def _with_false_ties_in_order(lists: ItemLists, scores: NDArray[Any]) -> ItemLists:
+    """Ties go to the earlier entry, so entries that only rounding made equal trade places."""
+    assert lists.values is not None
+    order = np.empty(len(scores), np.int64)
+    order[lists.order_by(-lists.values)] = lists.order_by(-scores)
+    return lists.reordered(order)
+
+
+def _without_padding(items: NDArray[Any], scores: NDArray[Any] | None) -> Mask | None:
+    """Which cells are real, or None if all are. Other negative items are ids, such as hashes."""
+    real = None
+    if items.dtype.kind not in "iu":
+        text = Ids(as_series(items.ravel())).text
+        real = (text != "-1").fill_null(False).to_numpy().reshape(items.shape)
+    elif items.min(initial=0) < 0:
+        real = items != -1
     if scores is not None and not scores.min(initial=0) >= _PADDING_BELOW:
         # Past the end of the catalogue, implicit follows its padding with item 0 at score 0.
         padded = np.logical_or.accumulate(np.isfinite(scores) & (scores < _PADDING_BELOW), axis=1)
@@ -74,13 +97,13 @@ def _without_padding(items: NDArray[Any], scores: Floats | None) -> Mask | None:
 
 
 def _number_items(entries: NDArray[Any], ids: Any) -> tuple[Ids, Indices]:
-    integers = entries.dtype.kind in "iu"
-    top = int(entries.max(initial=0)) if integers else 0
+    positions = entries.dtype.kind in "iu" and entries.min(initial=0) >= 0
+    top = int(entries.max(initial=0)) if positions else 0
     if ids is not None:
         item_ids = Ids.of(ids, "item")
-        if not integers or top >= len(item_ids):
+        if not positions or top >= len(item_ids):
             raise InputError(f"with ids given, items must be positions below {len(item_ids):,}")
         return item_ids, plain(entries, np.int32)
-    if integers and top < len(entries):
+    if positions and top < len(entries):
         return Ids.count(top + 1), plain(entries, np.int32)
-    return Ids.encode(pl.Series(entries.tolist() if entries.dtype == object else entries))
+    return Ids.encode(as_series(entries))

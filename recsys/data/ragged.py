@@ -75,16 +75,20 @@ def sort_lists(
 
 
 @kernel
-def first_occurrences(
-    offsets: Offsets, items: Indices, item_count: int, first: Offsets, start: int, stop: int
+def find_repeats(
+    offsets: Offsets, items: Indices, item_count: int, gaps: Indices, start: int, stop: int
 ) -> None:
-    """For every entry, the earliest entry of the same list that holds the same item."""
-    latest = np.zeros(item_count, np.int64)
+    """For an entry that repeats an item of its list, how far back the first such entry lies."""
+    after_first = np.zeros(item_count, np.int64)
     for user in range(start, stop):
-        for entry in range(offsets[user], offsets[user + 1]):
-            if latest[items[entry]] <= offsets[user]:
-                latest[items[entry]] = entry + 1
-            first[entry] = latest[items[entry]] - 1
+        begin = offsets[user]
+        ours = items[begin : offsets[user + 1]]
+        for entry in range(len(ours)):
+            item, after = np.uint32(ours[entry]), begin + entry + 1
+            if after_first[item] <= begin:
+                after_first[item] = after
+            else:
+                gaps[begin + entry] = after - after_first[item]
 
 
 @kernel

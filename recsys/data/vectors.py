@@ -3,13 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from recsys.base.arrays import Floats, Mask, aligned_rows
+from recsys.base.arrays import Floats, Mask, aligned_rows, plain
 from recsys.base.jit import inner_kernel, kernel, leaf_kernel
 from recsys.base.simd import dots
 
 aligned = kernel(aligned_rows)
+
+
+def as_floats(values: ArrayLike) -> NDArray[Any]:
+    """In the kernels' layout: float32 if they are that already, and otherwise float64."""
+    raw = np.asarray(values)
+    return plain(raw, np.float32 if raw.dtype == np.float32 else np.float64)
 
 
 @inner_kernel

@@ -37,7 +37,7 @@ class ALS(Settings):
 
         if not len(history.items):
             raise InputError("there are no liked events to fit on; check --min-rating")
-        confidence = replace(history, values=self.confidence(history)).to_csr()
+        confidence = replace(given := history.as_given(), values=self.confidence(given)).to_csr()
         confidence.sort_indices()
         # More than one BLAS thread slows implicit down, and changes the result's bits.
         with threadpool_limits(1, "blas"):

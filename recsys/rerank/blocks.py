@@ -58,6 +58,7 @@ def end_to_end(blocks: Sequence[tuple[Offsets, Any, Any]], candidates: ItemLists
         None if candidates.values is None else np.concatenate(values),
         candidates.user_ids,
         candidates.item_ids,
+        origins=candidates.origins,
     )
 
 

@@ -110,3 +110,43 @@ def test_embeddings_survive_a_file(suffix, tmp_path):
     loaded = rs.Embeddings.load(tmp_path / f"space{suffix}").to_frame()
     assert loaded["item"].to_list() == ["007", "7"]
     assert loaded["vector"].to_list() == [pytest.approx([0.6, 0.8]), None]
+
+
+@pytest.mark.parametrize(
+    ("items", "expected"),
+    [
+        ([[-5, 3, -1]], [-5, 3]),
+        ([["a", "b", -1]], ["a", "b"]),
+        ([["a", None]], ["a"]),
+        ([[4, np.nan]], [4]),
+    ],
+)
+def test_only_padding_is_dropped_from_arrays(items, expected):
+    assert as_dict(rs.ItemLists.from_arrays(items)) == {0: expected}
+
+
+def test_negative_positions_are_refused():
+    with pytest.raises(rs.InputError, match="positions"):
+        rs.ItemLists.from_arrays([[-2, 0]], ids=["a", "b"])
+
+
+def test_a_matrix_gives_the_same_lists_however_it_is_stored():
+    matrix = sparse.csr_matrix(([1.0, 2.0, 4.0], [2, 0, 2], [0, 3]), shape=(1, 3))
+    assert rs.ItemLists.from_csr(matrix).to_frame()["item", "score"].rows() == [(0, 2), (2, 5)]
+    assert matrix.indices.tolist() == [2, 0, 2]
+
+
+@pytest.mark.parametrize("users", [[1, 2, 3], [3, 1, 2], [1, 2, 1]])
+def test_long_runs_of_users_are_grouped_in_any_order(users):
+    frame = pl.DataFrame({"user": np.repeat(users, [900, 800, 700]), "item": np.arange(2_400)})
+    expected = dict(frame.group_by("user").agg("item").rows())
+    assert as_dict(rs.ItemLists.from_frame(frame)) == expected
+
+
+def test_ids_that_pandas_saved_as_floats_match_the_integers(tmp_path, caplog):
+    pd.DataFrame({"user": [17850, None], "item": 7}).to_csv(tmp_path / "events.csv", index=False)
+    slates = rs.MMR().rerank(
+        ranked({17850: [7, 8]}), space_of([7, 8]), history=tmp_path / "events.csv"
+    )
+    assert as_dict(slates) == {17850: [8]}
+    assert "every id in 'user' ends in .0" in caplog.text
