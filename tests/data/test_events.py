@@ -76,3 +76,14 @@ def test_a_held_out_table_that_is_empty_or_does_not_join_is_refused(log):
         renamed = log.with_columns(pl.format("x{}", column).alias(column))
         with pytest.raises(rs.InputError, match=f"share no {column} id"):
             load_events([log, renamed], EventOptions())
+
+
+@pytest.mark.parametrize("ratings", [[1, 3.4, 3.5, 5], [50, 69, 70, 100]])
+def test_likes_start_at_seven_tenths_of_the_scale(ratings):
+    frame = events({"u": "abcd"}).with_columns(rating=pl.Series(ratings, dtype=pl.Float64))
+    assert as_dict(rs.ItemLists.from_frame(frame)) == {"u": ["c", "d"]}
+
+
+def test_events_remember_their_rows_past_incomplete_ones():
+    frame = pl.DataFrame({"user": [None, "v", "u"], "item": ["a", "b", "c"]})
+    assert load_events([frame], EventOptions())[0].source_rows.tolist() == [2, 1]

@@ -21,3 +21,18 @@ def test_changing_what_locate_returned_does_not_change_its_next_answer():
     ours, wanted = Ids.count(5_000), Ids(pl.Series(np.arange(3_000)[::-1]).cast(pl.String))
     ours.locate(wanted)[:] = -1
     assert ours.locate(wanted).tolist() == list(range(2_999, -1, -1))
+
+
+@pytest.mark.parametrize(("more", "expected"), [("8", [7, 8]), ("007", ["7", "007"])])
+def test_a_union_keeps_its_type_only_if_no_id_changes(more, expected):
+    assert Ids(pl.Series([7])).union(Ids(pl.Series([more]))).values.to_list() == expected
+
+
+def test_whole_floats_match_integers():
+    assert Ids.of([8.0, 7.0], "item").locate(Ids.of([7, 80], "item")).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.UInt64, pl.Int128])
+def test_every_integer_type_is_kept(dtype):
+    ids, indices = Ids.encode(pl.Series([3, 1, 3], dtype=dtype))
+    assert (ids.values.dtype, ids.values.to_list(), indices.tolist()) == (dtype, [1, 3], [1, 0, 1])

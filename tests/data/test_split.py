@@ -84,3 +84,8 @@ def test_given_test_events_do_not_move_the_validation_cut(log, protocol):
         split = adopt_split(stacked, (tables * TEST).astype(np.int8), protocol, 0)
         found.append([as_dict(lists) for lists in split.stage(VALIDATION)])
     assert found[0] == found[1]
+
+
+def test_every_user_keeps_an_event_to_learn_from():
+    frame = pl.DataFrame({"user": range(50), "item": 1})
+    assert not split_events(load_events([frame], EventOptions())[0], "random").parts.any()

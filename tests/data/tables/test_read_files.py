@@ -64,6 +64,9 @@ def read(tmp_path):
         ("item,score\n1,NaN\n2,1\n", [ITEM, SCORE], [("1", None), ("2", 1)]),
         ("user,item\n1.0,1.0\n-20.0,1.10\n", EVENTS, [("1", "1.0"), ("-20", "1.10")]),
         ("user,item\n1.0,007.0\n1,7.0\n", EVENTS, [("1.0", "007.0"), ("1", "7.0")]),
+        ("date\n31/12/69\n31/12/70\n", [TIMESTAMP], [(datetime(y, 12, 31),) for y in (2069, 1970)]),
+        ("item;weight\na;1\xa0234,5\nb;1'000\n", [WEIGHT], [(1234.5,), (1000,)]),
+        ("user,item\n1\u3000,2\n", EVENTS, [("1", "2")]),
         ('{"item":"1.0"}', [ITEM], [("1.0",)]),
         ('{"item":99999999999999999999}', [ITEM], [(99999999999999999999,)]),
     ],
@@ -179,6 +182,7 @@ def test_partitioned_parquet_folder(tmp_path):
         (tmp_path / f"user={user}").mkdir()
         pl.DataFrame({"item": [1]}).write_parquet(tmp_path / f"user={user}" / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
+    (tmp_path / "user=7" / "_unfinished.parquet").touch()
     assert read_table(tmp_path, EVENTS).frame.rows() == [("007", 1), ("7", 1)]
 
 

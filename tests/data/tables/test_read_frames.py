@@ -91,6 +91,12 @@ def test_ids_without_a_faithful_text_are_refused(ids, cause):
         read_table(pl.DataFrame({"item": ids}), [ITEM])
 
 
+def test_zoned_times_become_utc():
+    times = pl.Series([datetime(2024, 1, 31, 9)]).dt.replace_time_zone("Asia/Tokyo")
+    read = read_table(pl.DataFrame({"time": times}), [TIMESTAMP]).frame
+    assert read.item() == datetime(2024, 1, 31)
+
+
 def test_imports_stay_light():
     script = (
         "import sys, recsys.data.tables.options; assert 'polars' not in sys.modules;"

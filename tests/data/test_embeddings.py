@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+
+import recsys as rs
+from recsys.data.provenance import Provenance
+
+
+def test_a_blends_cosines_are_the_weighted_mean_of_both():
+    ours, theirs = (rs.Embeddings(np.random.default_rng(n).normal(size=(4, n))) for n in (3, 5))
+    a, b, blend = (it.vectors @ it.vectors.T for it in (ours, theirs, ours.blend(theirs, 0.3)))
+    assert blend == pytest.approx(0.7 * a + 0.3 * b, abs=1e-6)
+
+
+@pytest.mark.parametrize("field", ["encoder", "tokenizer", "pooling", "normalisation"])
+def test_a_recipe_outlives_its_corpus_and_nothing_else(field):
+    recipe = Provenance(encoder="sif")
+    recipe.require_same_recipe(recipe.model_copy(update={"corpus": "other"}))
+    with pytest.raises(rs.InputError, match=field):
+        recipe.require_same_recipe(recipe.model_copy(update={field: "other"}))
