@@ -30,11 +30,12 @@ def explanation(original: Request, slates: ItemLists, weighed: Request) -> pl.Da
     map_blocks(task, len(slates), len(rows) * slates.longest)
     # An item is in n − 1 of the n(n − 1)/2 pairs.
     others = np.where(measured.n > 2, measured.n - 2, np.nan)[users]
+    given = replace(weighed, candidates=weighed.candidates.as_given())
     columns = {
         "original_rank": _entries(slates, original.candidates)
         - original.candidates.offsets[users]
         + 1,
-        "gain": weighed.gains[_entries(slates, weighed.candidates)],
+        "gain": given.gains[_entries(slates, weighed.candidates)],
         "density_change": 2 * (links - measured.density[users]) / others,
         "slate_density": measured.density[users],
     }
