@@ -1,6 +1,7 @@
 """Numbering the space-separated chunks of texts, so that each distinct one is analysed once."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -8,18 +9,52 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Indices, Offsets
 from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.embed.text.texts import Bytes, Eights, Texts, as_bytes, eights
+from recsys.embed.text.tokens import Tokens
 
-Bytes = NDArray[np.uint8]
 Slots = NDArray[np.uint64]
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_MOST_REMEMBERED_BYTES = 150 << 20
+MIX = np.uint64(0x9E3779B97F4A7C15)
 _ONE, _EIGHT, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
 _LOW_HALF = np.uint64(0xFFFFFFFF)
 _EACH_BYTE, _TOP_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
-_PADDING = 8
 
 
-class Chunks:
+class ByChunk:
+    """Cuts texts at spaces and `|`, and has `analyse` turn each distinct chunk into tokens, once.
+
+    With `whole`, a text is one chunk.
+    """
+
+    _known: Tokens
+
+    def __init__(self, analyse: Callable[[list[str]], Tokens], whole: bool = False) -> None:
+        self._analyse, self._whole, self._lock = analyse, whole, threading.Lock()
+        self._forget()
+
+    def __call__(self, texts: Texts) -> Tokens:
+        return self.of_bytes(as_bytes(texts), len(texts))
+
+    def of_bytes(self, data: Bytes, texts: int) -> Tokens:
+        with self._lock:
+            if self._chunks.size > _MOST_REMEMBERED_BYTES:
+                self._forget()
+            try:
+                numbers, offsets, new = self._chunks.number(data, texts)
+                if new:
+                    self._known = Tokens.join([self._known, self._analyse(new)])
+            except BaseException:
+                self._forget()  # Or chunks would be left with numbers but without tokens.
+                raise
+            known = self._known
+        return Tokens(numbers, offsets).expanded(known)
+
+    def _forget(self) -> None:
+        self._chunks, self._known = _Chunks(self._whole), Tokens.join([])
+
+
+class _Chunks:
     """A growing hash table of byte strings.
 
     NUL ends a text. Unless texts are kept `whole`, a space, control character or `|` ends a chunk.
@@ -47,9 +82,8 @@ class Chunks:
             spelling[:used] = self._spelling[:used]
             self._spelling = spelling
         state = np.array([0, 0, 0, self.count])
-        eights = np.ndarray(len(data) - _PADDING, np.uint64, data, strides=(1,))
         while not _scan(
-            data, eights, self._ends, self._slots, self._starts, self._spelling,
+            data, eights(data), self._ends, self._slots, self._starts, self._spelling,
             numbers, offsets, state,
         ):  # fmt: skip
             old, self._slots = self._slots, np.zeros((4 * len(self._slots), 2), np.uint64)
@@ -60,14 +94,6 @@ class Chunks:
         return numbers[: offsets[-1]], offsets, new.split("\0")[:-1]
 
 
-def as_bytes(texts: Sequence[str]) -> Bytes:
-    """UTF-8, with a NUL after each text and none inside, and more NULs for reading ahead."""
-    data = np.frombuffer("\0".join([*texts, "\0" * _PADDING]).encode(errors="replace"), np.uint8)
-    if len(data) - np.count_nonzero(data) > len(texts) + _PADDING:
-        return as_bytes([text.replace("\0", " ") for text in texts])
-    return data
-
-
 @inner_kernel
 def _ends(eight: np.uint64, below: np.uint64, equal: np.uint64) -> np.uint64:
     """The lowest set bit, if any, is the top bit of the first byte that ends a chunk."""
@@ -76,14 +102,14 @@ def _ends(eight: np.uint64, below: np.uint64, equal: np.uint64) -> np.uint64:
 
 
 @inner_kernel
-def _home(key: np.uint64, slots: Slots) -> np.uint64:
-    return (((key ^ (key >> _HALF)) * _MIX) >> _HALF) & np.uint64(len(slots) - 1)
+def home(key: np.uint64, slots: Slots) -> np.uint64:
+    return (((key ^ (key >> _HALF)) * MIX) >> _HALF) & np.uint64(len(slots) - 1)
 
 
 @leaf_kernel
 def _scan(
     data: Bytes,
-    eights: Slots,
+    eights: Eights,
     ends: Slots,
     slots: Slots,
     starts: Offsets,
@@ -94,8 +120,7 @@ def _scan(
 ) -> bool:
     """Goes on from `state`, and returns False if the table must grow first.
 
-    `eights[i]` is the eight bytes from `data[i]` on, so most words are read in one step. Up to
-    eight bytes map to their hash one to one, and then match without a look at their spelling.
+    Up to eight bytes map to their hash one to one, and match without a look at their spelling.
     Positions are unsigned, which spares numba the check for negative indices.
     """
     at, text, found, count = np.uint64(state[0]), state[1], state[2], state[3]
@@ -106,7 +131,7 @@ def _scan(
             marks = _ends(eights[at], below, equal)
             if marks:
                 break
-            key = (key ^ eights[at]) * _MIX
+            key = (key ^ eights[at]) * MIX
             key ^= key >> _HALF
             at += _EIGHT
         bits = np.uint64(trailing_zeros(marks)) - np.uint64(7)
@@ -114,7 +139,7 @@ def _scan(
         at += bits // _EIGHT
         length = at - start
         if length:
-            slot = _home(key, slots)
+            slot = home(key, slots)
             while slots[slot, 1]:
                 if slots[slot, 0] == key and slots[slot, 1] >> _HALF == length:
                     differs = 0
@@ -148,7 +173,7 @@ def _scan(
 def _rehash(old: Slots, slots: Slots) -> None:
     for entry in range(len(old)):
         if old[entry, 1]:
-            slot = _home(old[entry, 0], slots)
+            slot = home(old[entry, 0], slots)
             while slots[slot, 1]:
                 slot = (slot + _ONE) & np.uint64(len(slots) - 1)
             slots[slot, 0], slots[slot, 1] = old[entry, 0], old[entry, 1]

@@ -19,7 +19,8 @@ from recsys.data.vectors import normalise
 from recsys.embed.text.frequencies import Frequencies, probabilities, wordfreq_knows
 from recsys.embed.text.pooling import Pooling
 from recsys.embed.text.splitting import Split, Splitter, language_code, tokenise
-from recsys.embed.text.tokens import Texts, Tokeniser, Tokens, as_texts
+from recsys.embed.text.texts import Texts, as_texts
+from recsys.embed.text.tokens import Tokeniser, Tokens
 from recsys.embed.text.words import Words
 
 _TOKENS_A_TEXT = 20

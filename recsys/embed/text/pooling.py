@@ -8,13 +8,15 @@ from threadpoolctl import threadpool_limits
 from recsys.base.arrays import Floats, Indices, Offsets, aligned_rows, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
-from recsys.base.jit import inner_kernel, kernel
+from recsys.base.jit import inner_kernel, leaf_kernel
 from recsys.data.vectors import dot
+from recsys.embed.text.lanes import WIDTH, add_product, load, prefetch, spread, store
 from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 
 _BLOCK = 16_384
 _LEAST_COMMON = 0.75
+_AHEAD = np.uint64(24)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,8 @@ class Pooling:
         """The same on this thread alone, into `out`."""
         _pool(
             tokens.ids, tokens.offsets, self.words.vectors, self.words.rows, self.weights,
-            self.per_dimension, self.components, self.shares, out,
+            self.per_dimension, _padded(self.components), self.shares,
+            _padded(np.zeros((2, out.shape[1]), np.float32)), np.empty_like(self.shares), out,
         )  # fmt: skip
 
     def without_common(self, tokens: Tokens, count: int, cautious: bool = False) -> "Pooling":
@@ -71,7 +74,14 @@ class Pooling:
         return replace(self, components=plain(axes[:, top].T, np.float32), shares=shares)
 
 
-@kernel
+def _padded(matrix: Floats) -> Floats:
+    """With zeros up to whole lanes, so that no loop over a row ends in a slow remainder."""
+    padded = aligned_rows(len(matrix), -(-matrix.shape[1] // WIDTH) * WIDTH)
+    padded[:, : matrix.shape[1]], padded[:, matrix.shape[1] :] = matrix, 0
+    return padded
+
+
+@leaf_kernel
 def _pool(
     ids: Indices,
     offsets: Offsets,
@@ -81,45 +91,65 @@ def _pool(
     per_dimension: bool,
     components: Floats,
     shares: Floats,
+    sums: Floats,
+    projections: Floats,
     out: Floats,
 ) -> None:
-    size = vectors.shape[1]
-    total, squares = np.empty((1, size), np.float32), np.empty(size, np.float32)
-    projections = np.empty(len(shares), np.float32)
+    size, padded = vectors.shape[1], sums.shape[1]
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
-        for x in range(size):
-            total[0, x] = squares[x] = 0
-        at = start
-        # Four at a time: the rows load side by side, and the sums are stored less often.
-        while at + 4 <= stop:
-            i, j, k, m = ids[at], ids[at + 1], ids[at + 2], ids[at + 3]
-            a, b, c, d = rows[i], rows[j], rows[k], rows[m]
-            wa, wb, wc, wd = weights[i], weights[j], weights[k], weights[m]
-            for x in range(size):
-                va, vb, vc, vd = vectors[a, x], vectors[b, x], vectors[c, x], vectors[d, x]
-                total[0, x] += wa * va + wb * vb + wc * vc + wd * vd
-                if per_dimension:
-                    squares[x] += va * va + vb * vb + vc * vc + vd * vd
-            at += 4
-        for rest in range(at, stop):
-            a, wa = rows[ids[rest]], weights[ids[rest]]
-            for x in range(size):
-                total[0, x] += wa * vectors[a, x]
-                if per_dimension:
-                    squares[x] += vectors[a, x] * vectors[a, x]
+        for column in range(0, size, WIDTH):
+            prefetch(out, text + 1, column)
+        _add_up(ids, start, stop, vectors, rows, weights, per_dimension, sums)
         if per_dimension:
             # One typical square more keeps a single word from becoming a pattern of signs.
             least = np.float32(1e-30)
-            for x in range(size):
-                least += squares[x]
+            for x in range(padded):
+                least += sums[1, x]
             least /= np.float32(size * max(1, stop - start))
-            for x in range(size):
-                total[0, x] /= np.sqrt(squares[x] + least)
-        _remove(total, components, shares, projections)
+            for x in range(padded):
+                sums[0, x] /= np.sqrt(sums[1, x] + least)
+        _remove(sums, components, shares, projections)
         scale = np.float32(1 / max(1, stop - start))
         for x in range(size):
-            out[text, x] = scale * total[0, x]
+            out[text, x] = scale * sums[0, x]
+
+
+@inner_kernel
+def _add_up(
+    ids: Indices,
+    start: int,
+    stop: int,
+    vectors: Floats,
+    rows: Indices,
+    weights: Floats,
+    squared: bool,
+    sums: Floats,
+) -> None:
+    """Row 0 of `sums` gets the weighted sum of the vectors, and row 1 the sum of their squares."""
+    size = vectors.shape[1]
+    if size < WIDTH:
+        for x in range(size):
+            sums[0, x] = sums[1, x] = 0
+        for token in ids[start:stop]:
+            row, weight = rows[token], weights[token]
+            for x in range(size):
+                sums[0, x] += weight * vectors[row, x]
+                sums[1, x] += vectors[row, x] * vectors[row, x]
+        return
+    last = np.uint64(len(ids) - 1)  # Unsigned, to spare the checks for negative indices.
+    for column in range(0, size, WIDTH):
+        column = min(column, size - WIDTH)  # The last lanes overlap those before them.
+        total = squares = spread(0)
+        for at in range(np.uint64(start), np.uint64(stop)):
+            prefetch(vectors, rows[np.uint32(ids[min(at + _AHEAD, last)])], column)
+            token = np.uint32(ids[at])
+            part = load(vectors, rows[token], column)
+            total = add_product(total, spread(weights[token]), part)
+            if squared:
+                squares = add_product(squares, part, part)
+        store(sums, 0, column, total)
+        store(sums, 1, column, squares)
 
 
 @inner_kernel

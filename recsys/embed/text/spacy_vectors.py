@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from recsys.base.errors import InputError
 from recsys.base.jit import leaf_kernel
-from recsys.embed.text.chunks import Bytes, as_bytes
+from recsys.embed.text.texts import Bytes, as_bytes
 from recsys.embed.text.words import Words
 
 _MULTIPLIER, _SHIFT = np.uint64(0xC6A4A7935BD1E995), np.uint64(47)

@@ -8,10 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import offsets_of
+from recsys.base.arrays import Indices, offsets_of
 from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
-from recsys.embed.text.tokens import Texts, Tokeniser, Tokens, as_text, as_texts
+from recsys.embed.text.chunks import ByChunk
+from recsys.embed.text.lexicon import Lexicon
+from recsys.embed.text.texts import Texts, as_strings
+from recsys.embed.text.tokens import Tokeniser, Tokens
 
 Split = Callable[[str], Iterable[str]]
 
@@ -40,8 +43,8 @@ class Splitter:
             return cls(custom=custom)
         if language in ("ja", "zh"):
             return cls(language)
-        some = (as_text(text)[:1_000] for text in texts[:: 1 + len(texts) // _SAMPLE])
-        sample = pl.Series([text.encode(errors="replace") for text in some if text]).cast(pl.String)
+        sample = as_strings(texts[:: 1 + len(texts) // _SAMPLE]).str.head(1_000)
+        sample = sample.filter(sample != "")
         counts = {name: sample.str.contains(script).sum() for name, script in _SCRIPTS.items()}
         if counts["ja"] > _LEAST_UNSPACED_SHARE * len(sample):
             return cls("ja" if sample.str.contains(f"[{_KANA}]").sum() > counts["ja"] / 5 else "zh")
@@ -51,7 +54,9 @@ class Splitter:
     def name(self) -> str:
         return "custom" if self.custom else self.segmenter or "unicode"
 
-    def tokeniser(self, id_of: Callable[[str], int | None]) -> Tokeniser:
+    def tokeniser(
+        self, id_of: Callable[[str], int | None], lexicon: Lexicon | None = None
+    ) -> Tokeniser:
         """Words for which `id_of` gives None are left out."""
 
         def analyse(chunks: list[str]) -> Tokens:
@@ -60,7 +65,8 @@ class Splitter:
             words = Tokens(np.arange(len(ids), dtype=np.int32), offsets_of(lists.list.len()))
             return words.renumbered(ids.fill_null(-1).to_numpy())
 
-        return Tokeniser(analyse, whole=self.custom is not None)
+        rules = ByChunk(analyse, whole=self.custom is not None)
+        return Tokeniser(functools.partial(lexicon.read, rules=rules) if lexicon else rules)
 
     def _split(self, chunks: list[str]) -> pl.Series:
         if self.custom:
@@ -83,10 +89,17 @@ def fold(words: pl.Expr) -> pl.Expr:
     return words.str.normalize("NFKC").str.to_lowercase().str.replace_all("ё", "е", literal=True)
 
 
+def lexicon_of(vocabulary: pl.Series, ranks: Indices) -> Lexicon:
+    """Of the words that a plain `Splitter` leaves as they are."""
+    word = pl.col("word")
+    words = pl.DataFrame({"word": vocabulary, "rank": ranks}).with_row_index("id")
+    return Lexicon(words.filter(word.str.contains(f"^{_WORD}$"), fold(word) == word).sort("rank"))
+
+
 def tokenise(texts: Iterable[str | None], splitter: Splitter) -> tuple[Tokens, list[str]]:
     """Every word of the texts as an id, and the word for each id, in order of appearance."""
     ids: dict[str, int] = {}
-    tokens = splitter.tokeniser(lambda word: ids.setdefault(word, len(ids)))(as_texts(texts))
+    tokens = splitter.tokeniser(lambda word: ids.setdefault(word, len(ids)))(texts)
     return tokens, list(ids)
 
 

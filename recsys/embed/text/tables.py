@@ -1,6 +1,7 @@
 """Static token tables, such as model2vec's: trained vectors with a tokenizer of their own."""
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Floats, aligned_rows, plain
+from recsys.base.arrays import Floats, Indices, Mask, Offsets, aligned_rows, plain
 from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
+from recsys.base.jit import leaf_kernel
 from recsys.base.limits import check_dimensions
+from recsys.embed.text.chunks import ByChunk
 from recsys.embed.text.splitting import Splitter, fold
+from recsys.embed.text.texts import Texts, as_strings
 from recsys.embed.text.tokens import Tokeniser, Tokens
 from recsys.embed.text.words import Words
 
@@ -27,25 +31,35 @@ class TokenTable(Words):
         """`definition` is the text of a tokenizer.json, with a token for each vector."""
         self._definition, self.vectors = definition, vectors
         self.rows = np.arange(len(vectors), dtype=np.int32)
-        spellings = _spellings(json.loads(definition), len(vectors)).str.strip_chars_start("▁Ġ")
+        tokens = _spellings(json.loads(definition), len(vectors))
+        spellings = tokens.str.strip_chars_start("▁Ġ")
         self.vocabulary = pl.select(fold(pl.lit(spellings))).to_series()
         # Byte fallbacks such as <0xE3> count, since they spell the scripts that the table lacks.
         self._meaningful = plain(spellings.str.contains(r"[\p{L}\p{N}]"), np.bool_)
+        self._bar = -1 if (bar := tokens.index_of("|")) is None else bar
         # Most tokenizers mark the start of a word themselves; byte-level ones read the space.
         once, twice = (self._tokenizer.tokenize(text)[0].tolist() for text in ("a", "a a"))
         self._needs_space = twice != once * 2
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tokenizer"}
-
     def tokeniser(self, splitter: Splitter) -> Tokeniser:
         if splitter.custom:
             raise InputError("a token table brings its own tokenizer; leave yours out")
-        return Tokeniser(self._analyse, meaningful=self._meaningful)
+        # The library's own WordPiece outruns our memory of chunks; its other tokenizers do not.
+        read = self._whole if self._tokenizer.backend == "wordpiece" else ByChunk(self._chunks)
+        return Tokeniser(lambda texts: self._tidied(read(texts)))
 
-    def _analyse(self, chunks: list[str]) -> Tokens:
-        spaced = [f" {chunk}" for chunk in chunks] if self._needs_space else chunks
-        return Tokens(*self._tokenizer.tokenize(spaced))
+    def _whole(self, texts: Texts) -> Tokens:
+        if isinstance(texts, list):
+            with suppress(TypeError):
+                return Tokens(*self._tokenizer.tokenize(texts))
+        return Tokens(*self._tokenizer.tokenize(as_strings(texts).to_list()))
+
+    def _chunks(self, chunks: list[str]) -> Tokens:
+        return self._whole([f" {chunk}" for chunk in chunks] if self._needs_space else chunks)
+
+    def _tidied(self, tokens: Tokens) -> Tokens:
+        kept = _tidy(tokens.ids, tokens.offsets, self._meaningful, self._bar)
+        return Tokens(tokens.ids[:kept], tokens.offsets)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -54,6 +68,22 @@ class TokenTable(Words):
         if tokenizer.vocab_size > len(self.vectors):
             raise ValueError(f"{tokenizer.vocab_size:,} tokens for {len(self.vectors):,} vectors")
         return tokenizer
+
+
+@leaf_kernel
+def _tidy(ids: Indices, offsets: Offsets, meaningful: Mask, bar: int) -> int:
+    """In place, drops `bar` and empties texts such as "???". Returns how many ids are left."""
+    kept = stop = np.uint64(0)
+    for text in range(1, len(offsets)):
+        start, stop = stop, np.uint64(offsets[text])
+        before, worded = kept, False
+        for at in range(start, stop):
+            ids[kept] = token = ids[at]
+            kept += np.uint64(token != bar)
+            worded |= meaningful[np.uint32(token)]
+        kept = kept if worded else before
+        offsets[text] = kept
+    return int(kept)
 
 
 def _spellings(definition: dict[str, Any], size: int) -> pl.Series:

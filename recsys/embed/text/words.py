@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,8 @@ from recsys.base.arrays import plain
 from recsys.base.errors import InputError
 from recsys.data.embeddings import as_matrix
 from recsys.data.provenance import fingerprint
-from recsys.embed.text.splitting import Splitter, fold
+from recsys.embed.text.lexicon import Lexicon
+from recsys.embed.text.splitting import Splitter, fold, lexicon_of
 from recsys.embed.text.tokens import Tokeniser
 
 
@@ -50,6 +52,11 @@ class Words:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self):,} tokens, {self.dimensions} dimensions)"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what a worker can build for itself."""
+        built = ("_ids", "_lexicon", "_tokenizer")
+        return {name: value for name, value in vars(self).items() if name not in built}
+
     @property
     def dimensions(self) -> int:
         return int(self.vectors.shape[1])
@@ -60,7 +67,12 @@ class Words:
         return fingerprint(self.rows, self.vectors[:: 1 + len(self.vectors) // 256])
 
     def tokeniser(self, splitter: Splitter) -> Tokeniser:
-        return splitter.tokeniser(self._ids.get)
+        lexicon = self._lexicon if splitter == Splitter() else None
+        return splitter.tokeniser(self._ids.get, lexicon)
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return lexicon_of(self.vocabulary, self.rows)
 
     @cached_property
     def _ids(self) -> dict[str, int]:

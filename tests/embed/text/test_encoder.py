@@ -30,16 +30,19 @@ def test_sif_is_the_papers_formula(count):
     np.testing.assert_allclose(found, without_components(means, count), atol=1e-5)
 
 
-def test_usif_is_the_papers_formula_with_a_floor_under_each_dimension():
+@pytest.mark.parametrize("dimensions", [12, 64, 150])
+def test_usif_is_the_papers_formula_with_a_floor_under_each_dimension(dimensions):
+    vectors = np.random.default_rng(0).normal(0.3, 1, (300, dimensions))
     size, length = np.count_nonzero(P), np.mean([len(ids) for ids in IDS])
     alpha = np.count_nonzero(1 - (1 - 1 / size) ** length < P) / size
     a = (1 - alpha) / (alpha * size / 2)
     means = []
     for ids in IDS:
-        scale = np.sqrt((VECTORS[ids] ** 2).sum(axis=0) + (VECTORS[ids] ** 2).mean())
-        means.append((a / (a / 2 + P[ids])) @ (VECTORS[ids] / scale) / len(ids))
+        scale = np.sqrt((vectors[ids] ** 2).sum(axis=0) + (vectors[ids] ** 2).mean())
+        means.append((a / (a / 2 + P[ids])) @ (vectors[ids] / scale) / len(ids))
     expected = without_components(np.array(means), 5)
-    np.testing.assert_allclose(rs.USIF(WORDS).fit_transform(TEXTS), expected, atol=1e-5)
+    found = rs.USIF(rs.Words(WORDS.vocabulary, vectors)).fit_transform(TEXTS)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_probabilities_from_the_corpus_a_file_and_wordfreq(tmp_path):

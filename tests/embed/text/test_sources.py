@@ -8,11 +8,15 @@ import huggingface_hub
 import msgpack
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from safetensors.numpy import save_file
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
 
 import recsys as rs
 from recsys.embed.text import word_files
+from recsys.embed.text.splitting import Splitter
+from recsys.embed.text.tables import TokenTable
 
 NAMES = ["the", "кот", "#", '"']
 VECTORS = np.random.default_rng(0).normal(size=(4, 3)).astype(np.float32)
@@ -130,6 +134,30 @@ def test_a_token_table_is_not_weighted_twice(tmp_path, kind):
     found = rs.USIF(rs.load_words(tmp_path), components=0).fit_transform(["???", *TEXTS, ""])
     np.testing.assert_allclose(found[1:-1], expected, atol=1e-6)
     assert not found[[0, -1]].any()
+
+
+@pytest.fixture(scope="module")
+def bert():
+    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    trainer = trainers.WordPieceTrainer(special_tokens=["[UNK]", "[PAD]"], show_progress=False)
+    tokenizer.train_from_iterator([*TEXTS, "? | 猫 кот [ ]"], trainer)
+    vectors = np.ones((tokenizer.get_vocab_size(), 2), np.float32)
+    return tokenizer, TokenTable(tokenizer.to_str(), vectors).tokeniser(Splitter())
+
+
+PIECES = ["hat", "HAT", "s", "cát", "Кот", "z", "[PAD]", "a" * 60, *"猫 |,!?[\n\0\x01\xa0\u0301"]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.none() | st.lists(st.sampled_from(PIECES), max_size=9).map("".join), max_size=5))
+def test_wordpiece_is_that_of_tokenizers_less_unknowns_and_bars(bert, texts):
+    tokenizer, found = bert[0], bert[1](texts)
+    for at, text in enumerate(texts):
+        tokens = [t for t in tokenizer.encode(text or "").tokens if t not in ("[UNK]", "|")]
+        expected = tokens if any(map(str.isalnum, "".join(tokens))) else []
+        assert list(map(tokenizer.id_to_token, found.between(at, at + 1).ids)) == expected
 
 
 def test_an_encoder_refers_to_its_table_and_notices_a_change(tmp_path):

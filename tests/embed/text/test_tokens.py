@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.embed.text import splitting, tokens
+from recsys.embed.text import chunks, splitting
 from recsys.embed.text.splitting import Splitter, tokenise
 
 
@@ -25,8 +25,48 @@ def test_words_are_those_of_a_regular_expression(texts):
     assert words_of(texts, Splitter()) == [re.findall(r"\w+", text.lower()) for text in texts]
 
 
+PIECES = [
+    *(
+        "a",
+        "Z",
+        "hat",
+        "HAT",
+        "09",
+        "é",
+        "É",
+        "e\u0301",
+        "кот",
+        "Кот",
+        "ё",
+        "ς",
+        "Σ",
+        "ﬁ",
+        "amp",
+        "br",
+    ),
+    *("eightish", "fifteenxletters", *" |\n\0\x7f\xa0.'-_&;<>#@[`{/:’＆"),
+]
+WORDS = [a + b for a in ("", *PIECES) for b in PIECES if "\0" not in a + b]
+PRETRAINED = rs.Words(WORDS, np.ones((len(WORDS), 2)))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=6))
+@example(["hat-Кот-a a&amp;hat", "a<br>a", "fifteenxlettersaa fifteenxletters", "eightisha"])
+def test_the_lexicon_gives_what_the_full_rules_give(texts):
+    known, found = PRETRAINED.vocabulary.to_list(), PRETRAINED.tokeniser(Splitter())(texts)
+    for at, words in enumerate(words_of(texts, Splitter())):
+        expected = [word for word in words if word in known]
+        assert [known[id_] for id_ in found.between(at, at + 1).ids] == expected
+
+
+def test_pretrained_words_are_segmented_even_if_the_whole_is_one():
+    words = rs.Words(["猫", "が", "猫が"], np.eye(3))
+    assert words.tokeniser(Splitter("ja"))(["猫が"]).ids.tolist() == [0, 1]
+
+
 def test_many_words_survive_the_table_growing_and_being_forgotten(monkeypatch):
-    monkeypatch.setattr(tokens, "_MOST_REMEMBERED_BYTES", 1_000_000)
+    monkeypatch.setattr(chunks, "_MOST_REMEMBERED_BYTES", 1_000_000)
     texts = [f"{at} longer{at % 9_000}word w{at % 7}" for at in range(20_000)]
     assert words_of(texts) == [text.split() for text in texts]
 
