@@ -2,11 +2,13 @@
 
 Run: python -m evaluation.speed_text DATA --words SOURCE... (token tables as folders)
      python -m evaluation.speed_text DATA --memory [--words SOURCE]
+     python -m evaluation.speed_text DATA --command [--words SOURCE]
 """
 
 import argparse
 import logging
 import resource
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -16,10 +18,11 @@ import numpy as np
 import polars as pl
 
 import recsys as rs
+from evaluation.speed_streaming import run
 from evaluation.text_sets import sentence_pairs
 from evaluation.text_systems import model2vec, print_row
 
-REPEATS = 3
+REPEATS = 7
 
 
 def sentences(data: Path) -> list[str]:
@@ -82,15 +85,26 @@ def memory(data: Path, source: str | None) -> None:
     )
 
 
+def command(data: Path, source: str | None) -> None:
+    """The whole of `slatewise embed`, from a Parquet file to a Parquet file."""
+    items = pl.DataFrame({"title": doubled(sentences(data), 1_000_000)})
+    with tempfile.TemporaryDirectory() as folder:
+        items.with_row_index("item").write_parquet(path := Path(folder, "items.parquet"))
+        words = ["-m", "recsys", "embed", path, "--text", "title", "--out", f"{folder}/v.parquet"]
+        seconds, peak = run([*words, *(["--words", source] if source else [])], None)
+    print(f"{seconds:.1f} s; peak {peak:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--words", action="append", default=[])
     parser.add_argument("--memory", action="store_true")
+    parser.add_argument("--command", action="store_true")
     given = parser.parse_args()
     logging.disable()
-    if given.memory:
-        memory(given.data, given.words[0] if given.words else None)
+    if given.memory or given.command:
+        (memory if given.memory else command)(given.data, given.words[0] if given.words else None)
     else:
         compare(given.data, given.words)
 

@@ -18,6 +18,7 @@ from .density.statistic import semantic_density as semantic_density
 from .density.stream import DensityStream as DensityStream
 from .density.threshold import find_threshold as find_threshold
 from .embed.als import ALS as ALS
+from .embed.text.files import embed_file as embed_file
 from .embed.text.sif import SIF as SIF
 from .embed.text.sif import USIF as USIF
 from .embed.text.sources import load_words as load_words

@@ -53,7 +53,7 @@ def execute(json: bool, **flags: Any) -> None:
     if options.query is not None:
         from recsys.embed.text.storage import encoder_beside
 
-        encoder = encoder_beside(options.embeddings, space, options.words)
+        encoder = encoder_beside(options.embeddings, options.words, space)
     found = neighbours(space, item=options.item, query=options.query, encoder=encoder, k=options.k)
     if options.items is None and options.embeddings.suffix.lower() in (".npy", ".npz"):
         catalogue = Catalogue(space.ids, pl.DataFrame())

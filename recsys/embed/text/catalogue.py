@@ -14,6 +14,10 @@ from recsys.embed.text.sources import load_words
 
 
 def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:
+    return new_encoder(options).fit(texts)
+
+
+def new_encoder(options: TextOptions) -> TextEncoder:
     words = load_words(options.words) if options.words else None
     if (
         words
@@ -22,7 +26,7 @@ def fit_encoder(texts: pl.Series, options: TextOptions) -> TextEncoder:
     ):
         log.info("Words are weighted by their counts in this text; --language usually does better.")
     encoder = ENCODERS[options.encoder]
-    return encoder(words, language=options.language, frequencies=options.frequencies).fit(texts)
+    return encoder(words, language=options.language, frequencies=options.frequencies)
 
 
 def item_texts(catalogue: Catalogue, columns: Sequence[str]) -> pl.Series:

@@ -1,8 +1,9 @@
 """All that SIF and uSIF share, which is everything but the weight of a word."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -24,8 +25,8 @@ from recsys.embed.text.tokens import Tokeniser, Tokens
 from recsys.embed.text.words import Words
 
 _TOKENS_A_TEXT = 20
-# With pretrained words, an even sample of this many texts settles the counts and components.
-_MOST_FITTED = 100_000
+# An even sample of this many texts settles the counts and components, and the learned words.
+_MOST_FITTED, _MOST_LEARNED_FROM = 100_000, 1_000_000
 
 
 class TextEncoder(ABC):
@@ -75,6 +76,7 @@ class TextEncoder(ABC):
     def fit(self, texts: Iterable[str | None]) -> Self:
         """Learn the weights and the common components, and word vectors if none were given."""
         texts, words = as_texts(texts), self.words
+        texts = texts[:: self.sample_step(len(texts))]
         if words is not None and words.kind == "table":
             splitter = Splitter(custom=self.tokenizer)
         else:
@@ -85,10 +87,13 @@ class TextEncoder(ABC):
             words, tokens = learn_words(*tokenise(texts, splitter))
             return self.restore(splitter, self.fit_pooling(words, tokens))
         tokeniser = words.tokeniser(splitter)
-        tokens = tokeniser(texts[:: 1 + len(texts) // (_MOST_FITTED + 1)])
-        self.restore(splitter, self.fit_pooling(words, tokens))
+        self.restore(splitter, self.fit_pooling(words, tokeniser(texts)))
         self.tokeniser = tokeniser  # It has met most chunks already.
         return self
+
+    def sample_step(self, texts: int) -> int:
+        """Of so many texts, `fit` reads those at this distance."""
+        return max(1, math.ceil(texts / (_MOST_FITTED if self.words else _MOST_LEARNED_FROM)))
 
     def restore(self, splitter: Splitter, pooling: Pooling) -> Self:
         """Take these as the result of `fit`."""
@@ -119,7 +124,7 @@ class TextEncoder(ABC):
         """
         texts = as_texts(texts)
         out = aligned_rows(len(texts), self.pooling.words.dimensions)
-        self._write(texts, out, scheduler)
+        warn_of_empty(self._write(texts, out, scheduler), len(texts))
         return out
 
     def fit_transform(self, texts: Iterable[str | None]) -> Floats:
@@ -130,12 +135,18 @@ class TextEncoder(ABC):
         self, texts: Iterable[str | None], ids: Any = None, scheduler: Any = None
     ) -> Embeddings:
         """`transform`, as unit vectors with ids and provenance."""
-        texts = as_texts(texts)
+        space = self.space(as_texts(texts), ids, scheduler)
+        warn_of_empty(len(space) - int(space.has_vector.sum()), len(space))
+        return space
+
+    def space(self, texts: Texts, ids: Any, scheduler: Any = None) -> Embeddings:
+        """`embed` without its warning, for one part of many."""
         # Untouched zeros take no memory, so filling the space afterwards saves a whole copy.
         blank = np.zeros((len(texts), self.pooling.words.dimensions), np.float32)
         space = Embeddings(blank, ids, self.provenance)
         self._write(texts, space.vectors, scheduler)
-        normalise(space.vectors, space.vectors, space.has_vector, 0, len(texts))
+        if normalise(space.vectors, space.vectors, space.has_vector, 0, len(texts)) >= 0:
+            raise InputError("the word vectors hold NaN or infinity")
         return space
 
     def save(self, path: str | Path) -> None:
@@ -180,39 +191,31 @@ class TextEncoder(ABC):
             corpus=fingerprint(pooling.weights, pooling.components),
         )
 
-    def _write(self, texts: Texts, out: Floats, scheduler: Any) -> None:
-        empty = 0
+    def _write(self, texts: Texts, out: Floats, scheduler: Any = None) -> int:
+        """Returns how many texts have no known word."""
         if scheduler is None:
-            empty = self._pool_into(texts, out)
-        else:
-            with open_workers(scheduler) as workers:
-                workers.share(self)
-                blocks = workers.ranges(len(texts), _TOKENS_A_TEXT * len(texts))
-                found = workers.map(self._pool_block, (texts[block] for block in blocks))
-                for block, (vectors, unknown) in zip(blocks, found, strict=True):
-                    out[block], empty = vectors, empty + unknown
-        if empty:
-            log.warning(
-                "No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{len(texts):,}"
-            )
+            task = partial(self._pool_rows, self.tokeniser, texts, out)
+            return sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts)))
+        with open_workers(scheduler) as workers:
+            workers.share(self)
+            blocks, empty = workers.ranges(len(texts), _TOKENS_A_TEXT * len(texts)), 0
+            found = workers.map(self._pool_block, (texts[block] for block in blocks))
+            for block, (vectors, unknown) in zip(blocks, found, strict=True):
+                out[block], empty = vectors, empty + unknown
+        return empty
 
     def _pool_block(self, texts: Texts) -> tuple[Floats, int]:
         out = aligned_rows(len(texts), self.pooling.words.dimensions)
-        return out, self._pool_into(texts, out)
+        return out, self._write(texts, out)
 
-    def _pool_into(self, texts: Texts, out: Floats) -> int:
-        """Returns how many texts have no known word."""
-        tokeniser = self.tokeniser
-
-        def task(start: int, stop: int) -> int:
-            empty = 0
-            for tokens in tokeniser.batches(texts[start:stop]):
-                self.pooling.write(tokens, out[start : start + len(tokens)])
-                empty += len(tokens) - tokens.filled
-                start += len(tokens)
-            return empty
-
-        return sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts)))
+    def _pool_rows(
+        self, tokeniser: Tokeniser, texts: Texts, out: Floats, start: int, stop: int
+    ) -> int:
+        empty = 0
+        for tokens in tokeniser.batches(texts[start:stop]):
+            self.pooling.write(tokens, out[start : start + len(tokens)])
+            start, empty = start + len(tokens), empty + len(tokens) - tokens.filled
+        return empty
 
     def _weights(self, words: Words, tokens: Tokens) -> Doubles:
         source = self.frequencies
@@ -224,3 +227,8 @@ class TextEncoder(ABC):
         else:
             p, all_p = probabilities(source, words.vocabulary, self.language)
         return self.weigh(p, all_p, len(tokens.ids) / tokens.filled)
+
+
+def warn_of_empty(empty: int, texts: int) -> None:
+    if empty:
+        log.warning("No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{texts:,}")

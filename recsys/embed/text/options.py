@@ -1,9 +1,13 @@
 """The settings that say how items' text becomes vectors."""
 
+from pathlib import Path
 from typing import Literal
 
+from pydantic import PositiveInt
+
 from recsys.base.scale import ClusterOptions
-from recsys.base.settings import Names
+from recsys.base.settings import Input, Names, Settings
+from recsys.data.tables.options import ReadOptions
 
 
 class TextOptions(ClusterOptions):
@@ -18,3 +22,18 @@ class TextOptions(ClusterOptions):
     """The text's language, such as en, ru, ja or zh. It picks the tokenizer and word counts."""
     frequencies: str | None = None
     """Where word probabilities come from: corpus, wordfreq, or a file of words and counts."""
+
+
+class _Files(Settings):
+    items: Input
+    out: Path
+    """The table of vectors to write, best as .parquet. The fitted encoder is stored beside it."""
+    like: Path | None = None
+    """Earlier embeddings whose encoder to apply, so that new items land in the same space."""
+
+
+class EmbedConfig(ReadOptions, TextOptions, _Files):
+    part_rows: PositiveInt = 50_000
+    """The items in one part of the work."""
+    scratch: Path | None = None
+    """A folder for the parts, which every worker must see. By default the output's folder."""

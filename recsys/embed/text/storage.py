@@ -3,6 +3,8 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,10 @@ import polars as pl
 
 from recsys.base.arrays import plain
 from recsys.base.errors import InputError
-from recsys.data.embedding_files import save_embeddings
+from recsys.data.embedding_files import save_embeddings, stored_provenance
 from recsys.data.embeddings import Embeddings
 from recsys.data.formats import check_format, stamped
+from recsys.data.tables.read import named_errors
 from recsys.data.tables.write import whole_file
 from recsys.embed.text.encoder import TextEncoder
 from recsys.embed.text.pooling import Pooling
@@ -34,23 +37,35 @@ def save_with_encoder(
     space: Embeddings, encoder: TextEncoder, path: Path, titles: pl.Series | None = None
 ) -> None:
     """Embeddings, and beside them what it takes to embed a query or a new item alike."""
-    with whole_file(encoder_path(path)) as temporary:
-        save_encoder(encoder, temporary)
+    with storing_encoder(encoder, path):
         save_embeddings(space, path, titles)
 
 
-def encoder_beside(path: Path, space: Embeddings, words: str | None = None) -> TextEncoder:
-    """The encoder that made `space`, which was read from `path`."""
+@contextmanager
+def storing_encoder(encoder: TextEncoder, embeddings: Path) -> Iterator[None]:
+    """The encoder appears beside `embeddings` only if the block, which writes those, succeeds."""
+    with whole_file(encoder_path(embeddings)) as temporary:
+        save_encoder(encoder, temporary)
+        yield
+
+
+def encoder_beside(
+    path: Path, words: str | None = None, space: Embeddings | None = None
+) -> TextEncoder:
+    """The encoder that made the embeddings at `path`, which are `space` if they have been read."""
     if not (stored := encoder_path(path)).is_file():
         raise InputError(
             f"embedding new text needs {stored.name} beside {path.name}; "
             "`slatewise embed` writes both"
         )
     encoder = load_encoder(stored, load_words(words) if words else None)
-    recorded = space.provenance.encoder != "unknown"
-    if encoder.pooling.words.dimensions != space.dimensions or (
-        recorded and encoder.provenance != space.provenance
-    ):
+    with named_errors(path.name):
+        recorded = stored_provenance(path.expanduser())
+    if recorded is not None:
+        fits = encoder.provenance == recorded
+    else:
+        fits = encoder.pooling.words.dimensions == (space or Embeddings.load(path)).dimensions
+    if not fits:
         raise InputError(f"{stored.name} did not make {path.name}; run `slatewise embed` again")
     return encoder
 

@@ -6,10 +6,11 @@ import gzip
 import hashlib
 import itertools
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,13 +37,13 @@ _LEAST_CACHED_BYTES = 4 << 20
 
 def read_word_file(path: Path) -> Words:
     status = path.stat()
-    if status.st_size < _LEAST_CACHED_BYTES:
-        words, matrices = zip(*_batches(path), strict=True)
-        return Words(_decode(itertools.chain(*words)), np.concatenate(matrices))
     identity = (FORMAT_VERSION, path.resolve(), status.st_size, status.st_mtime_ns)
     stem = cache_folder() / "words" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
     numbers, names = stem.with_suffix(".f32"), stem.with_suffix(".parquet")
     if not (numbers.exists() and names.exists()):
+        if status.st_size < _LEAST_CACHED_BYTES or not _writable(stem.parent):
+            words, matrices = zip(*_batches(path), strict=True)
+            return Words(_decode(itertools.chain(*words)), np.concatenate(matrices))
         log.info("Reading %s once; later runs map it from %s.", path.name, stem.parent)
         found: list[bytes] = []
         with whole_file(numbers) as temporary, temporary.open("wb") as file:
@@ -53,6 +54,12 @@ def read_word_file(path: Path) -> Words:
             _decode(found).to_frame().write_parquet(temporary)
     vocabulary = pl.read_parquet(names, glob=False).to_series()
     return Words(vocabulary, np.memmap(numbers, np.float32, "c").reshape(len(vocabulary), -1))
+
+
+def _writable(folder: Path) -> bool:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
 
 
 def _decode(words: Iterable[bytes]) -> pl.Series:

@@ -35,12 +35,12 @@ class Words:
         words = pl.Series("written", vocabulary, pl.String)
         if rows is None and len(words) != len(self.vectors):
             raise InputError(f"{len(words):,} words were given for {len(self.vectors):,} vectors")
+        rows = np.arange(len(words)) if rows is None else np.asarray(rows)
+        if len(rows) != len(words) or ((rows < 0) | (rows >= len(self.vectors))).any():
+            raise InputError(f"each word needs one row among the {len(self.vectors):,} vectors")
         table = (
             words.to_frame()
-            .with_columns(
-                word=fold(pl.col("written")),
-                row=np.arange(len(words)) if rows is None else np.asarray(rows),
-            )
+            .with_columns(word=fold(pl.col("written")), row=rows)
             .sort(pl.col("word") != pl.col("written"), maintain_order=True)
             .unique("word", keep="first", maintain_order=True)
         )

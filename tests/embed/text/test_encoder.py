@@ -11,6 +11,7 @@ from recsys.embed.text.splitting import Splitter, tokenise
 RNG = np.random.default_rng(0)
 VECTORS = RNG.normal(0.3, 1, (300, 12)).astype(np.float32)
 WORDS = rs.Words([f"w{at}" for at in range(300)], VECTORS)
+PARTLY_BROKEN = rs.Words(["a", "b"], [[1, 2], [np.inf, 1]])
 IDS = [RNG.zipf(1.3, RNG.integers(1, 12)) % 300 for _ in range(200)]
 TEXTS = [" ".join(f"w{at}" for at in ids) + " unknown" for ids in IDS]
 P = np.bincount(np.concatenate(IDS), minlength=300) / sum(map(len, IDS))
@@ -134,6 +135,8 @@ def test_loading_needs_the_same_tokenizer_and_a_whole_file(tmp_path):
         (lambda: rs.SIF(language="English"), "code such as"),
         (lambda: rs.SIF(a=0), "above 0"),
         (lambda: rs.SIF(rs.Words(["a"], [[np.nan]])).fit(["a"]), "NaN"),
+        (lambda: rs.SIF(PARTLY_BROKEN).fit(["a"]).embed(["b", "a"]), "NaN"),
+        (lambda: rs.Words(["a"], [[1.0]], rows=[1]), "one row among"),
     ],
 )
 def test_mistakes_are_named(call, message):

@@ -88,6 +88,12 @@ def test_a_large_file_is_parsed_once_until_it_changes(tmp_path, monkeypatch):
     assert table_of(load(tmp_path, "w.txt", b"new 1 2\n")) == {"new": [1, 2]}
 
 
+def test_a_large_file_is_read_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLATEWISE_CACHE", str(tmp_path / "w.txt" / "cache"))
+    monkeypatch.setattr(word_files, "_LEAST_CACHED_BYTES", 0)
+    np.testing.assert_array_equal(load(tmp_path, "w.txt", GLOVE).vectors, VECTORS)
+
+
 def test_a_spacy_model(tmp_path):
     vocab = tmp_path / "en_tiny-1.0" / "vocab"
     vocab.mkdir(parents=True)

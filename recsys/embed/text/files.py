@@ -1,0 +1,75 @@
+"""From a table of items to a file of vectors, part by part, in this process or on a cluster."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.base.progress import track
+from recsys.base.workers import open_workers
+from recsys.data.formats import stamped
+from recsys.data.parts.partition import Scratch
+from recsys.data.provenance import Provenance
+from recsys.data.tables.write import check_output, whole_file, write_table
+from recsys.embed.text.catalogue import item_texts, new_encoder
+from recsys.embed.text.encoder import TextEncoder, warn_of_empty
+from recsys.embed.text.item_parts import ItemParts, Part
+from recsys.embed.text.options import EmbedConfig
+from recsys.embed.text.storage import encoder_beside, storing_encoder
+
+
+def embed_file(items: Any, **settings: Any) -> int:
+    """Write the items' vectors to `out` with their encoder beside it; return how many items.
+
+    `settings` are the keys of `EmbedConfig`: `text`, `out`, `words`, `scheduler` and more.
+    """
+    options = EmbedConfig(items=items, **settings)
+    check_output(options.out, [items, options.like, options.words, options.frequencies])
+    if options.like and options.model_fields_set & {"encoder", "language", "frequencies"}:
+        raise InputError("--like brings its own method, language and frequencies; leave those out")
+    with (
+        open_workers(options.scheduler) as workers,
+        Scratch(options.scratch or options.out.expanduser().parent, workers) as scratch,
+    ):
+        table = ItemParts.of(options, workers, scratch.path)
+        if options.like:
+            encoder = encoder_beside(options.like, options.words)
+        else:
+            encoder = new_encoder(options)
+            encoder.fit(table.texts(options.text, encoder.sample_step(len(table))))
+        workers.share(encoder)
+        task = partial(_write_part, encoder, options.text, scratch.path)
+        parts = track(table.parts, f"Embedding {len(table):,} items.")
+        files, empty = zip(*workers.map(task, parts), strict=True)
+        warn_of_empty(sum(empty), len(table))
+        with storing_encoder(encoder, options.out):
+            _join(files, encoder.provenance, options.out)
+    return len(table)
+
+
+def _write_part(
+    encoder: TextEncoder, columns: Sequence[str], scratch: Path, part: Part
+) -> tuple[Path, int]:
+    """Also returns how many items have no vector."""
+    catalogue, file = part(), scratch / f"{uuid.uuid4().hex}.parquet"
+    space = encoder.space(item_texts(catalogue, columns), catalogue.ids)
+    titles = catalogue.fields["title" if "title" in catalogue.fields else columns[0]]
+    space.to_frame().with_columns(title=titles).write_parquet(file, compression="lz4")
+    return file, len(space) - int(space.has_vector.sum())
+
+
+def _join(files: Sequence[Path], provenance: Provenance, out: Path) -> None:
+    """What `save_embeddings` writes, without holding it."""
+    scans = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
+    rows = pl.concat(scans, how="vertical_relaxed")
+    if out.suffix.lower() == ".parquet":
+        stamp = json.dumps(stamped("embeddings", provenance=provenance.model_dump()))
+        with whole_file(out) as temporary:
+            rows.sink_parquet(temporary, metadata={"slatewise": stamp}, row_group_size=16_384)
+    else:
+        write_table(rows, out)
