@@ -57,11 +57,12 @@ def test_titles_for_vectors_from_elsewhere(capsys):
     assert "slatewise embed" in capsys.readouterr().err
 
 
-def test_another_files_encoder_is_refused(capsys):
-    slatewise(f"{EMBED} --out v.parquet")
-    slatewise("embed items.csv --text title --out w.parquet")
-    shutil.copy("w.parquet", "v.parquet")
-    assert slatewise("neighbours v.parquet --query space") == 2
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_another_files_encoder_is_refused(capsys, kind):
+    slatewise(f"{EMBED} --out v.{kind}")
+    slatewise(f"embed items.csv --text genres --out w.{kind}")
+    shutil.copy(f"w.{kind}", f"v.{kind}")
+    assert slatewise(f"neighbours v.{kind} --query space") == 2
     assert "did not make" in capsys.readouterr().err
 
 

@@ -5,6 +5,7 @@ import pytest
 import wordfreq
 
 import recsys as rs
+from recsys.embed.text import lsa
 from recsys.embed.text.lsa import learn_words
 from recsys.embed.text.splitting import Splitter, tokenise
 
@@ -42,7 +43,7 @@ def test_usif_is_the_papers_formula_with_a_floor_under_each_dimension(dimensions
         scale = np.sqrt((vectors[ids] ** 2).sum(axis=0) + (vectors[ids] ** 2).mean())
         means.append((a / (a / 2 + P[ids])) @ (vectors[ids] / scale) / len(ids))
     expected = without_components(np.array(means), 5)
-    found = rs.USIF(rs.Words(WORDS.vocabulary, vectors)).fit_transform(TEXTS)
+    found = rs.USIF(rs.Words(WORDS.vocabulary, vectors)).fit([*TEXTS, *[""] * 999]).transform(TEXTS)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -133,6 +134,8 @@ def test_loading_needs_the_same_tokenizer_and_a_whole_file(tmp_path):
         (lambda: rs.SIF().fit([]), "no words"),
         (lambda: rs.SIF("glove.txt"), "load_words"),
         (lambda: rs.SIF(language="English"), "code such as"),
+        (lambda: rs.SIF(WORDS, frequencies={"w1": 2, "w2": -1}).fit(TEXTS), "negative"),
+        (lambda: rs.SIF(WORDS, frequencies={"other": 1}).fit(TEXTS), "no word in common"),
         (lambda: rs.SIF(a=0), "above 0"),
         (lambda: rs.SIF(rs.Words(["a"], [[np.nan]])).fit(["a"]), "NaN"),
         (lambda: rs.SIF(PARTLY_BROKEN).fit(["a"]).embed(["b", "a"]), "NaN"),
@@ -151,3 +154,30 @@ def test_a_catalogues_main_topic_is_not_taken_for_a_common_component(method):
     texts = [" ".join(f"t{topic}w{at}" for at in rng.integers(12, size=5)) for topic in topics]
     vectors = rs.Embeddings(method().fit_transform(texts)).vectors
     assert rs.semantic_density(vectors[topics == 0]) > 0.4
+
+
+def test_a_text_that_is_only_the_common_component_keeps_it():
+    encoder = rs.SIF(rs.Words(["x", "y"], np.eye(2)), weighted=False).fit(["x", "x", "y"])
+    np.testing.assert_allclose(encoder.transform(["x", "x y"]), [[1, 0], [0, 0.5]], atol=1e-6)
+
+
+def test_one_direction_is_always_left():
+    assert len(rs.USIF(WORDS).fit(["w1", "w2", "w3"]).pooling.components) == 2
+
+
+def test_a_learned_word_has_half_its_weight_at_a_tenth_of_the_text():
+    all_p = np.repeat([0.04, 0.0002], [20, 1_000])
+    assert rs.USIF().weigh(np.array([0, 0.1]), all_p, 5) == pytest.approx([2, 1])
+
+
+def test_only_the_commonest_words_are_learned(monkeypatch):
+    monkeypatch.setattr(lsa, "MOST_WORDS", 2)
+    assert rs.SIF().fit(["a b", "b c", "c b"]).pooling.words.vocabulary.to_list() == ["b", "c"]
+
+
+def test_stored_rows_must_lie_within_the_vectors(tmp_path):
+    encoder = rs.SIF().fit(TEXTS)
+    encoder.pooling.words.rows[0] = 10**6
+    encoder.save(tmp_path / "encoder.npz")
+    with pytest.raises(rs.InputError, match="damaged"):
+        rs.SIF.load(tmp_path / "encoder.npz")

@@ -49,7 +49,7 @@ def folder(tmp_path, monkeypatch):
     """Samples are so small that they skip items, and start at a new place in each part."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(encoder, "_MOST_FITTED", 40)
-    monkeypatch.setattr(encoder, "_MOST_LEARNED_FROM", 60)
+    monkeypatch.setattr(encoder, "_MOST_LEARNED_FROM", 45)
     ITEMS.write_parquet("items.parquet")
     rows = (" ".join([word, *map(str, RNG.normal(size=70))]) for word in VOCABULARY)
     (tmp_path / "words.txt").write_text("\n".join(rows))

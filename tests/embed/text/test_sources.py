@@ -166,6 +166,21 @@ def test_wordpiece_is_that_of_tokenizers_less_unknowns_and_bars(bert, texts):
         assert list(map(tokenizer.id_to_token, found.between(at, at + 1).ids)) == expected
 
 
+def test_a_token_table_is_weighted_if_frequencies_are_given(tmp_path):
+    write_table(tmp_path)
+    assert (
+        rs.SIF(rs.load_words(tmp_path), frequencies="corpus").fit(TEXTS).pooling.weights.min() < 1
+    )
+
+
+@pytest.mark.parametrize(("names", "message"), [("a", "for 3 vectors"), ("ab", "2 matrices")])
+def test_a_table_that_does_not_fit_its_tokenizer(tmp_path, names, message):
+    write_table(tmp_path)
+    save_file({name: np.eye(3) for name in names}, tmp_path / "model.safetensors")
+    with pytest.raises(rs.InputError, match=message):
+        rs.load_words(tmp_path)
+
+
 def test_an_encoder_refers_to_its_table_and_notices_a_change(tmp_path):
     write_table(tmp_path)
     encoder = rs.USIF(rs.load_words(tmp_path)).fit(TEXTS)

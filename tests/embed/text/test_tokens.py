@@ -25,33 +25,15 @@ def test_words_are_those_of_a_regular_expression(texts):
     assert words_of(texts, Splitter()) == [re.findall(r"\w+", text.lower()) for text in texts]
 
 
-PIECES = [
-    *(
-        "a",
-        "Z",
-        "hat",
-        "HAT",
-        "09",
-        "é",
-        "É",
-        "e\u0301",
-        "кот",
-        "Кот",
-        "ё",
-        "ς",
-        "Σ",
-        "ﬁ",
-        "amp",
-        "br",
-    ),
-    *("eightish", "fifteenxletters", *" |\n\0\x7f\xa0.'-_&;<>#@[`{/:’＆"),
-]
+PIECES = ["hat", "HAT", "09", "кот", "Кот", "amp", "br", "eightish", "fifteenxletters"]
+PIECES += ["e\u0301", "J\u030c", *"aZéÉёςΣﬁ |\n\0\x7f\xa0.'-_&;<>#@[`{/:’＆"]
 WORDS = [a + b for a in ("", *PIECES) for b in PIECES if "\0" not in a + b]
 PRETRAINED = rs.Words(WORDS, np.ones((len(WORDS), 2)))
 
 
 @settings(max_examples=400)
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=6))
+@example(["j\u030c"])
 @example(["hat-Кот-a a&amp;hat", "a<br>a", "fifteenxlettersaa fifteenxletters", "eightisha"])
 def test_the_lexicon_gives_what_the_full_rules_give(texts):
     known, found = PRETRAINED.vocabulary.to_list(), PRETRAINED.tokeniser(Splitter())(texts)
@@ -114,3 +96,27 @@ def test_any_collection_with_missing_values(kind):
 
 def test_tags_numbers_and_nan():
     assert words_of([["a", "b"], 1984, np.nan, pd.NA]) == [["a", "b"], ["1984"], [], []]
+
+
+def test_a_little_kana_does_not_make_chinese_japanese():
+    assert Splitter.choose(["我喜欢电影"] * 9 + ["猫が"], None).segmenter == "zh"
+
+
+def test_two_chunks_with_one_hash_stay_apart():
+    heads = np.array([f"{at:08}" for at in range(3_000)], "S8").view(np.uint64)
+    keys = heads * chunks.MIX
+    keys ^= keys >> np.uint64(32)
+    # Seven more bytes cancel what two keys differ by, if it spares their top bits and the eighth.
+    spared = keys & np.uint64(0xFF80808080808080)
+    pair = np.flatnonzero(spared == pl.Series(spared).mode().min())[:2]
+    tails = (keys[pair] ^ spared[pair] ^ np.uint64(0x1111111111111111)).view("S8")
+    texts = [f"{at:08}" + tail[:7].decode() for at, tail in zip(pair, tails, strict=True)]
+    assert words_of(texts, Splitter(custom=lambda text: [text[:8]])) == [[t[:8]] for t in texts]
+
+
+def test_a_tokenizer_that_fails_once_leaves_the_encoder_whole():
+    encoder = rs.SIF(tokenizer=lambda text: {"a": ["a"], "b": ["b"], "bb": ["b"]}[text])
+    expected = encoder.fit(["a", "b"]).transform(["b"])
+    with pytest.raises(KeyError):
+        encoder.transform(["c"])
+    np.testing.assert_array_equal(encoder.transform(["bb"]), expected)
