@@ -1,83 +1,96 @@
-"""`WIDTH` floats as one value, for kernels. Sums in an array go to memory; these stay in registers.
+"""What numba has no words for: 64 floats that stay in registers, and a hint to fetch a row.
 
-LLVM cuts the value into whatever vectors the processor has.
+A loop over a short row spends most of its time starting and stopping. Nothing here checks bounds:
+a matrix must be contiguous and of 4-byte numbers.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 64
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGER, _FUSED = ir.IntType(32), ("contract",)
-_CACHE_LINE = 64
-_READ_SOON = (0, 2, 1)  # To read; into the second-level cache; data, not code.
+from recsys.base.arrays import Indices
+from recsys.base.jit import inner_kernel
+
+LANES = 64
+_ENTRIES_AHEAD = 16
+_INT = ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
     pass
 
 
-_LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_LANES = _Lanes("lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    matrix = context.make_array(signature.args[0])(context, builder, values[0])
-    first = cgutils.get_item_pointer(context, builder, signature.args[0], matrix, values[1:3])
-    return builder.bitcast(first, _VECTOR.as_pointer())
+def _operation(result: Any) -> Callable[[Any], Any]:
+    """From a function of an LLVM builder and values, to one that kernels call with those values."""
+
+    def define(build: Any) -> Any:
+        def typed(_: Any, *kinds: Any) -> Any:
+            def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+                values = [builder.extract_value(given[0], at) for at in range(len(kinds))]
+                for at, kind in enumerate(kinds):
+                    if isinstance(kind, types.Array):
+                        values[at] = context.make_array(kind)(context, builder, values[at]).data
+                return build(builder, *values)
+
+            return result(types.StarArgTuple.from_types(kinds)), generate
+
+        return intrinsic(typed)
+
+    return define
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """`matrix[row, column : column + WIDTH]`, which must all be there."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), typ=_VECTOR, align=4)
-
-    return _LANES(matrix, types.intp, types.intp), build
+def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(get_or_insert_function(builder.module, kind, name), values, **flags)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def store(typing: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
-
-    return types.void(matrix, types.intp, types.intp, _LANES), build
+def _place(builder: Any, matrix: Any, at: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(matrix, [at]), kind.as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """A hint that these lanes will be needed soon. They need not exist."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer = cgutils.voidptr_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, _INTEGER, _INTEGER, _INTEGER])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        first = builder.bitcast(_address(context, builder, signature, values), pointer)
-        for line in range(0, 4 * WIDTH, _CACHE_LINE):
-            builder.call(hint, [builder.gep(first, [_INTEGER(line)]), *map(_INTEGER, _READ_SOON)])
-
-    return types.void(matrix, types.intp, types.intp), build
+@_operation(_LANES)
+def load(builder: Any, matrix: Any, at: Any) -> Any:
+    """From `matrix.flat[at]` on."""
+    return builder.load(_place(builder, matrix, at, _FLOATS), align=4, typ=_FLOATS)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def spread(typing: Any, number: Any) -> Any:
-    """The number in every lane."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), values[0], _INTEGER(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INTEGER, WIDTH)(None))
-
-    return _LANES(types.float32), build
+@_operation(types.void)
+def store(builder: Any, matrix: Any, at: Any, lanes: Any) -> None:
+    builder.store(lanes, _place(builder, matrix, at, _FLOATS), align=4)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def add_product(typing: Any, total: Any, left: Any, right: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.fadd(values[0], builder.fmul(*values[1:], flags=_FUSED), flags=_FUSED)
+@_operation(_LANES)
+def spread(builder: Any, number: Any) -> Any:
+    """One float32 or float64 in every lane."""
+    first = builder.insert_element(_FLOATS(None), builder.fptrunc(number, ir.FloatType()), _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
 
-    return _LANES(_LANES, _LANES, _LANES), build
+
+@_operation(_LANES)
+def times_plus(builder: Any, left: Any, right: Any, more: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, left, right, more)
+
+
+@_operation(types.void)
+def prefetch(builder: Any, matrix: Any, at: Any) -> None:
+    """A lane's width from `matrix.flat[at]` on. It is only a hint, so any `at` will do."""
+    for line in range(0, LANES, 16):
+        place = _place(builder, matrix, builder.add(at, at.type(line)), ir.IntType(8))
+        # For reading, into every cache, as data.
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
+
+
+@inner_kernel
+def coming(items: Indices, entry: Any) -> Any:
+    """The item whose row to `prefetch` while this entry is worked on."""
+    return np.uint32(items[np.uint64(min(entry + _ENTRIES_AHEAD, len(items) - 1))])

@@ -10,13 +10,12 @@ from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, leaf_kernel
 from recsys.data.vectors import dot
-from recsys.embed.text.lanes import WIDTH, add_product, load, prefetch, spread, store
+from recsys.embed.text.lanes import LANES, coming, load, prefetch, spread, store, times_plus
 from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 
 _BLOCK = 16_384
 _LEAST_COMMON = 0.75
-_AHEAD = np.uint64(24)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,7 @@ class Pooling:
 
 def _padded(matrix: Floats) -> Floats:
     """With zeros up to whole lanes, so that no loop over a row ends in a slow remainder."""
-    padded = aligned_rows(len(matrix), -(-matrix.shape[1] // WIDTH) * WIDTH)
+    padded = aligned_rows(len(matrix), -(-matrix.shape[1] // LANES) * LANES)
     padded[:, : matrix.shape[1]], padded[:, matrix.shape[1] :] = matrix, 0
     return padded
 
@@ -98,8 +97,8 @@ def _pool(
     size, padded = vectors.shape[1], sums.shape[1]
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
-        for column in range(0, size, WIDTH):
-            prefetch(out, text + 1, column)
+        for column in range(0, size, LANES):
+            prefetch(out, (text + 1) * size + column)
         _add_up(ids, start, stop, vectors, rows, weights, per_dimension, sums)
         if per_dimension:
             # One typical square more keeps a single word from becoming a pattern of signs.
@@ -128,7 +127,7 @@ def _add_up(
 ) -> None:
     """Row 0 of `sums` gets the weighted sum of the vectors, and row 1 the sum of their squares."""
     size = vectors.shape[1]
-    if size < WIDTH:
+    if size < LANES:
         for x in range(size):
             sums[0, x] = sums[1, x] = 0
         for token in ids[start:stop]:
@@ -137,19 +136,18 @@ def _add_up(
                 sums[0, x] += weight * vectors[row, x]
                 sums[1, x] += vectors[row, x] * vectors[row, x]
         return
-    last = np.uint64(len(ids) - 1)  # Unsigned, to spare the checks for negative indices.
-    for column in range(0, size, WIDTH):
-        column = min(column, size - WIDTH)  # The last lanes overlap those before them.
-        total = squares = spread(0)
-        for at in range(np.uint64(start), np.uint64(stop)):
-            prefetch(vectors, rows[np.uint32(ids[min(at + _AHEAD, last)])], column)
-            token = np.uint32(ids[at])
-            part = load(vectors, rows[token], column)
-            total = add_product(total, spread(weights[token]), part)
+    for column in range(0, size, LANES):
+        column = min(column, size - LANES)  # The last lanes overlap those before them.
+        total = squares = spread(0.0)
+        for at in range(start, stop):
+            prefetch(vectors, rows[coming(ids, at)] * size + column)
+            token = np.uint32(ids[np.uint64(at)])
+            part = load(vectors, rows[token] * size + column)
+            total = times_plus(spread(weights[token]), part, total)
             if squared:
-                squares = add_product(squares, part, part)
-        store(sums, 0, column, total)
-        store(sums, 1, column, squares)
+                squares = times_plus(part, part, squares)
+        store(sums, column, total)
+        store(sums, sums.shape[1] + column, squares)
 
 
 @inner_kernel
