@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -20,7 +20,7 @@ from recsys.data.vectors import normalise
 from recsys.embed.text.frequencies import Frequencies, probabilities, wordfreq_knows
 from recsys.embed.text.pooling import Pooling
 from recsys.embed.text.splitting import Split, Splitter, language_code, tokenise
-from recsys.embed.text.texts import Texts, as_texts
+from recsys.embed.text.texts import Texts, as_texts, batches
 from recsys.embed.text.tokens import Tokeniser, Tokens
 from recsys.embed.text.words import Words
 
@@ -191,11 +191,10 @@ class TextEncoder(ABC):
             corpus=fingerprint(pooling.weights, pooling.components),
         )
 
-    def _write(self, texts: Texts, out: Floats, scheduler: Any = None) -> int:
+    def _write(self, texts: Texts, out: Floats, scheduler: Any) -> int:
         """Returns how many texts have no known word."""
         if scheduler is None:
-            task = partial(self._pool_rows, self.tokeniser, texts, out)
-            return sum(map_blocks(task, len(texts), _TOKENS_A_TEXT * len(texts)))
+            return self._pool_here(texts, out)
         with open_workers(scheduler) as workers:
             workers.share(self)
             blocks, empty = workers.ranges(len(texts), _TOKENS_A_TEXT * len(texts)), 0
@@ -206,16 +205,19 @@ class TextEncoder(ABC):
 
     def _pool_block(self, texts: Texts) -> tuple[Floats, int]:
         out = aligned_rows(len(texts), self.pooling.words.dimensions)
-        return out, self._write(texts, out)
+        return out, self._pool_here(texts, out)
 
-    def _pool_rows(
-        self, tokeniser: Tokeniser, texts: Texts, out: Floats, start: int, stop: int
-    ) -> int:
-        empty = 0
-        for tokens in tokeniser.batches(texts[start:stop]):
-            self.pooling.write(tokens, out[start : start + len(tokens)])
-            start, empty = start + len(tokens), empty + len(tokens) - tokens.filled
-        return empty
+    def _pool_here(self, texts: Texts, out: Floats) -> int:
+        read, parts = self.tokeniser.read, batches(texts)
+
+        def task(start: int, stop: int) -> int:
+            empty = 0
+            for batch in parts[start:stop]:
+                self.pooling.write(tokens := read(texts[batch]), out[batch])
+                empty += len(tokens) - tokens.filled
+            return empty
+
+        return sum(map_blocks(task, len(parts), work=out.size))
 
     def _weights(self, words: Words, tokens: Tokens) -> Doubles:
         source = self.frequencies

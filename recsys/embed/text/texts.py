@@ -1,12 +1,15 @@
 """Users' texts, in whatever collection they come, as the bytes that kernels read."""
 
+import math
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from recsys.base.blocks import thread_count
 from recsys.base.errors import InputError
 
 Texts = list[Any] | pl.Series
@@ -14,6 +17,9 @@ Bytes = NDArray[np.uint8]
 Eights = NDArray[np.uint64]
 
 PADDING = 8
+_BATCH_BYTES, _LEAST_SHARED_BYTES = 8 << 20, 200_000
+_BYTES_A_TEXT = 16  # Even an empty one is work.
+_SAMPLE = 200
 
 
 def as_texts(texts: Any) -> Texts:
@@ -41,6 +47,15 @@ def as_strings(texts: Texts) -> pl.Series:
             return pl.Series(values=texts, dtype=pl.String).fill_null("")
     values = texts if isinstance(texts, list) else texts.to_list()
     return pl.Series([as_text(each).encode(errors="replace") for each in values]).cast(pl.String)
+
+
+def batches(texts: Texts) -> list[slice]:
+    """Of a few megabytes, and as many for each thread. Smaller ones find the caches cold."""
+    lengths = as_strings(texts[:: 1 + len(texts) // _SAMPLE]).str.len_bytes()
+    size = len(texts) * (_BYTES_A_TEXT + int(lengths.sum()) // max(1, len(lengths)))
+    threads = thread_count() if size > _LEAST_SHARED_BYTES else 1
+    count = max(1, min(len(texts), threads * math.ceil(size / threads / _BATCH_BYTES)))
+    return [slice(*ends) for ends in pairwise(len(texts) * at // count for at in range(count + 1))]
 
 
 def as_bytes(texts: Texts) -> Bytes:

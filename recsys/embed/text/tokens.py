@@ -1,6 +1,6 @@
 """From texts to token ids and offsets."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,9 +8,7 @@ import numpy as np
 
 from recsys.base.arrays import Indices, Offsets, offsets_of, plain
 from recsys.base.jit import kernel
-from recsys.embed.text.texts import Texts, as_texts
-
-_BATCH = 4_096
+from recsys.embed.text.texts import Texts, as_texts, batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +63,8 @@ class Tokeniser:
     """Takes one batch; several threads call it at once."""
 
     def __call__(self, texts: Iterable[str | None]) -> Tokens:
-        return Tokens.join(self.batches(as_texts(texts)))
-
-    def batches(self, texts: Texts) -> Iterator[Tokens]:
-        """The tokens of a few thousand texts at a time."""
-        for start in range(0, len(texts), _BATCH):
-            yield self.read(texts[start : start + _BATCH])
+        texts = as_texts(texts)
+        return Tokens.join(self.read(texts[batch]) for batch in batches(texts))
 
 
 @kernel
