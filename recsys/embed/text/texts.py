@@ -17,7 +17,7 @@ Bytes = NDArray[np.uint8]
 Eights = NDArray[np.uint64]
 
 PADDING = 8
-_BATCH_BYTES, _LEAST_SHARED_BYTES = 8 << 20, 200_000
+_BYTES_AT_ONCE, _LEAST_SHARED_BYTES = 16 << 20, 200_000
 _BYTES_A_TEXT = 16  # Even an empty one is work.
 _SAMPLE = 200
 
@@ -50,11 +50,11 @@ def as_strings(texts: Texts) -> pl.Series:
 
 
 def batches(texts: Texts) -> list[slice]:
-    """Of a few megabytes, and as many for each thread. Smaller ones find the caches cold."""
+    """As many for each thread, and as large as memory allows: small ones find the caches cold."""
     lengths = as_strings(texts[:: 1 + len(texts) // _SAMPLE]).str.len_bytes()
     size = len(texts) * (_BYTES_A_TEXT + int(lengths.sum()) // max(1, len(lengths)))
     threads = thread_count() if size > _LEAST_SHARED_BYTES else 1
-    count = max(1, min(len(texts), threads * math.ceil(size / threads / _BATCH_BYTES)))
+    count = max(1, min(len(texts), threads * math.ceil(size / _BYTES_AT_ONCE)))
     return [slice(*ends) for ends in pairwise(len(texts) * at // count for at in range(count + 1))]
 
 

@@ -16,6 +16,9 @@ from recsys.data.parts import chunks
 from recsys.embed.text import encoder, files
 from recsys.embed.text.catalogue import fit_encoder, item_texts
 from recsys.embed.text.options import TextOptions
+from tests.base import test_cluster
+
+client = test_cluster.client
 
 RNG = np.random.default_rng(0)
 VOCABULARY = [a + b for a in "abcdef" for b in "uvwxyz"]
@@ -27,21 +30,6 @@ ITEMS = pl.DataFrame(
     }
 )
 TEXT = ("name", "tags")
-
-
-@pytest.fixture(scope="module")
-def client():
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        protocol="tcp",
-        processes=True,
-        dashboard_address="127.0.0.1:0",
-    )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        yield client
 
 
 @pytest.fixture(autouse=True)

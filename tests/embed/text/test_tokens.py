@@ -49,7 +49,7 @@ def test_pretrained_words_are_segmented_even_if_the_whole_is_one():
 
 def test_many_words_survive_the_table_growing_and_being_forgotten(monkeypatch):
     monkeypatch.setattr(chunks, "_MOST_REMEMBERED_BYTES", 1_000_000)
-    monkeypatch.setattr("recsys.embed.text.texts._BATCH_BYTES", 50_000)
+    monkeypatch.setattr("recsys.embed.text.texts._BYTES_AT_ONCE", 50_000)
     texts = [f"{at} longer{at % 9_000}word w{at % 7}" for at in range(20_000)]
     assert words_of(texts) == [text.split() for text in texts]
 
