@@ -14,11 +14,11 @@ from recsys.data.synthetic import generate
 from recsys.density.multiple import holm
 
 
-def best_times(repeats, **tasks):
-    """In turns, so that a busy spell falls on all of them."""
+def best_times(repeats, twice=False, **tasks):
+    """In turns, so that a busy spell falls on all of them; `twice` lets each find warm memory."""
     best = dict.fromkeys(tasks, np.inf)
     for _ in range(repeats):
-        for name, task in tasks.items():
+        for name, task in [pair for pair in tasks.items() for _ in range(1 + twice)]:
             start = time.perf_counter()
             task()
             best[name] = min(best[name], time.perf_counter() - start)
@@ -41,6 +41,7 @@ def breadth(users=1_000_000, items=50_000):
     print(history)
     best_times(
         3,
+        twice=True,
         sparse_product=lambda: matrix @ vectors,
         breadth=lambda: rs.interest_breadth(history, space),
         with_als_correction=lambda: rs.interest_breadth(history, space, in_sample=True),

@@ -9,6 +9,7 @@ from recsys.base.blocks import map_blocks
 from recsys.base.jit import kernel
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.density.gather import UNWEIGHTED
 
 _TOP_BAND = 32
 
@@ -33,7 +34,7 @@ def random_density(lists: ItemLists, space: Embeddings, weights: Floats | None =
     between = (sums @ sums.T - np.diag(own)) / np.maximum(np.outer(mass, mass) - np.diag(own), 1)
     bands, expected = np.full(len(rows), -1, np.int32), np.empty(len(lists))
     bands[known] = band
-    shares = np.empty(0, np.float32) if weights is None else weights
+    shares = UNWEIGHTED if weights is None else weights
     task = partial(_expect, lists.offsets, lists.items, shares, bands, between, expected)
     map_blocks(task, len(lists), len(lists.items))
     return expected
@@ -54,12 +55,12 @@ def _expect(
     for group in range(start, stop):
         total, weight, squared = 0.0, 0.0, 0.0
         for entry in range(offsets[group], offsets[group + 1]):
-            band = bands[items[entry]]
+            band = bands[np.uint32(items[np.uint64(entry)])]
             share = np.float64(weights[entry]) if len(weights) else 1.0
             if band >= 0:
-                mass[band] += share
+                mass[np.uint32(band)] += share
                 weight, squared = weight + share, squared + share * share
-                total -= share * share * between[band, band]
+                total -= share * share * between[np.uint32(band), np.uint32(band)]
         for band in range(len(mass)):
             for other in range(len(mass)):
                 total += mass[band] * mass[other] * between[band, other]

@@ -1,23 +1,18 @@
 """Intervals for densities: the jackknife with a t quantile, and a floor under its error."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import leaf_kernel
+from recsys.base.arrays import Doubles, Floats, Offsets
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.vectors import dot
-from recsys.density.statistic import densities
+from recsys.density.statistic import measure_lists
 
 SHORT = 10
 """With fewer independent observations than this, a 95% interval may hold far less often."""
-FLOOR_PAIRS = 16
 _MOST_FREEDOM = 1_000
 
 
@@ -76,38 +71,6 @@ def floored(error: ArrayLike, pair_variance: ArrayLike, n: ArrayLike) -> Doubles
 
 def estimate(lists: ItemLists, space: Embeddings, weights: Floats | None = None) -> Estimates:
     """Every list's density and standard error, in time linear in the number of entries."""
-    measured = densities(lists, space, weights=weights, errors=True)
-    rows, effective = space.rows_of(lists.item_ids), measured.n
-    if weights is not None:
-        used = np.where(rows[lists.items] >= 0, weights, 0).astype(np.float64)
-        kish = lists.sum(used) ** 2 / np.maximum(lists.sum(used**2), 1e-300)
-        effective = np.rint(kish).astype(np.int64)
-    variance = np.empty(len(lists))
-    task = partial(
-        _pair_variance, lists.offsets, lists.items, rows, space.vectors, measured.density, variance
-    )
-    map_blocks(task, len(lists), len(lists.items))
+    measured, effective, variance = measure_lists(lists, space, weights, errors=True)
     error = floored(measured.error, variance, effective)
     return Estimates(measured.n, effective, measured.density, error)
-
-
-@leaf_kernel
-def _pair_variance(
-    offsets: Offsets,
-    items: Indices,
-    rows: Indices,
-    vectors: Floats,
-    density: Doubles,
-    variance: Doubles,
-    start: int,
-    stop: int,
-) -> None:
-    """Of pair cosines around the density, from a few pairs that lie half a list apart."""
-    for group in range(start, stop):
-        half, total, pairs = (offsets[group + 1] - offsets[group]) // 2, 0.0, 0
-        for entry in range(offsets[group], offsets[group] + half, 1 + half // (FLOOR_PAIRS + 1)):
-            first, second = rows[items[entry]], rows[items[entry + half]]
-            if first >= 0 and second >= 0:
-                total += (dot(vectors, first, vectors, second) - density[group]) ** 2
-                pairs += 1
-        variance[group] = total / max(pairs, 1)

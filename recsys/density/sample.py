@@ -12,8 +12,8 @@ from recsys.base.arrays import Doubles, Mask
 from recsys.base.errors import InputError
 from recsys.base.jit import leaf_kernel
 from recsys.data.embeddings import Embeddings
-from recsys.density.intervals import FLOOR_PAIRS, Estimates, floored
-from recsys.density.statistic import pair_mean
+from recsys.density.intervals import Estimates, floored
+from recsys.density.statistic import SAMPLED_PAIRS, checked_weights, pair_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +36,7 @@ class Sample:
     ) -> Self:
         """Rows of any length; a row of zeros or a weight of 0 is left out."""
         space = Embeddings(vectors)
-        shares = np.ones(len(space)) if weights is None else np.asarray(weights, np.float64)
-        if shares.shape != (len(space),) or not np.all(shares >= 0):
-            raise InputError("weights must be one number of 0 or more for each vector")
+        shares = np.ones(len(space)) if weights is None else checked_weights(weights, len(space))
         if clusters is not None and np.shape(clusters) != (len(space),):
             raise InputError("clusters must be one label for each vector")
         kept = np.flatnonzero(space.has_vector & (shares > 0))
@@ -75,7 +73,7 @@ class Sample:
         if len(self) < 3:
             return np.nan
         half = len(self) // 2
-        first = np.arange(0, half, 1 + half // (FLOOR_PAIRS + 1))
+        first = np.arange(0, half, 1 + half // (SAMPLED_PAIRS + 1))
         products = self.sizes[first] * self.sizes[first + half]
         cosines = np.einsum("ij,ij->i", self.sums[first], self.sums[first + half]) / products
         variance = np.average((cosines - self.density) ** 2, weights=products)

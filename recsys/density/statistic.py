@@ -1,7 +1,6 @@
 """The density statistic, in O(nd) time from the sum of the vectors."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,11 @@ from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, kernel, leaf_kernel
 from recsys.data.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
-from recsys.data.vectors import normalise
+from recsys.data.vectors import dot, normalise
+from recsys.density.gather import UNWEIGHTED, Room, add_up, dot_each, pick, room_for, squared_length
 
-_UNWEIGHTED = np.empty(0, np.float32)
+SAMPLED_PAIRS = 16
+"""The variance of a group's cosines comes from so many pairs that lie half the group apart."""
 
 
 @inner_kernel
@@ -49,85 +50,102 @@ class Densities:
 def semantic_density(vectors: ArrayLike, weights: ArrayLike | None = None) -> float:
     """The mean cosine over all pairs of rows; NaN with fewer than two non-zero rows."""
     raw = as_matrix(vectors)
-    unit, present = np.empty_like(raw), np.empty(len(raw), np.bool_)
-    if (broken := normalise(raw, unit, present, 0, len(raw))) >= 0:
+    shares = np.empty(0) if weights is None else checked_weights(weights, len(raw))
+    density, broken = _density_of_rows(raw, shares, np.empty_like(raw[:1]), np.zeros(raw.shape[1]))
+    if broken >= 0:
         raise InputError(f"vector {broken} holds NaN or infinity")
-    items = np.arange(len(raw), dtype=np.int32)
-    shares = _UNWEIGHTED if weights is None else np.array(weights, np.float32)
-    if weights is not None and (shares.shape != items.shape or not np.all(shares >= 0)):
+    return density
+
+
+def checked_weights(weights: ArrayLike, rows: int) -> Doubles:
+    shares = np.array(weights, np.float64)
+    if shares.shape != (rows,) or not np.all((shares >= 0) & (shares < np.inf)):
         raise InputError("weights must be one number of 0 or more for each vector")
-    rows = np.where(present, items, -1)
-    found = _measure(np.array([0, len(raw)]), items, shares, rows, unit, errors=False)
-    return float(found.density[0])
+    return shares
+
+
+@kernel
+def _density_of_rows(
+    raw: NDArray[Any], weights: Doubles, unit: NDArray[Any], total: Doubles
+) -> tuple[float, int]:
+    """And a broken row, or -1. Rows are scaled one by one, so that no copy of them is made."""
+    present, weight, squared = np.empty(1, np.bool_), 0.0, 0.0
+    for row in range(len(raw)):
+        if normalise(raw[row : row + 1], unit, present, 0, 1) >= 0:
+            return np.nan, row
+        share = present[0] * (weights[row] if len(weights) else 1.0)
+        weight, squared = weight + share, squared + share * share
+        for column in range(len(total)):
+            total[column] += share * unit[0, column]
+    return pair_mean(squared_length(total), weight, squared), -1
 
 
 def densities(
     lists: ItemLists, space: Embeddings, *, weights: Floats | None = None, errors: bool = False
 ) -> Densities:
     """The density of every list, over those of its items that have a vector."""
-    shares = _UNWEIGHTED if weights is None else weights
-    rows = space.rows_of(lists.item_ids)
-    return _measure(lists.offsets, lists.items, shares, rows, space.vectors, errors)
+    return measure_lists(lists, space, weights, errors)[0]
 
 
+def measure_lists(
+    lists: ItemLists, space: Embeddings, weights: Floats | None, errors: bool
+) -> tuple[Densities, Offsets, Doubles]:
+    """Also Kish's effective count and, with `errors`, the variance of the pairs' cosines."""
+    n, effective = (np.empty(len(lists), np.int64) for _ in range(2))
+    density, error, variance = (np.empty(len(lists)) for _ in range(3))
+    shares, longest = UNWEIGHTED if weights is None else weights, lists.longest
+    given = (lists.offsets, lists.items, shares, space.rows_of(lists.item_ids), space.vectors)
+
+    def measure(start: int, stop: int) -> None:
+        room = room_for(longest, space.dimensions)
+        _measure(*given, room, errors, n, effective, density, error, variance, start, stop)
+
+    map_blocks(measure, len(lists), 4 * len(lists.items))
+    return Densities(n, density, error), effective, variance
+
+
+@leaf_kernel
 def _measure(
     offsets: Offsets,
     items: Indices,
     weights: Floats,
     rows: Indices,
-    vectors: NDArray[Any],
-    errors: bool,
-) -> Densities:
-    lists = len(offsets) - 1
-    found = Densities(np.empty(lists, np.int64), np.empty(lists), np.full(lists, np.nan))
-    outputs = (found.n, found.density, found.error)
-    task = partial(_measure_block, offsets, items, weights, rows, vectors, errors, *outputs)
-    map_blocks(task, lists, 4 * len(items))
-    return found
-
-
-@kernel
-def _measure_block(
-    offsets: Offsets,
-    items: Indices,
-    weights: Floats,
-    rows: Indices,
-    vectors: NDArray[Any],
+    vectors: Floats,
+    room: Room,
     errors: bool,
     counts: Offsets,
+    effective: Offsets,
     density: Doubles,
     error: Doubles,
+    variance: Doubles,
     start: int,
     stop: int,
 ) -> None:
-    total = np.empty(vectors.shape[1])
+    chosen, shares, along, total = room
     for group in range(start, stop):
-        for column in range(len(total)):
-            total[column] = 0
-        n, weight, weight_squared = 0, 0.0, 0.0
-        for entry in range(offsets[group], offsets[group + 1]):
-            row = rows[items[entry]]
-            share = np.float64(weights[entry]) if len(weights) else 1.0
-            if row >= 0 and share > 0:
-                n, weight, weight_squared = n + 1, weight + share, weight_squared + share * share
-                for column in range(len(total)):
-                    total[column] += share * vectors[row, column]
-        square = 0.0
-        for column in range(len(total)):
-            square += total[column] * total[column]
-        counts[group], density[group] = n, pair_mean(square, weight, weight_squared)
+        n = pick(items, weights, rows, vectors, offsets[group], offsets[group + 1], room)
+        add_up(vectors, n, room)
+        square, weight, squared = squared_length(total), 0.0, 0.0
+        for at in range(n):
+            weight, squared = weight + shares[at], squared + shares[at] * shares[at]
+        whole = pair_mean(square, weight, squared)
+        counts[group], effective[group] = n, np.rint(weight * weight / max(squared, 1e-300))
+        density[group], error[group], variance[group] = whole, np.nan, np.nan
         if not errors or n < 3:
             continue
         # The jackknife: |S − wx|² = |S|² − 2w x·S + w² gives each leave-one-out density.
+        dot_each(vectors, n, room)
         moved, moved_squared = 0.0, 0.0
-        for entry in range(offsets[group], offsets[group + 1]):
-            row = rows[items[entry]]
-            share = np.float64(weights[entry]) if len(weights) else 1.0
-            if row >= 0 and share > 0:
-                along = 0.0
-                for column in range(len(total)):
-                    along += total[column] * vectors[row, column]
-                rest = square - 2 * share * along + share * share
-                change = pair_mean(rest, weight - share, weight_squared - share**2) - density[group]
-                moved, moved_squared = moved + change, moved_squared + change * change
+        for at in range(n):
+            share = shares[at]
+            rest = square - 2 * share * along[at] + share * share
+            change = pair_mean(rest, weight - share, squared - share * share) - whole
+            moved, moved_squared = moved + change, moved_squared + change * change
         error[group] = np.sqrt(max(0.0, moved_squared - moved * moved / n) * (n - 1) / n)
+        half, spread, pairs = n // 2, 0.0, 0
+        for at in range(0, half, 1 + half // (SAMPLED_PAIRS + 1)):
+            spread += (
+                np.float64(dot(vectors, chosen[at], vectors, chosen[at + half])) - whole
+            ) ** 2
+            pairs += 1
+        variance[group] = spread / pairs
