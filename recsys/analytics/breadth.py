@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from recsys.analytics import breadth_findings
+from recsys.analytics.breadth_options import BreadthOptions
 from recsys.analytics.breadth_table import Measurement
 from recsys.analytics.cohorts import LEAST_USERS, compare_cohorts, follow_windows, mean_change
-from recsys.analytics.histories import BreadthOptions
 from recsys.analytics.results import Analysis
+from recsys.base.arrays import Indices
 from recsys.base.errors import InputError
 from recsys.data.embedding_files import Vectors
 from recsys.data.embeddings import Embeddings
@@ -47,15 +48,18 @@ def interest_breadth(
     row for each user and window.
     """
     settings = BreadthOptions(**options)
-    measurement = Measurement.load(history, embeddings, settings)
-    return measurement.user_windows(settings.window) if settings.window else measurement.users()
+    with Measurement.open(history, embeddings, settings) as measurement:
+        return measurement.user_windows(settings.window) if settings.window else measurement.users()
 
 
 def breadth(events: Lists, embeddings: Vectors | None = None, **options: Any) -> Breadth:
     """`interest_breadth` with its summary, and the comparisons that `options` ask for."""
-    settings = BreadthOptions(**options)
-    measurement = Measurement.load(events, embeddings, settings)
-    users = measurement.users()
+    with Measurement.open(events, embeddings, BreadthOptions(**options)) as measurement:
+        return _summarised(measurement)
+
+
+def _summarised(measurement: Measurement) -> Breadth:
+    settings, users = measurement.options, measurement.users()
     if not users["density"].count():
         raise InputError("no user has two liked items with vectors, so no breadth can be measured")
     corrected = "corrected" in users and users["corrected"].count() > 0
@@ -71,9 +75,11 @@ def breadth(events: Lists, embeddings: Vectors | None = None, **options: Any) ->
         bias=(pl.col("density") - pl.col(measure)).mean() if corrected else None,
     ).row(0, named=True)
     figures["measure"] = measure
-    figures["reliability"] = split_half(
-        measurement.histories.lists, measurement.space, settings.seed
+    drawn = np.random.default_rng(settings.seed).choice(
+        len(users), min(len(users), _RELIABILITY_USERS), replace=False
     )
+    some = measurement.events.take(np.sort(drawn))
+    figures["reliability"] = split_half(some, measurement.space, settings.seed)
     figures["provenance"] = measurement.space.provenance.model_dump()
     tables = _extremes(users, measurement, "corrected_percentile" if corrected else "percentile")
     tables["distribution"] = pl.DataFrame(
@@ -101,8 +107,8 @@ def breadth(events: Lists, embeddings: Vectors | None = None, **options: Any) ->
 
 def split_half(history: ItemLists, space: Embeddings, seed: int = 0) -> float:
     """The correlation of densities between random halves of histories, by Spearman and Brown."""
-    some = history.sample(_RELIABILITY_USERS, seed)
-    some = some.reordered(some.order_by(np.random.default_rng(seed).random(len(some.items))))
+    keys = np.random.default_rng(seed).random(len(history.items))
+    some = history.reordered(history.order_by(keys))
     halves = np.array(
         [densities(some.where(some.positions % 2 == half), space).density for half in (0, 1)]
     )
@@ -115,13 +121,15 @@ def split_half(history: ItemLists, space: Embeddings, seed: int = 0) -> float:
 
 def _extremes(users: pl.DataFrame, measurement: Measurement, by: str) -> dict[str, pl.DataFrame]:
     """Users at both ends, with items: a narrow user's most typical, a broad one's most unlike."""
-    lists, space = measurement.histories.lists, measurement.space
-    rows, ranked = space.rows_of(lists.item_ids), users.with_row_index("_row").drop_nulls(by)
+    space = measurement.space
+    rows, ranked = (
+        space.rows_of(measurement.events.lists.item_ids),
+        users.with_row_index("_row").drop_nulls(by),
+    )
     if (~ranked["short"]).sum() >= 2 * _SHOWN_USERS:
         ranked = ranked.filter(~pl.col("short"))
 
-    def examples(user: int, narrow: bool) -> list[Any]:
-        items = lists.items[lists.offsets[user] : lists.offsets[user + 1]]
+    def examples(items: Indices, narrow: bool) -> list[Any]:
         items = items[rows[items] >= 0]
         vectors = space.vectors[rows[items]]
         chosen = np.argsort(-vectors @ vectors.sum(axis=0))[: _SHOWN_ITEMS if narrow else 1]
@@ -135,6 +143,9 @@ def _extremes(users: pl.DataFrame, measurement: Measurement, by: str) -> dict[st
     tables = {}
     for name, narrow in (("narrowest", True), ("broadest", False)):
         end = ranked.sort(by, descending=narrow, maintain_order=True).head(_SHOWN_USERS)
-        items = pl.Series([examples(user, narrow) for user in end["_row"]])
+        lists = measurement.events.take(end["_row"].to_numpy().astype(np.int64))
+        items = pl.Series(
+            [examples(own, narrow) for own in np.split(lists.items, lists.offsets[1:-1])]
+        )
         tables[name] = end.select(*shown, items=items)
     return tables

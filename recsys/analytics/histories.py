@@ -1,176 +1,96 @@
-"""What a breadth analysis is given: its settings, and the histories that they describe."""
+"""The histories of a breadth analysis, with the other columns of their events, and weights."""
 
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
-from pydantic import Field, field_validator
 
+from recsys.analytics.breadth_options import BreadthOptions
 from recsys.base.arrays import Doubles, Floats, plain
 from recsys.base.errors import InputError
-from recsys.base.progress import log
-from recsys.base.scale import ClusterOptions
-from recsys.base.settings import Input, Settings
-from recsys.data.catalogue import Catalogue, commonest_per
+from recsys.data.catalogue import commonest_per
 from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.loading import Lists, load_history
-from recsys.data.options import EventOptions
-from recsys.data.tables.columns import ITEM, RATING, TIMESTAMP, TITLE, USER, WEIGHT, Column
-from recsys.data.tables.read import Source, read_table
+from recsys.data.loading import EVENT_COLUMNS, Lists, load_history
+from recsys.data.parts.counts import report_counts
+from recsys.data.parts.runs import selected
+from recsys.data.parts.spilled import Tally
+from recsys.data.tables.read import read_table
 from recsys.metrics.propensities import Propensities
 
-_WINDOWS = {"day": "1d", "week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 _DAY = 86_400e6
-
-
-class _Questions(Settings):
-    items: Input = None
-    """A table of item titles. By default, the events' own title column."""
-    by: str | None = None
-    """A column, such as country, whose cohorts to compare. A user gets their commonest value."""
-    users: Input = None
-    """A table of users that holds the --by column, if the events do not."""
-    compare: tuple[Any, Any] | None = None
-    """Two cohorts to set against each other. By default, each is set against the rest."""
-    window: str | None = None
-    """Follow breadth by day, week, month, quarter, year, or a span such as 6mo or 30d."""
-    slates: Input = None
-    """Recommendations to set against the histories."""
-    shape: bool = False
-    """Add the mean angle, quantiles, outliers, and each user's distinct interests."""
-    half_life: float | None = Field(None, gt=0)
-    """Halve an event's weight for every so many days of its age."""
-    propensities: Input = None
-    """Weight by the inverse of a table of item and propensity, 'popularity', or an event column."""
-    in_sample: bool | None = None
-    """Whether the embeddings are factors fitted on these events. By default, if they are ALS."""
-    seed: int = Field(0, ge=0)
-    """For ALS and for sampling."""
-
-    @field_validator("window")
-    @classmethod
-    def _span(cls, value: str | None) -> str | None:
-        span = value and _WINDOWS.get(value.lower(), value)
-        if span is not None and not re.fullmatch(r"[1-9]\d{0,3}(h|d|w|mo|q|y)", span):
-            raise ValueError(f"use {', '.join(_WINDOWS)} or a span such as 6mo, not {value!r}")
-        return span
-
-
-class BreadthOptions(EventOptions, ClusterOptions, _Questions):
-    @property
-    def propensity_column(self) -> str | None:
-        """A name that is neither 'popularity' nor a file is a column of the events."""
-        name = self.propensities
-        if not isinstance(name, str) or name == "popularity" or Path(name).expanduser().is_file():
-            return None
-        return name
 
 
 @dataclass(frozen=True, eq=False)
 class Histories:
-    options: BreadthOptions
+    """Of all users or some. In the `lists`, each item is as popular as it is among all."""
+
     lists: ItemLists
     events: Events | None = None
     """None when the lists came ready-made."""
     table: pl.DataFrame | None = None
+    """The extra columns, in the events' source rows."""
+    slates: ItemLists | None = None
 
     @classmethod
-    def load(cls, source: Lists, options: BreadthOptions) -> Self:
-        if options.by is None and (options.compare or options.users is not None):
-            raise InputError("--compare and --users need --by, the column that names the cohorts")
-        extra = [Column(options.by, "id")] if options.by and options.users is None else []
-        if options.propensity_column:
-            extra.append(Column(options.propensity_column, "number"))
-        timed = options.window or options.half_life
+    def load(cls, source: Lists, options: BreadthOptions, slates: ItemLists | None) -> Self:
         if isinstance(source, ItemLists) or hasattr(source, "tocsr"):
-            if extra or timed:
+            if options.window or options.half_life or len(options.extra_columns()) > 1:
                 raise InputError(
                     "cohorts, windows and weights come from the events' columns: "
                     "give the frame or file itself, not lists made from it"
                 )
-            return cls(options, load_history(source, options))
-        own = [USER, ITEM, RATING.optional(), TIMESTAMP if timed else TIMESTAMP.optional()]
-        own.append(WEIGHT.optional())
-        names = [column.name for column in own]
-        extra = [column for column in [*extra, TITLE.optional()] if column.name not in names]
-        table = read_table(source, [*own, *extra], options)
-        core = table.frame.select(name for name in names if name in table.frame)
+            return cls(load_history(source, options), slates=slates)
+        table = read_table(source, options.columns(), options)
+        core, extra = (selected(table.frame, of) for of in (EVENT_COLUMNS, options.extra_columns()))
         events = Events.from_table(
             replace(table, frame=core), options.min_rating, options.min_history
         )
-        if timed and events.times is None:
-            raise InputError(f"{table.name}: windows and recency need times, but it has none")
-        lists = events.lists()
-        counts = events.counts(lists)
-        left_out = counts.incomplete or counts.disliked or counts.short_users
-        (log.warning if left_out else log.info)("%s: %s.", table.name, counts)
-        return cls(options, lists, events, table.frame)
+        options.check_times(table.name, events.times is not None)
+        report_counts(table.name, events.counts(lists := events.lists()))
+        return cls(lists, events, extra, slates)
 
-    def titles(self) -> pl.Series:
-        """Of the lists' items, or else their ids."""
-        source: Source | None = self.options.items
-        if source is not None:
-            return Catalogue.load(source, options=self.options).titles(self.lists.item_ids)
-        if self.table is None or "title" not in self.table:
-            return self.lists.item_ids.values
-        named = self.table.select("item", "title").drop_nulls("item")
-        return Catalogue.load(named).titles(self.lists.item_ids)
+    def block(self, users: slice) -> "Histories":
+        """Some of the users, with nothing of the others' but the items' counts."""
+        rows, events, table = np.arange(users.start, users.stop), self.events, self.table
+        lists = Tally.of(self.lists).onto(self.lists.take(rows))
+        if events is not None and table is not None:
+            own = slice(*events.log.offsets[[users.start, users.stop]])
+            table = table.select(pl.all().gather(events.source_rows[own]))
+            events = replace(
+                events,
+                log=events.log.take(rows),
+                ratings=None if events.ratings is None else events.ratings[own],
+                source_rows=np.arange(own.stop - own.start),
+            )
+        slates = None if self.slates is None else self.slates.for_users(lists.user_ids)
+        return Histories(lists, events, table, slates)
 
-    def cohorts(self, by: str) -> pl.Series:
-        """Each user's commonest value of the column."""
-        table = self.table
-        if self.options.users is not None:
-            table = read_table(self.options.users, [USER, Column(by, "id")], self.options).frame
-        assert table is not None
-        named = commonest_per("user", table.select("user", by))
-        rows = pl.Series(Ids(named["user"]).locate(self.lists.user_ids)).replace(-1, None)
-        if not (cohorts := named[by].gather(rows)).count():
-            raise InputError(f"no user of the events has a {by!r}; check that the user ids match")
-        return cohorts
+    def column(self, name: str) -> pl.Series:
+        """An extra column's value for each event."""
+        assert self.events is not None and self.table is not None
+        return self.table[name].gather(self.events.source_rows)
 
-    def weights(self, lists: ItemLists, events: Events | None) -> Floats | None:
-        """For the entries of `lists`, which is `events.lists()`. Of repeats, the largest counts."""
-        options = self.options
-        if options.half_life is None and options.propensities is None:
-            return None
-        logs = np.zeros(len(lists.items))
-        if events is not None:
-            each, first = self._log_weights(events), events.log.first_occurrences()
-            np.maximum.at(each, first, each.copy())
-            kept = (first == np.arange(len(first))) & events.log.shared_with(lists)
-            logs = each[kept]
-        if options.propensities is not None and not options.propensity_column:
-            chances = Propensities.load(options.propensities, self.lists, options)
-            logs -= np.log2(chances.of(lists.item_ids))[lists.items]
-        # Only ratios within a list matter, so its largest weight is made 1, which float32 holds.
-        top = np.full(len(lists), -np.inf)
-        np.maximum.at(top, lists.users, logs)
-        return plain(np.exp2(np.maximum(logs - top[lists.users], -100)), np.float32)
-
-    def _log_weights(self, events: Events) -> Doubles:
-        logs, column = np.zeros(len(events)), self.options.propensity_column
-        if self.options.half_life and events.times is not None:
-            logs += events.times / _DAY / self.options.half_life
-        if column and self.table is not None:
-            chances = plain(self.table[column], np.float64)[events.source_rows]
-            if wrong := np.count_nonzero(~((chances > 0) & (chances < np.inf))):
-                raise InputError(f"{column!r} must be above 0, but {wrong:,} events' is not")
-            logs -= np.log2(chances)
-        return logs
-
-    def by_window(self, span: str) -> tuple[Events, pl.DataFrame]:
-        """The events with each user's window as a user of its own, and their `user`, `window`."""
+    def commonest(self, name: str) -> pl.Series:
+        """Each user's commonest value of an extra column."""
         assert self.events is not None
-        events = self.events
-        if events.min_history > 1:  # The least length is of a whole history, not of each window.
-            events = events.where((self.lists.lengths > 0)[events.log.users]).unfiltered
-        whole = events.log
-        window = pl.Series(events.times).cast(pl.Datetime("us")).dt.truncate(span)
+        values = pl.DataFrame({"user": self.events.log.users, "value": self.column(name)})
+        return commonest_per("user", values)["value"]
+
+    def title_counts(self) -> pl.DataFrame:
+        """How many events, `len`, give each `item`, an index, each `title`."""
+        assert self.events is not None
+        title = self.column("title").cast(pl.String)
+        named = pl.DataFrame({"item": self.events.log.items, "title": title}).drop_nulls()
+        return named.group_by("item", "title").len().cast({"len": pl.Int64})
+
+    def by_window(self, span: str) -> tuple["Histories", pl.DataFrame]:
+        """Each user's window as a user of its own, with its `user`, `window` and if it `counts`."""
+        assert self.events is not None
+        whole = self.events.log
+        window = pl.Series(whole.times).cast(pl.Datetime("us")).dt.truncate(span)
         ticks, users = window.to_physical().to_numpy(), whole.users
         starts = np.flatnonzero(np.r_[True, (np.diff(ticks) != 0) | (np.diff(users) != 0)])
         cut = replace(whole, offsets=np.r_[starts, len(ticks)], user_ids=Ids.count(len(starts)))
@@ -178,5 +98,57 @@ class Histories:
         keys = {
             "user": whole.user_ids.values.gather(users[starts]),
             "window": window.gather(starts),
+            # The least length is of a whole history, not of each window.
+            "counts": (self.lists.lengths > 0)[users[starts]] | (self.events.min_history == 1),
         }
-        return replace(events, log=cut), pl.DataFrame(keys)
+        events = replace(self.events, log=cut).unfiltered
+        return Histories(events.lists(), events, self.table), pl.DataFrame(keys)
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    half_life: float | None
+    column: str | None
+    """The events' own propensities."""
+    of_items: Doubles | None
+    """The propensity of each of the log's items."""
+
+    @classmethod
+    def of(cls, options: BreadthOptions, log: ItemLists) -> Self:
+        column, of_items = options.propensity_column, None
+        if options.propensities is not None and not column:
+            of_items = Propensities.load(options.propensities, log, options).of(log.item_ids)
+        return cls(options.half_life, column, of_items)
+
+    def of_entries(self, histories: Histories) -> Floats | None:
+        """The weight of each entry of the lists. Of repeats, the largest counts."""
+        if not (self.half_life or self.column) and self.of_items is None:
+            return None
+        lists, events = histories.lists, histories.events
+        logs = np.zeros(len(lists.items))
+        if events is not None:
+            each, first = self._log_weights(histories, events), events.log.first_occurrences()
+            np.maximum.at(each, first, each.copy())
+            logs = each[(first == np.arange(len(first))) & events.log.shared_with(lists)]
+        if self.of_items is not None:
+            logs -= np.log2(self.of_items)[lists.items]
+        # Only ratios within a list matter, so its largest weight is made 1, which float32 holds.
+        top, users = np.full(len(lists), -np.inf), lists.users
+        np.maximum.at(top, users, logs)
+        return plain(np.exp2(np.maximum(logs - top[users], -100)), np.float32)
+
+    def _log_weights(self, histories: Histories, events: Events) -> Doubles:
+        logs = np.zeros(len(events))
+        if self.half_life and events.times is not None:
+            logs += events.times / _DAY / self.half_life
+        if self.column:
+            given = histories.column(self.column)
+            chances = plain(given, np.float64)
+            if len(wrong := np.flatnonzero(~((chances > 0) & (chances < np.inf)))):
+                user, value = events.log.user_ids[events.log.users[wrong[0]]], given[int(wrong[0])]
+                raise InputError(
+                    f"{self.column!r} must be above 0, but an event of user {user!r} has "
+                    f"{'none' if value is None else value}"
+                )
+            logs -= np.log2(chances)
+        return logs

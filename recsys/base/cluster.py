@@ -16,7 +16,7 @@ from distributed.client import FutureCancelledError
 from recsys.base.errors import InputError
 from recsys.base.plugins import MODULE_PREFIX
 from recsys.base.progress import log
-from recsys.base.workers import Part, Result, Workers, with_warnings
+from recsys.base.workers import Part, Result, Warnings, Workers, with_warnings
 
 _PATIENCE_SECONDS = 60
 _loading = threading.RLock()
@@ -40,6 +40,8 @@ class Cluster(Workers):
     def share(self, *objects: object) -> None:
         # Unlike scattered data, a plugin outlives every worker and also reaches those who join.
         new = [each for each in objects if each is not None and id(each) not in self._shared]
+        if not new:
+            return
         name = f"slatewise-{uuid.uuid4().hex}"
         self._client.register_plugin(_Shared(self._pack(new)), name=name)
         self._opened.callback(self._forget, name)
@@ -56,7 +58,7 @@ class Cluster(Workers):
     def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
         return self._client.submit(_run, self._pack((task, part)), pure=False)
 
-    def _wait(self, future: Any) -> tuple[Any, dict[str, str]]:
+    def _wait(self, future: Any) -> tuple[Any, Warnings]:
         try:
             return super()._wait(future)
         except KilledWorker:
@@ -99,7 +101,7 @@ class _Unpacker(pickle.Unpickler):
         return shared.get(reference[1])
 
 
-def _run(packed: bytes) -> tuple[Any, dict[str, str]]:
+def _run(packed: bytes) -> tuple[Any, Warnings]:
     return with_warnings(*_Unpacker(io.BytesIO(packed)).load())
 
 

@@ -15,6 +15,8 @@ from recsys.base.progress import log
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+Warnings = list[tuple[str, Any]]
+"""Each one's format and arguments."""
 
 # A part's kernels use every core already; a few parts at once fill the gaps between kernels.
 _MOST_LOCAL_PARTS = 4
@@ -58,14 +60,16 @@ class Workers:
     def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
         return self._pool.submit(with_warnings, task, part)
 
-    def _wait(self, future: Any) -> tuple[Any, dict[str, str]]:
+    def _wait(self, future: Any) -> tuple[Any, Warnings]:
         return future.result()  # type: ignore[no-any-return]
 
-    def _report(self, result: Result, warnings: dict[str, str]) -> Result:
-        for kind, message in warnings.items():
+    def _report(self, result: Result, warnings: Warnings) -> Result:
+        for kind, arguments in warnings:
             if kind not in self._said:
                 self._said.add(kind)
-                log.warning("%s (Counted in one part of the users; others may add more.)", message)
+                log.warning(
+                    f"{kind} (Counted in one block of users; others may add more.)", *arguments
+                )
         return result
 
 
@@ -83,20 +87,20 @@ def open_workers(scheduler: Any = None) -> Iterator[Workers]:
         yield workers
 
 
-def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, dict[str, str]]:
-    """The result, and the warnings by kind, so that the driver can give each kind once."""
-    _current.warnings = {}
+def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, Warnings]:
+    """The result, and the warnings that were held back, for the driver to give."""
+    outer, _current.warnings = getattr(_current, "warnings", None), []
     try:
         return task(part), _current.warnings
     finally:
-        del _current.warnings
+        _current.warnings = outer
 
 
 def _outside_a_task(record: logging.LogRecord) -> bool:
     if (warnings := getattr(_current, "warnings", None)) is None:
         return True
     if record.levelno >= logging.WARNING:
-        warnings.setdefault(str(record.msg), record.getMessage())
+        warnings.append((str(record.msg), record.args))
     return False
 
 

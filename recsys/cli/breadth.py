@@ -1,9 +1,10 @@
 """slatewise breadth"""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
-from recsys.analytics.histories import BreadthOptions
+from recsys.analytics.breadth_options import BreadthOptions
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
@@ -37,6 +38,8 @@ def execute(
         raise InputError("--windows-out needs --window")
     inputs = [events, embeddings, *BreadthOptions(**flags).inputs().values()]
     check_outputs(inputs, report, out=out, windows_out=windows_out)
+    if out:
+        flags.setdefault("scratch", Path(out).parent)
     found = breadth(events, embeddings, **flags)
     for target, frame in ((out, found.users), (windows_out, found.user_windows)):
         if target and frame is not None:

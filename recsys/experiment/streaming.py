@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,13 +16,14 @@ import polars as pl
 
 from recsys.base.arrays import Doubles, Offsets, offsets_of
 from recsys.base.limits import check_candidates
-from recsys.base.workers import Result
+from recsys.base.workers import Result, with_warnings
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.parts.partition import Partition
 from recsys.data.parts.runs import joined
-from recsys.data.parts.spilled import Spilled, Tally
+from recsys.data.parts.sampling import histories_at, map_rows, stacked
+from recsys.data.parts.spilled import Spilled
 from recsys.data.tables.write import write_table
 from recsys.density.shrinkage import Population
 from recsys.density.statistic import Densities, densities
@@ -55,25 +57,34 @@ class Stream:
         """With the batch's norms and bonus. No pass is made that the setting has no use for."""
         if not isinstance(reranker, Density):
             return self
-        population, tally = self._histories()
+        population = self._population()
         spread, sizes, items = Spread.of(np.empty(0)), np.empty(0, np.int64), 0
         if reranker.pool_slope or reranker.exposure:
             spread, sizes, items = self._candidates()
         norms = Norms(population=population, pools=spread, bias=self.blank.bias)
         request = blank = replace(self.blank, known_norms=norms)
-        if self.events is not None and tally is not None:
-            request = replace(blank, history=tally.onto(self.events.outline()))
+        if self.events is not None:
+            request = replace(blank, history=self.events.outline())
         if reranker.exposure:
             most = pricing_users(items, blank.k)
-            request = self._sample(blank, evenly(most, int(sizes.sum())), sizes, tally)
-        return replace(self, blank=replace(blank, known_bonus=reranker.item_bonus(request)))
+            request = self._sample(blank, evenly(most, int(sizes.sum())), sizes)
+        bonus, _ = with_warnings(reranker.item_bonus, request)  # A sample's counts would mislead.
+        return replace(self, blank=replace(blank, known_bonus=bonus))
 
     def write(self, reranker: Method, explain: bool, scratch: Path, out: Path) -> int:
         """Returns how many users have a slate."""
         self.partition.workers.share(self.blank)
         task = partial(_write_part, self.blank, self.gain, reranker, explain, scratch)
         label = f"Re-ranking {self.pools.rows:,} candidates in {self.partition.count} parts."
-        files, users, events = zip(*self._map(task, label), strict=True)
+        found, capped = [], Ids.count(0)
+        for of_part, *written in self._map(task, label):
+            capped = of_part.union(capped)
+            found.append(written)
+        files, users, events = zip(*found, strict=True)
+        # Parts share items, so those that no cap holds are counted here, as one user's.
+        items = np.arange(len(capped), dtype=np.int32)
+        pool = ItemLists(offsets_of([len(items)]), items, None, Ids.count(1), capped)
+        _ = replace(self.blank, candidates=pool).cap_groups
         if self.gain is not None:
             self.gain.warn_if_stale(sum(events))
         parts = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
@@ -81,32 +92,24 @@ class Stream:
         return int(sum(users))
 
     def _map(self, task: Callable[[Part], Result], label: str) -> Iterator[Result]:
-        parts = self.partition.parts(self.pools, self.events, label=label)
-        return self.partition.workers.map(task, parts)
+        return self.partition.map(task, self.pools, self.events, label=label)
 
-    def _histories(self) -> tuple[Population | None, Tally | None]:
+    def _population(self) -> Population | None:
         if (events := self.events) is None:
-            return None, None
-        workers, space = self.partition.workers, self.blank.space
-        found, tally = [], Tally(np.zeros(len(events.ids["item"]), np.int64), 0)
+            return None
+        space = self.blank.space
         task = partial(_measure_histories, space, bool(self.partition.numeric))
-        for of_part, *measured in self._map(task, "Measuring the histories."):
-            tally += of_part
-            found.append(measured)
+        found = self.partition.map(task, events, label="Measuring the histories.")
         n, density, users = zip(*found, strict=True)
-        sizes, order = np.array([len(part) for part in n]), np.arange(sum(map(len, n)))
+        order = np.arange(sum(map(len, n)))
         if all(part is not None for part in users):
             order[Ids.encode(joined(users))[1]] = order.copy()
 
-        def with_errors(sample: Offsets) -> Densities:
-            rows = np.sort(order[sample])
-            parts = zip(self.partition.parts(events), _by_part(rows, sizes), strict=True)
-            some = ((part, wanted) for (part,), wanted in parts if len(wanted))
-            lists = _stacked(list(workers.map(_some_histories, some)))
-            return densities(lists.take(np.searchsorted(rows, order[sample])), space, errors=True)
+        def with_errors(some: Offsets) -> Densities:
+            return densities(histories_at(self.partition, events, order[some]), space, errors=True)
 
         whole = Densities(np.concatenate(n)[order], np.concatenate(density)[order], np.empty(0))
-        return Population.of(whole, with_errors), tally
+        return Population.of(whole, with_errors)
 
     def _candidates(self) -> tuple[Spread, Offsets, int]:
         """The spread of the pools' densities, each part's users, and the number of items in use."""
@@ -117,14 +120,12 @@ class Stream:
             items = of_part.union(items)
         return Spread.of(np.concatenate(found)), np.array(list(map(len, found))), len(items)
 
-    def _sample(
-        self, blank: Request, rows: Offsets, sizes: Offsets, tally: Tally | None
-    ) -> Request:
-        parts = self.partition.parts(self.pools, self.events, label="Drawing users for prices.")
-        some = (pair for pair in zip(parts, _by_part(rows, sizes), strict=True) if len(pair[1]))
-        pools, histories = zip(*self.partition.workers.map(_some_users, some), strict=True)
-        past = None if tally is None else tally.onto(_stacked(histories))
-        request = replace(blank, is_sample=True).with_lists(_stacked(pools), past)
+    def _sample(self, blank: Request, rows: Offsets, sizes: Offsets) -> Request:
+        found = map_rows(self.partition, _some_users, rows, sizes, self.pools, self.events)
+        pools, histories = zip(*found, strict=True)
+        tally = None if self.events is None else self.events.tally
+        past = None if tally is None else tally.onto(stacked(histories))
+        request = replace(blank, is_sample=True).with_lists(stacked(pools), past)
         return request if self.gain is None else self.gain.apply(request)
 
 
@@ -143,58 +144,34 @@ def _write_part(
     explain: bool,
     scratch: Path,
     part: Part,
-) -> tuple[Path, int, int]:
+) -> tuple[Ids, Path, int, int]:
+    """The items that caps apply to, the file, and how many slates and events it is from."""
     request, weighed = _requests(blank, gain, part)
+    caps, _ = with_warnings(attrgetter("cap_groups"), weighed)
     slates, file = reranker.deliver(weighed), scratch / f"{uuid.uuid4().hex}.parquet"
     slates_table(request, slates, weighed, explain).write_parquet(file, compression="lz4")
-    return file, slates.active_users, 0 if request.history is None else len(request.history.items)
+    capped = Ids.count(0) if caps is None else _in_use(weighed.candidates)
+    events = 0 if request.history is None else len(request.history.items)
+    return capped, file, slates.active_users, events
 
 
-def _measure_histories(space: Embeddings, numeric: bool, part: Part) -> tuple[Any, ...]:
+def _in_use(lists: ItemLists) -> Ids:
+    return lists.item_ids.take(np.flatnonzero(lists.item_counts))
+
+
+def _measure_histories(space: Embeddings, numeric: bool, part: tuple[Spilled]) -> tuple[Any, ...]:
     """The ids come too if their type differs from the candidates', as their order may then."""
-    assert part[1] is not None
-    history = part[1].history()
+    history = part[0].history()
     measured, users = densities(history, space), history.user_ids.values
-    in_order = users.dtype.is_integer() == numeric
-    return Tally.of(history), measured.n, measured.density, None if in_order else users
+    return measured.n, measured.density, None if users.dtype.is_integer() == numeric else users
 
 
 def _measure_pools(blank: Request, gain: LearnedGain | None, part: Part) -> tuple[Doubles, Ids]:
     request = _requests(blank, gain, part)[1]
-    pools = request.candidates
-    return request.pool_density, pools.item_ids.take(np.flatnonzero(pools.item_counts))
-
-
-def _some_histories(wanted: tuple[Spilled, Offsets]) -> ItemLists:
-    return wanted[0].history(wanted[1])
+    return request.pool_density, _in_use(request.candidates)
 
 
 def _some_users(wanted: tuple[Part, Offsets]) -> tuple[ItemLists, ItemLists | None]:
     (pools, events), rows = wanted
     pool = pools.ranked(rows)
     return pool, None if events is None else events.history().for_users(pool.user_ids)
-
-
-def _by_part(rows: Offsets, sizes: Offsets) -> list[Offsets]:
-    """Sorted rows of the whole, as rows of each part."""
-    starts = offsets_of(sizes)
-    pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return [piece - start for piece, start in zip(pieces, starts[:-1], strict=True)]
-
-
-def _stacked(parts: Any) -> ItemLists:
-    """The lists of several parts of one table, end to end."""
-    first: ItemLists = parts[0]
-    disliked = None
-    if any(part.disliked is not None for part in parts):
-        disliked = _stacked(
-            [part.head(0) if part.disliked is None else part.disliked for part in parts]
-        )
-    return ItemLists(
-        offsets_of(np.concatenate([part.lengths for part in parts])),
-        np.concatenate([part.items for part in parts]),
-        None if first.values is None else np.concatenate([part.values for part in parts]),
-        Ids(joined([part.user_ids.values for part in parts])),
-        first.item_ids,
-        disliked and replace(disliked, disliked=None),
-    )

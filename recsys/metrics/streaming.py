@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.base.workers import Workers
+from recsys.base.workers import Warnings, Workers, with_warnings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.loading import (
@@ -21,8 +21,9 @@ from recsys.data.loading import (
     rank_table,
     system_name,
 )
+from recsys.data.parts.notes import warn
 from recsys.data.parts.partition import Partition, Scratch
-from recsys.data.parts.spilled import Spilled, Tally
+from recsys.data.parts.spilled import Spilled
 from recsys.data.tables.columns import SYSTEM
 from recsys.metrics.blocks import Portable, measure_block, portable
 from recsys.metrics.exposure import FROM_COUNTS
@@ -65,7 +66,7 @@ class Streamed:
             partition.add(source, columns, events=True)
         tables = partition.finish()
         held_out = None if truth is None else tables.pop()
-        events = None if history is None else replace(tables.pop(), min_history=options.min_history)
+        events = None if history is None else tables.pop()
         places: dict[str, Place] = {}
         for at, (given, table) in enumerate(zip(systems, tables, strict=True)):
             within: dict[str, int | None] = {given if named else system_name(given): None}
@@ -77,9 +78,7 @@ class Streamed:
             for other, what in ((held_out, "the held-out events"), (events, "the events")):
                 if other is not None:
                     partition.check_join(tables[at], name, other, what, new_users=other is events)
-        return cls(
-            partition, scratch, tables, places, held_out, events and _tallied(partition, events)
-        )
+        return cls(partition, scratch, tables, places, held_out, events)
 
     def outlines(self) -> tuple[dict[str, ItemLists], ItemLists | None, ItemLists | None]:
         """The slates, truth and history: without users, but with every item and its count."""
@@ -95,8 +94,10 @@ class Streamed:
             _score_part, blank, portable(metrics), list(self.places.values()), self.scratch.path
         )
         label = f"Scoring in {self.partition.count} parts."
-        parts = self.partition.parts(self.truth, self.events, *self.tables, label=label)
-        folders, *counts = zip(*workers.map(task, parts), strict=True)
+        scored = self.partition.map(task, self.truth, self.events, *self.tables, label=label)
+        folders, warnings, *counts = zip(*scored, strict=True)
+        for of_system in zip(*warnings, strict=True):
+            warn([warning for of_part in of_system for warning in of_part])
         sizes, seen, held_out = map(np.array, counts)
         self.partition.discard()
         item_ids = {name: self.tables[at].ids["item"] for name, (at, _) in self.places.items()}
@@ -104,30 +105,22 @@ class Streamed:
         return found, seen.sum() / max(1, held_out.sum())
 
 
-def _tallied(partition: Partition, events: Spilled) -> Spilled:
-    parts = partition.parts(events, label="Counting the items' users.")
-    tally = reduce(Tally.__add__, partition.workers.map(_tally, parts))
-    partition.workers.share(tally)
-    return replace(events, tally=tally)
-
-
-def _tally(part: tuple[Spilled]) -> Tally:
-    return Tally.of(part[0].history())
-
-
 def _score_part(
     blank: Reference, metrics: Portable, places: Sequence[Place], scratch: Path, part: Part
-) -> tuple[Path, int, int, int]:
+) -> tuple[Path, list[Warnings], int, int, int]:
+    """Each system's warnings stay apart, since two may come from files of one name."""
     truth, past = (None if table is None else table.history() for table in part[:2])
     if truth is not None and past is not None and part[1] and part[1].min_history > 1:
         truth = truth.among(past.user_ids.take(np.flatnonzero(past.lengths)))
     tables = [table.table() for table in part[2:] if table is not None]
-    systems = []
+    systems, warnings = [], []
     for at, code in places:
         table = tables[at]
         if code is not None:
             table = replace(table, frame=table.frame.filter(pl.col("system") == code))
-        systems.append(rank_table(table).head(blank.k))
+        ranked, raised = with_warnings(rank_table, table)
+        systems.append(ranked.head(blank.k))
+        warnings.append(raised)
     with_users = [*systems, *([] if truth is None else [truth])]
     users = reduce(Ids.union, (lists.user_ids for lists in with_users))
     reference = replace(blank, users=users, truth=truth, history=past)
@@ -150,8 +143,8 @@ def _score_part(
     for name, values in arrays.items():
         np.save(folder / f"{name}.npy", values)
     if truth is None or past is None:
-        return folder, len(users), 0, 0
-    return folder, len(users), int(truth.shared_with(past).sum()), len(truth.items)
+        return folder, warnings, len(users), 0, 0
+    return folder, warnings, len(users), int(truth.shared_with(past).sum()), len(truth.items)
 
 
 class Unmergeable(InputError):

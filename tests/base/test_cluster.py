@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from polars.testing import assert_frame_equal
 import recsys as rs
 from recsys.base.workers import open_workers
 from recsys.cli.main import main
+from recsys.data.events import Events
 from tests.helpers import assert_close, scored_files
 
 distributed = pytest.importorskip("distributed")
@@ -100,14 +102,37 @@ def test_lists_in_memory(client, tasks_run, tmp_path):
         assert_frame_equal(here, there, check_exact=True)
 
 
-def test_breadth(client, tasks_run, tmp_path):
-    files = scored_files(tmp_path)
-    for options in ({"half_life": 900, "shape": True}, {"window": "10y"}):
-        here, there = (
-            rs.interest_breadth(files["events"], files["embeddings"], scheduler=on, **options)
-            for on in (None, client)
-        )
-        assert_frame_equal(here, there, check_exact=True)
+@pytest.mark.parametrize("read", [str, pl.read_parquet])
+def test_breadth(client, tasks_run, tmp_path, read):
+    files = scored_files(tmp_path, shuffled=True)
+    inputs = read(files["events"]), files["embeddings"]
+    options = {"half_life": 900, "shape": True, "window": "10y", "in_sample": True, "by": "rating"}
+    options |= {"slates": read(files["candidates"]), "part_rows": 4_000, "min_history": 6}
+    here, there = (rs.breadth(*inputs, scheduler=on, **options) for on in (None, client))
+    assert_frame_equal(here.users, there.users, check_exact=True)
+    assert_frame_equal(here.user_windows, there.user_windows, check_exact=True)
+    assert here.to_dict() == there.to_dict()
+
+
+def test_breadth_is_read_by_the_workers_and_outlives_one(client, tmp_path, monkeypatch):
+    files, fuse, driver = scored_files(tmp_path), tmp_path / "fuse", os.getpid()
+
+    class Fatal(rs.Embeddings):
+        def rows_of(self, ids):
+            if os.getpid() != driver:
+                with suppress(FileNotFoundError):
+                    fuse.unlink()
+                    os.kill(os.getpid(), 9)
+            return super().rows_of(ids)
+
+    space = Fatal(rs.Embeddings.load(files["embeddings"]).vectors)
+    here = rs.interest_breadth(files["events"], space)
+    fuse.touch()
+    monkeypatch.delattr(Events, "from_table")  # In this process alone.
+    there = rs.interest_breadth(files["events"], space, scheduler=client, part_rows=900)
+    client.wait_for_workers(2, 60)
+    assert not fuse.exists()
+    assert_frame_equal(here, there, check_exact=True)
 
 
 def test_text(client, tasks_run, caplog):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -170,3 +171,94 @@ def test_own_metrics_and_values_for_each_user(tmp_path):
         )
         assert_frame_equal(parts.per_user(), whole.per_user(), check_exact=True)
         assert parts.systems == whole.systems
+
+
+def warnings_of(caplog, work):
+    """Those of a run in memory, which a run in parts must give too."""
+    found = []
+    for size in ({}, SMALL):
+        caplog.clear()
+        work(**size)
+        found.append(sorted(r.getMessage() for r in caplog.records if r.levelname == "WARNING"))
+    assert found[0] == found[1]
+    return " ".join(found[0])
+
+
+def test_warnings_count_over_all_parts(tmp_path, caplog):
+    files = scored_files(tmp_path, shuffled=True)
+    truth, row = files.pop("truth"), pl.int_range(pl.len())
+    pools, events = (pl.read_parquet(files[name]) for name in ("candidates", "events"))
+    text = pl.concat([pools, pools[::50]]).write_csv().splitlines(keepends=True)
+    for at in (8_000, 7_990, 5_000, 3_000):
+        text.insert(at, text[0])
+    gaps = {
+        "rating": pl.when(row > 1_500).then("rating"),
+        "item": pl.when(row % 99 > 0).then("item"),
+    }
+    files |= {"candidates": tmp_path / "pools.csv", "events": tmp_path / "events.csv"}
+    files["candidates"].write_text("".join(text))
+    pl.concat([events, events[::7]]).with_columns(**gaps).write_csv(files["events"])
+    items = pl.DataFrame({"item": range(10, 150)}).with_columns(category=pl.col("item") % 2)
+    settings = {
+        "items": items,
+        "max_per": {"category": 2},
+        "min_history": 5,
+        "set": {"pool_slope": 1},
+    }
+    said = warnings_of(
+        caplog, lambda **size: rs.rerank_file(**files, **settings, out=tmp_path / "o.csv", **size)
+    )
+    for phrase in (
+        *("180 rows repeat", "line 3001 repeats the header and is left out, as are 3 more"),
+        *("56 dropped for no item", "dropped for no rating", "repeats merged", "are set aside"),
+        *("items table lacks them: 10.", "Slates that miss a rule"),
+    ):
+        assert phrase in said
+
+    (tmp_path / "b").mkdir()
+    pl.concat([pools, pools[::100]]).write_csv(twin := tmp_path / "b" / "pools.csv")
+    systems, inputs = {"a": files["candidates"], "b": twin}, {"history": files["events"]}
+    said = warnings_of(caplog, lambda **size: rs.evaluate(systems, truth=truth, **inputs, **size))
+    assert "180 rows repeat" in said and "90 rows repeat" in said
+
+
+def test_a_least_history_that_nobody_has_is_refused(tmp_path):
+    files = scored_files(tmp_path)
+    truth, longest = files.pop("truth"), rs.ItemLists.from_frame(files["events"]).longest
+    for work in (
+        partial(rs.rerank_file, **files, out=tmp_path / "out.csv", method="mmr"),
+        partial(rs.evaluate, {"a": files["candidates"]}, truth=truth, history=files["events"]),
+        partial(rs.breadth, files["events"], files["embeddings"]),
+    ):
+        with pytest.raises(rs.InputError, match=f"the most is {longest}, so lower --min-history"):
+            work(min_history=longest + 1, **SMALL)
+        assert not (tmp_path / "out.csv").exists()
+    rs.rerank_file(**files, out=tmp_path / "out.csv", min_history=longest, **SMALL)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"by": "Country", "window": "10y", "propensities": "p", "shape": True},
+        {"in_sample": True, "propensities": "popularity", "min_history": 8, "window": "10y"},
+    ],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_breadth_equals_memory(tmp_path, caplog, options, suffix):
+    files, row = scored_files(tmp_path, pl.format("u{}", "user"), True), pl.int_range(pl.len())
+    events = pl.read_parquet(files["events"]).with_columns(
+        Country=pl.when(row > 900).then((pl.col("user").hash() + row % 2) % 3),
+        title=pl.when(pl.col("item") % 9 > 0).then(pl.format("{} {}", "item", row % 3)),
+        p=pl.col("rating") / 9,
+        timestamp=pl.when(row % 50 > 0).then("timestamp"),
+    )
+    getattr(events, f"write_{suffix}")(log := tmp_path / f"log.{suffix}")
+    found, options = [], options | {"slates": files["candidates"], "scratch": tmp_path / "scratch"}
+    warnings_of(
+        caplog, lambda **size: found.append(rs.breadth(log, files["embeddings"], **options, **size))
+    )
+    whole, parts = found
+    assert_frame_equal(parts.users, whole.users, check_exact=True)
+    assert_frame_equal(parts.user_windows, whole.user_windows, check_exact=True)
+    assert parts.to_dict() == whole.to_dict()
+    assert not list((tmp_path / "scratch").iterdir())

@@ -12,7 +12,6 @@ from typing import IO, Any, cast
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.data.tables.cells import Cells
 from recsys.data.tables.columns import Column
 from recsys.data.tables.formats import lazy_cells, read_file, scan_parquet_folder
 from recsys.data.tables.options import ReadOptions
@@ -63,20 +62,22 @@ class _Lines(Chunk):
         with named_errors(self.name):
             try:
                 whole = read_file(self.source, columns, options)
-                cells: Cells = replace(
-                    whole,
-                    column=lambda at: whole.column(at).slice(self.head_rows),
-                    place=lambda row: whole.place(row + self.head_rows),
-                )
-                return table_of(cells, self.name, columns, options)
             except InputError as error:
-                raise InputError(re.sub(r"^(line|record) (\d+)", self._moved, str(error))) from None
+                raise InputError(self._moved(str(error))) from None
+            cells = replace(
+                whole,
+                column=lambda at: whole.column(at).slice(self.head_rows),
+                place=lambda row: self._moved(whole.place(row + self.head_rows)),
+            )
+            return table_of(cells, self.name, columns, options)
 
     def discard(self) -> None:
         self.source.unlink()
 
-    def _moved(self, place: re.Match[str]) -> str:
-        return f"{place[1]} {int(place[2]) + self.lines_left_out}"
+    def _moved(self, text: str) -> str:
+        """With the number of the line that it starts with, as counted in the whole file."""
+        place = r"^(line|record) (\d+)"
+        return re.sub(place, lambda at: f"{at[1]} {int(at[2]) + self.lines_left_out}", text)
 
 
 def rough_rows(source: Any) -> int:

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,16 +20,19 @@ import numpy as np
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.base.progress import log, track
+from recsys.base.progress import track
 from recsys.base.scale import StreamOptions
-from recsys.base.workers import Workers
+from recsys.base.workers import Result, Warnings, Workers, with_warnings
 from recsys.data.events import default_threshold
 from recsys.data.ids import Ids
 from recsys.data.joins import check_join, check_share, least_users
 from recsys.data.lists import ItemLists
+from recsys.data.loading import EVENT_COLUMNS
 from recsys.data.options import EventOptions
 from recsys.data.parts.chunks import Chunk, cut, rough_rows
-from recsys.data.parts.runs import Counted, Run, Summary, joined
+from recsys.data.parts.counts import count_part, counted, incomplete_rows
+from recsys.data.parts.notes import warn
+from recsys.data.parts.runs import Counted, Gaps, Run, Summary, joined
 from recsys.data.parts.spilled import Spilled
 from recsys.data.tables.columns import Column
 from recsys.data.tables.read import Source, Table
@@ -84,52 +87,70 @@ class Partition:
         self._step = max(1, rows // _MARKS_A_PART)
         self._min_rating = reading.min_rating
         self._tables: list[Spilled] = []
+        self._incomplete: dict[int, dict[str, int]] = {}
+        self._said: set[str] = set()
         self._marks: list[pl.Series] = []
         self.numeric: bool | None = None
         self.count = 0
 
-    def add(self, source: Source, columns: Sequence[Column], events: bool = False) -> None:
-        """Of `events`, incomplete rows are dropped, and the first ratings set the threshold."""
-        written, counted = [], dict[frozenset[str], Counted]()
-        for run, summary, items in self._write(source, columns, events):
+    def add(
+        self,
+        source: Source,
+        columns: Sequence[Column],
+        events: bool = False,
+        extra: Sequence[Column] = (),
+    ) -> None:
+        """Of `events`, incomplete rows are dropped, and `extra` columns are kept aside.
+
+        The first events are the history, and the first ratings set the threshold.
+        """
+        written, found, gaps = [], dict[frozenset[str], Counted](), Gaps()
+        for run, summary, items in self._write(source, columns, extra if events else None):
             # Added up at once, or the driver would hold the catalogue once for every chunk.
             key = frozenset(run.columns)
-            counted[key] = _added(counted[key], items) if key in counted else items
+            found[key] = _added(found[key], items) if key in found else items
             written.append((run, summary))
-        names = {name for run, _ in written if run.rows for name in run.columns}
-        # A column that is empty throughout a chunk is left out of its run.
-        kept = [(run, of) for run, of in written if run.rows and run.columns.keys() == names]
+            gaps += summary.gaps
         first = written[0][1]
+        names = {name for run, _ in written if run.rows for name in run.columns}
+        if events:
+            own = [column.name for column in EVENT_COLUMNS if column.name in first.headers]
+            self._incomplete[len(self._tables)] = lacking = incomplete_rows(gaps, own)
+            names = lacking.keys() - {"user"}
+        # A column that is empty throughout a chunk is left out of its run.
+        kept = [(run, of) for run, of in written if run.rows and run.columns.keys() >= names]
         if not kept and events:
-            raise InputError(f"{first.name} has no row with {', '.join(first.headers)}")
+            raise InputError(f"{first.name} has no row with {', '.join(lacking)}")
         kept = kept or written[:1]
-        item_ids, counts = counted[frozenset(kept[0][0].columns)]
+        item_ids, counts = found[frozenset(kept[0][0].columns)]
         systems = list(dict.fromkeys(name for _, of in kept for name in of.systems))
         ids = {"item": item_ids}
         if "system" in kept[0][0].columns:
             ids["system"] = Ids(pl.Series(systems, dtype=pl.String))
         table = Spilled(first.name, first.headers, [run for run, _ in kept], ids, counts)
-        if dropped := sum(run.rows + of.incomplete for run, of in written) - table.rows:
-            log.warning("%s: %s incomplete rows are dropped.", table.name, f"{dropped:,}")
-        if "rating" in names:
-            if self._min_rating is None:
-                ratings = np.concatenate([of.ratings for _, of in kept])
-                named = Table(pl.DataFrame(), table.name, table.headers)
-                self._min_rating = default_threshold(ratings, named)
-            message = "%s: events rated below %g count as seen but not liked."
-            log.warning(message, table.name, self._min_rating)
+        if "rating" in names and self._min_rating is None:
+            ratings = np.concatenate([of.ratings for _, of in kept])
+            named = Table(pl.DataFrame(), table.name, table.headers)
+            self._min_rating = default_threshold(ratings, named)
+        if events and len(self._incomplete) == 1:
+            table = replace(table, min_history=self._reading.min_history)
         self._marks += [summary.marks for _, summary in kept]
         self._tables.append(replace(table, min_rating=self._min_rating))
 
     def finish(self) -> list[Spilled]:
-        """The tables, each of which now has `count` parts."""
+        """The tables, each of which now has `count` parts. Events are counted and reported."""
         marks, each = pl.concat(self._marks).sort(), self._rows // self._step
         bounds = marks.gather_every(each, each).unique(maintain_order=True)
         self.count = len(bounds) + 1
         for at, table in enumerate(self._tables):
             self.workers.share(*table.ids.values(), table.item_rows)
             task = partial(Run.indexed, bounds=bounds, numeric=bool(self.numeric), ids=table.ids)
-            self._tables[at] = replace(table, runs=list(self.workers.map(task, table.runs)))
+            table = replace(table, runs=list(self.workers.map(task, table.runs)))
+            if at in self._incomplete:
+                found = self.map(count_part, table, label=f"Counting {table.name}.")
+                table = counted(table, self._incomplete[at], found)
+                self.workers.share(table.tally)
+            self._tables[at] = table
         return self._tables
 
     def discard(self) -> None:
@@ -141,6 +162,21 @@ class Partition:
         """For each part, a tuple with that part of each table."""
         for number in track(range(self.count), label) if label else range(self.count):
             yield tuple(table and table.part(number) for table in tables)
+
+    def map(
+        self, task: Callable[[Any], Result], *tables: Spilled | None, label: str = ""
+    ) -> Iterator[Result]:
+        """`task` on all `parts`. Its warnings come at the end, added up, if no pass gave them."""
+        held: Warnings = []
+        yield from self._holding(held, task, self.parts(*tables, label=label))
+        self._said |= warn(held, unless=self._said)
+
+    def _holding(
+        self, held: Warnings, task: Callable[[Any], Result], parts: Iterator[Any]
+    ) -> Iterator[Result]:
+        for result, warnings in self.workers.map(partial(with_warnings, task), parts):
+            held += warnings
+            yield result
 
     def check_join(
         self, table: Spilled, name: str, other: Spilled, other_name: str, *, new_users: bool
@@ -159,7 +195,7 @@ class Partition:
         check_join(table.outline(), name, other.outline(), other_name, new_users=new_users)
 
     def _write(
-        self, source: Source, columns: Sequence[Column], events: bool
+        self, source: Source, columns: Sequence[Column], extra: Sequence[Column] | None
     ) -> Iterator[tuple[Run, Summary, Counted]]:
         copies = Path(tempfile.mkdtemp(dir=self._folder))
         chunks = cut(source, columns, self._reading, self._rows, copies)
@@ -171,26 +207,28 @@ class Partition:
                 pending.append(chunk)
                 yield number, chunk
 
+        held: Warnings = []
         # The very first chunk goes alone, because the type of its users sets the order.
         for most in (1, None) if self.numeric is None else (None,):
-            how = (columns, self._reading, events, self.numeric, self._folder, self._step)
-            for run, summary, items in self.workers.map(partial(_write_run, *how), drawn(most)):
+            how = (columns, self._reading, extra, self.numeric, self._folder, self._step)
+            for run, summary, items in self._holding(held, partial(_write_run, *how), drawn(most)):
                 pending.popleft().discard()
                 self.numeric = summary.numeric
                 yield run, summary, items
+        warn(held)
 
 
 def _write_run(
     columns: Sequence[Column],
     reading: EventOptions,
-    events: bool,
+    extra: Sequence[Column] | None,
     numeric: bool | None,
     folder: Path,
     step: int,
     numbered: tuple[int, Chunk],
 ) -> tuple[Run, Summary, Counted]:
     number, chunk = numbered
-    return Run.write(chunk.read(columns, reading), events, numeric, folder, step, number)
+    return Run.write(chunk.read(columns, reading), extra, numeric, folder, step, number)
 
 
 def _added(ours: Counted, theirs: Counted) -> Counted:

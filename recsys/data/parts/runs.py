@@ -1,8 +1,10 @@
 """Runs: chunks of a table, sorted by user and stored, from which any range of users can be read."""
 
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,15 +16,18 @@ from recsys.base.arrays import Offsets, offsets_of
 from recsys.data.events import complete_rows
 from recsys.data.ids import Ids
 from recsys.data.lists import group_rows
-from recsys.data.loading import check_filled
+from recsys.data.loading import EVENT_COLUMNS, check_filled
+from recsys.data.tables.columns import Column
 from recsys.data.tables.read import Table
 
 CODED = ("item", "system")
-_USERS_A_GROUP = 8_192
+_USERS_A_GROUP, _EXTRA_ROWS_A_GROUP = 8_192, 32_768
 _GOLDEN = 0.618034
 
 Counted = tuple[Ids, Offsets]
 """Items, and the rows that name each."""
+Gaps = Counter[tuple[str, ...]]
+"""How many rows lack each set of columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +42,17 @@ class Summary:
     """The keys of evenly spaced rows."""
     ratings: NDArray[Any]
     """An even sample, with the lowest and the highest."""
-    incomplete: int
+    gaps: Gaps
     systems: list[str]
     """In the order in which they come."""
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`users.parquet` has each user's id and number of rows; each other column is one array."""
+    """`users.parquet` has each user's id and number of rows; each other column is one array.
+
+    Extra columns of events, which may have any type and gaps, are in `extra.parquet`.
+    """
 
     folder: Path
     columns: dict[str, np.dtype[Any]]
@@ -54,15 +62,26 @@ class Run:
 
     @classmethod
     def write(
-        cls, table: Table, events: bool, numeric: bool | None, scratch: Path, step: int, number: int
+        cls,
+        table: Table,
+        extra: Sequence[Column] | None,
+        numeric: bool | None,
+        scratch: Path,
+        step: int,
+        number: int,
     ) -> tuple[Self, Summary, Counted]:
-        """Every `step`th row is marked, from a start that differs with the chunk's `number`."""
-        frame = table.frame
-        if not events:
+        """Events have `extra` columns, if only none.
+
+        Every `step`th row is marked, from a start that differs with the chunk's `number`.
+        """
+        frame, aside, gaps = table.frame, selected(table.frame, extra or ()), Gaps()
+        if extra is None:
             check_filled(table)
             frame = frame.with_columns(pl.col("^system$").fill_null("None"))
         else:
-            frame = complete_rows(table)[0]
+            core = replace(table, frame=selected(frame, EVENT_COLUMNS))
+            (frame, kept, _), gaps = complete_rows(core), _gaps_in(core.frame)
+            aside = aside if kept is None else aside.select(pl.all().gather(kept))
         user_ids, users = Ids.encode(frame["user"])
         numeric = user_ids.values.dtype.is_integer() if numeric is None else numeric
         keys = sort_keys(user_ids, numeric)
@@ -78,6 +97,10 @@ class Run:
         listed.write_parquet(
             folder / "users.parquet", compression="lz4", row_group_size=_USERS_A_GROUP
         )
+        if aside.width:
+            aside[order].write_parquet(
+                folder / "extra.parquet", compression="lz4", row_group_size=_EXTRA_ROWS_A_GROUP
+            )
         ids, arrays = dict[str, Ids](), dict[str, NDArray[Any]]()
         for column in frame.drop("user"):
             if column.name in CODED:
@@ -93,7 +116,7 @@ class Run:
             *(table.name, table.headers, numeric),
             keys.gather(np.searchsorted(offsets, marked, side="right") - 1),
             np.r_[ratings[::step], ratings.min(), ratings.max()] if len(ratings) else ratings,
-            len(table.frame) - len(frame),
+            gaps,
             frame["system"].unique(maintain_order=True).to_list() if "system" in frame else [],
         )
         types = {name: values.dtype for name, values in arrays.items()}
@@ -104,7 +127,7 @@ class Run:
         for name, everywhere in ids.items():
             own = Ids(pl.read_ipc((self.folder / f"{name}.ids").read_bytes()).to_series())
             np.save(self.folder / f"{name}.npy", everywhere.locate(own))
-        listed = self._users.collect()
+        listed = self._scan("users").collect()
         starts = sort_keys(Ids(listed["user"]), numeric).search_sorted(bounds, side="left")
         users = np.r_[0, starts.to_numpy(), len(listed)].astype(np.int64)
         return replace(self, edges=np.c_[users, offsets_of(listed["rows"].to_numpy())[users]])
@@ -118,7 +141,7 @@ class Run:
     def read_users(self) -> pl.DataFrame:
         assert self.edges is not None
         first, last = self.edges[[0, -1], 0].tolist()
-        return self._users.slice(first, last - first).collect()
+        return self._scan("users").slice(first, last - first).collect()
 
     def read(self, name: str) -> NDArray[Any]:
         assert self.edges is not None
@@ -126,9 +149,27 @@ class Run:
         values = np.fromfile(self.folder / name, dtype, self.rows, offset=start * dtype.itemsize)
         return np.load(self.folder / f"{name}.npy").take(values) if name in CODED else values
 
-    @property
-    def _users(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.folder / "users.parquet", glob=False, hive_partitioning=False)
+    def read_extra(self) -> pl.DataFrame:
+        assert self.edges is not None
+        if not (self.folder / "extra.parquet").exists():
+            return pl.DataFrame()
+        return self._scan("extra").slice(int(self.edges[0, 1]), self.rows).collect()
+
+    def _scan(self, name: str) -> pl.LazyFrame:
+        return pl.scan_parquet(self.folder / f"{name}.parquet", glob=False, hive_partitioning=False)
+
+
+def selected(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
+    """Those of the columns that the frame has."""
+    names = {column.name for column in columns}
+    return pl.DataFrame([column for column in frame if column.name in names])
+
+
+def _gaps_in(frame: pl.DataFrame) -> Gaps:
+    if not any(column.has_nulls() for column in frame):
+        return Counter({(): len(frame)})
+    patterns = frame.select(pl.all().is_null()).group_by(pl.all()).len().rows()
+    return Counter({tuple(compress(frame.columns, empty)): rows for *empty, rows in patterns})
 
 
 def sort_keys(users: Ids, numeric: bool) -> pl.Series:

@@ -51,6 +51,8 @@ class Spilled:
     min_rating: float | None = None
     min_history: int = 1
     tally: Tally | None = None
+    sizes: Offsets | None = None
+    """Of events, like the tally: how many users each part has."""
 
     @property
     def rows(self) -> int:
@@ -59,7 +61,8 @@ class Spilled:
     def part(self, number: int) -> "Spilled":
         pieces = [run.piece(number) for run in self.runs]
         # An empty part keeps one piece, for the types of its columns.
-        return replace(self, runs=[piece for piece in pieces if piece.rows] or pieces[:1])
+        runs = [piece for piece in pieces if piece.rows] or pieces[:1]
+        return replace(self, runs=runs, sizes=None)
 
     def outline(self) -> ItemLists:
         """Empty lists with the whole table's items and their counts, for checking ids."""
@@ -89,10 +92,17 @@ class Spilled:
     def ranked(self, only: Offsets | None = None) -> ItemLists:
         return rank_table(self.table(only))
 
+    def events(self, only: Offsets | None = None) -> Events:
+        """There must be some."""
+        return Events.from_table(self.table(only), self.min_rating, self.min_history)
+
+    def extra(self) -> pl.DataFrame:
+        """The extra columns, for the rows of `table`."""
+        return pl.concat([run.read_extra() for run in self.runs], how="diagonal_relaxed")
+
     def history(self, only: Offsets | None = None) -> ItemLists:
-        table = self.table(only)
         if self.rows:
-            lists = Events.from_table(table, self.min_rating, self.min_history).lists()
+            lists = self.events(only).lists()
         else:
-            lists = replace(rank_table(table), values=np.empty(0, np.float32))
+            lists = replace(self.ranked(), values=np.empty(0, np.float32))
         return lists if self.tally is None else self.tally.onto(lists)
