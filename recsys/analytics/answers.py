@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from recsys.analytics.groups import TRUTH
+from recsys.analytics.columns import as_truth
 from recsys.analytics.nli import DEFAULT_MODEL
 from recsys.base.errors import InputError
 from recsys.base.settings import Settings
@@ -58,9 +58,9 @@ def read_answers(source: Source, options: ConfidenceOptions) -> pl.DataFrame:
         "logprob": (logprob.is_finite() & (logprob <= 1e-4), "a log-probability, of 0 or less"),
         "tokens": (tokens.is_between(1, 1e9) & (tokens % 1 == 0), "a whole number from 1"),
     }
-    label = pl.col("label").str.to_lowercase().str.strip_suffix(".0").replace("nan", None)
     if "label" in table:
-        rules["label"] = label.is_null() | label.is_in(list(TRUTH)), "true, false, 1, 0 or nothing"
+        truth, readable = as_truth(table["label"])
+        rules["label"] = pl.lit(readable), "true, false, 1, 0 or nothing"
     for name, (rule, expected) in rules.items():
         if len(bad := table.select(~rule.fill_null(False)).to_series().arg_true()):
             value = table[name][bad[0]]
@@ -69,7 +69,5 @@ def read_answers(source: Source, options: ConfidenceOptions) -> pl.DataFrame:
                 f"{expected}, not {'an empty cell' if value is None else repr(value)}"
             )
     if "label" in table:
-        table = table.with_columns(
-            label.replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
-        )
+        table = table.with_columns(label=truth)
     return table.with_columns(pl.col("answer").fill_null(""), tokens.cast(pl.Int64))

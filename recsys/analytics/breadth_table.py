@@ -68,7 +68,7 @@ class Measurement:
             return Catalogue.load(self.options.items, options=self.options).titles(ids)
         if not self.events.has_titles:
             return ids.values
-        counts = reduce(_added_titles, self.events.map(Histories.title_counts))
+        counts = reduce(_added_titles, self.events.map(Histories.title_counts, "Counting titles"))
         named = counts.sort("len", "title", descending=[True, False]).unique("item", keep="first")
         return ids.text.clone().scatter(named["item"], named["title"]) if len(named) else ids.text
 
@@ -77,7 +77,7 @@ class Measurement:
         by, pulls = options.by if options.users is None else None, self._pulls()
         self.events.workers.share(names)
         task = partial(_user_rows, self.space, self._weighting, pulls, names, options.seed, by)
-        frame = self._stacked(task)
+        frame = self._stacked(task, "Measuring users")
         effective = frame.drop_in_place("_effective").to_numpy()
         cohorts = frame.drop_in_place("_cohort") if by else None
         shrunk = self._shrunk(Densities(effective, frame["density"].to_numpy(), np.empty(0)))
@@ -101,11 +101,11 @@ class Measurement:
     def user_windows(self, span: str) -> pl.DataFrame:
         """A row for each user and each window in which they have an event."""
         task = partial(_window_rows, self.space, self._weighting, span)
-        return self._stacked(task)
+        return self._stacked(task, "Measuring windows")
 
-    def _stacked(self, task: Task) -> pl.DataFrame:
+    def _stacked(self, task: Task, label: str) -> pl.DataFrame:
         """In one chunk, or means would differ in their last bits with the size of the parts."""
-        frames: list[pl.DataFrame] = list(self.events.map(task))
+        frames: list[pl.DataFrame] = list(self.events.map(task, label))
         return pl.concat(frames, how="vertical_relaxed", rechunk=True)
 
     @cached_property
@@ -125,7 +125,8 @@ class Measurement:
         events = self.events
         pulls = Pulls.of(self.space, events.lists, events.take(typical_users(events.users)))
         events.workers.share(pulls)
-        strengths = pulls.strengths(reduce(iadd, events.map(partial(_sums, pulls))))
+        sums = events.map(partial(_sums, pulls), "Adding up users' factors")
+        strengths = pulls.strengths(reduce(iadd, sums))
         events.workers.share(strengths)
         return pulls, strengths
 

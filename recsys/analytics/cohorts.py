@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.analytics.results import matches, table_of
+from recsys.analytics.columns import pair_among
+from recsys.analytics.results import table_of
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
@@ -42,13 +43,7 @@ def compare_cohorts(
     if pair is None:
         rivals = [(order[0], order[1])] if len(ids) == 2 else [(at, -1) for at in order]
     else:
-        a, b = (next(iter(matches(ids.values, name).arg_true()), -1) for name in pair)
-        if min(a, b) < 0 or a == b:
-            raise InputError(
-                f"--compare needs two values of {cohort.name!r}, such as "
-                f"{ids.text.gather(order[:8]).to_list()}, not {pair[0]!r} and {pair[1]!r}"
-            )
-        rivals = [(a, b)]
+        rivals = [tuple(order[list(pair_among(ids.values.gather(order), cohort.name, *pair))])]
     differences = table_of(
         [
             {"a": ids.text[int(a)], "b": "the rest" if b < 0 else ids.text[int(b)]}

@@ -68,6 +68,7 @@ class DiagnosisOptions(EventOptions, _Questions):
 class Diagnosis(Analysis):
     items: pl.DataFrame
     """For each item with a vector: its k-`occurrence`, `neighbour_density`, `nearest` and more."""
+    space: Embeddings
     hubs: pl.DataFrame
     antihubs: pl.DataFrame
     duplicates: pl.DataFrame
@@ -126,6 +127,7 @@ def diagnose(embeddings: Vectors, **options: Any) -> Diagnosis:
         figures=figures,
         findings=diagnosis_findings.describe(figures, remedies),
         items=items,
+        space=space,
         hubs=brief.filter(is_hub(occurrence)).top_k(_SHOWN, by=order).sort(order, descending=True),
         antihubs=brief.filter(occurrence == 0).bottom_k(_SHOWN, by=order).sort(order),
         duplicates=_duplicates(items, found, np.flatnonzero(twinned)),

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from recsys.analytics.columns import filled
 from recsys.analytics.results import check_free
 from recsys.base.arrays import Floats, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.progress import log
 from recsys.base.settings import Input, Names, Settings
 from recsys.data.embedding_files import Vectors, load_embeddings, stored_provenance
 from recsys.data.embeddings import Embeddings
@@ -89,12 +89,7 @@ class Grouped:
         columns += [TITLE.optional()] if options.shape else []
         columns = list({column.name: column for column in reversed(columns)}.values())[::-1]
         read = read_table(source, columns, options)
-        table = read.frame.with_row_index("_row", 1).drop_nulls(needed)
-        if dropped := len(read.frame) - len(table):
-            lacking = " or ".join(name for name in needed if read.frame[name].has_nulls())
-            log.warning("%s: %d rows without %s are left out.", read.name, dropped, lacking)
-        if table.is_empty():
-            raise InputError(f"{read.name} has no row with {', '.join(needed)}")
+        table = filled(read, needed)
 
         keys = table.select(options.by).unique().sort(options.by)
         numbered = table.select(options.by).join(

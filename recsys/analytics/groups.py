@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from recsys.analytics.cohorts import with_holm
+from recsys.analytics.columns import as_truth, matches
 from recsys.analytics.grouped import Grouped, GroupOptions
-from recsys.analytics.results import Analysis, check_free, matches, table_of, with_interval
+from recsys.analytics.results import Analysis, check_free, table_of, with_interval
 from recsys.analytics.shapes import shape_columns
 from recsys.base.errors import InputError
 from recsys.base.progress import track
@@ -19,10 +20,6 @@ from recsys.density.sample import estimates_of
 from recsys.density.shape import mean_angle
 from recsys.density.statistic import densities
 from recsys.density.threshold import find_threshold
-
-TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True) | dict.fromkeys(
-    ("0", "false", "no", "n"), False
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -153,9 +150,8 @@ def _verdict(comparisons: pl.DataFrame, a: Any, b: Any) -> str:
 
 def _labels(grouped: Grouped, column: str) -> pl.Series:
     """Each group's label; null if it has none."""
-    written = grouped.table[column].cast(pl.String).str.to_lowercase().str.strip_suffix(".0")
-    truth = written.replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
-    if len(odd := written.filter(truth.is_null()).drop_nulls()):
+    truth, readable = as_truth(grouped.table[column])
+    if len(odd := grouped.table[column].filter(~readable)):
         raise InputError(f"{column!r} must be true or false, 1 or 0, or empty, not {odd[0]!r}")
     lists = grouped.lists
     yes, no = (

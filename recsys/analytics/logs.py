@@ -28,8 +28,8 @@ class Log:
     users: int
     has_titles: bool
     workers: Workers
-    map: Callable[[Task], Iterator[Any]]
-    """A task's results on blocks of users, in their order."""
+    map: Callable[[Task, str], Iterator[Any]]
+    """A task's results on blocks of users, in their order. The text names the pass."""
     take: Callable[[Offsets], ItemLists]
 
 
@@ -53,7 +53,7 @@ def _in_memory(source: Lists, options: BreadthOptions, workers: Workers) -> Log:
         check_join(slates, "the slates", lists, "the events", new_users=False)
     workers.share(lists.item_ids, lists.item_counts, None if slates is None else slates.item_ids)
 
-    def each(task: Task) -> Iterator[Any]:
+    def each(task: Task, label: str) -> Iterator[Any]:
         if options.scheduler is None:
             return iter([task(everyone)])
         return workers.map(task, map(everyone.block, workers.ranges(len(lists), len(lists.items))))
@@ -71,8 +71,8 @@ def _in_parts(source: Any, options: BreadthOptions, partition: Partition) -> Log
     if slates is not None:
         partition.check_join(slates, "the slates", events, "the events", new_users=False)
 
-    def each(task: Task) -> Iterator[Any]:
-        label = f"Going through {events.rows:,} events in {partition.count} parts."
+    def each(task: Task, label: str) -> Iterator[Any]:
+        label = f"{label} in {partition.count} parts."
         found = partition.map(partial(_on_part, task), events, slates, label=label)
         return (result for results in found for result in results)
 

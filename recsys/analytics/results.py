@@ -50,18 +50,6 @@ def with_interval(row: dict[str, Any], name: str = "delta") -> str:
     return f"{row[name]:+.3f}{interval}"
 
 
-def matches(values: pl.Series, wanted: Any) -> pl.Series:
-    """Which values are the wanted one, whether that is given as a value or typed as text."""
-
-    def spelled(value: Any) -> str:
-        text = str(value).removesuffix(" 00:00:00").removesuffix(".0")
-        return text.lower() if values.dtype == pl.Boolean else text
-
-    if values.dtype == pl.String:
-        return values == str(wanted)
-    return values.is_in([each for each in values.unique() if spelled(each) == spelled(wanted)])
-
-
 def table_of(rows: list[dict[str, Any]]) -> pl.DataFrame:
     """A frame with null for NaN."""
     return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from recsys.analytics.results import check_free, matches
+from recsys.analytics.columns import filled, pair_among
+from recsys.analytics.results import check_free
 from recsys.base.arrays import Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.progress import log
 from recsys.base.settings import Names, Settings
 from recsys.data.ids import Ids
 from recsys.data.tables.columns import Column
@@ -50,9 +50,11 @@ class DriftOptions(ReadOptions, _Questions, TextOptions):
 
         lines = []
         if self.terms:
-            raw = self.terms.expanduser().read_bytes()
             try:
+                raw = self.terms.expanduser().read_bytes()
                 lines = webencodings.decode(raw, self.encoding, errors="strict")[0].splitlines()
+            except OSError as error:
+                raise InputError(f"{self.terms} cannot be read ({error.strerror})") from None
             except (UnicodeError, LookupError):
                 raise InputError(f"{self.terms} is not {self.encoding}; set --encoding") from None
         if not (terms := [*self.term, *filter(None, map(str.strip, lines))]):
@@ -78,13 +80,7 @@ class Sliced:
         check_free([*options.text, *keys], [])
         columns = [Column(name, "time" if name == by and options.period else "id") for name in keys]
         read = read_table(source, [*(Column(t, "text") for t in options.text), *columns], options)
-        table = read.frame.drop_nulls(keys)
-        if dropped := len(read.frame) - len(table):
-            log.warning(
-                "%s: %d rows without %s are left out.", read.name, dropped, " or ".join(keys)
-            )
-        if table.is_empty():
-            raise InputError(f"{read.name} has no row with {' and '.join(keys)}")
+        table = filled(read, keys)
         values = table[by].dt.strftime(_PERIODS[options.period]) if options.period else table[by]
         names = _in_order(values.unique())
         if len(names) > MAX_SLICES:
@@ -102,7 +98,7 @@ class Sliced:
                 values.replace_strict(names, rows[: len(names)], return_dtype=pl.Int64), np.int64
             ),
             plain(Ids.encode(table[options.cluster])[1], np.int64) if options.cluster else rows,
-            options.compare and _compared(names, *options.compare),
+            options.compare and pair_among(names, by, *options.compare),
         )
 
 
@@ -116,13 +112,3 @@ def _in_order(names: pl.Series) -> pl.Series:
         .otherwise(pl.element())
     )
     return names.to_frame().sort(padded.list.join("").alias("_order"), names).to_series()
-
-
-def _compared(names: pl.Series, a: Any, b: Any) -> tuple[int, int]:
-    first, second = (matches(names, value).arg_true().to_list() for value in (a, b))
-    if not first or not second or first == second:
-        known = ", ".join(map(str, names.head(8)))
-        raise InputError(
-            f"--compare needs two slices, not {a!r} and {b!r}: {names.name} has {known}"
-        )
-    return first[0], second[0]

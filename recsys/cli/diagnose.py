@@ -7,7 +7,6 @@ from recsys.analytics.diagnosis import DiagnosisOptions
 from recsys.analytics.remedies import centre
 from recsys.cli.flags import add_flags
 from recsys.cli.outputs import check_outputs, present
-from recsys.data.embedding_files import load_embeddings
 from recsys.data.tables.write import write_table
 from recsys.report.analysis import print_diagnosis
 from recsys.report.public_analyses import diagnose
@@ -31,12 +30,11 @@ def execute(
     json: bool,
     **flags: Any,
 ) -> None:
-    options = DiagnosisOptions(**flags)
-    inputs = [embeddings, *options.inputs().values()]
+    inputs = [embeddings, *DiagnosisOptions(**flags).inputs().values()]
     check_outputs(inputs, report, out=out, save_centred=save_centred)
     found = diagnose(embeddings, **flags)
     if out:
         write_table(found.items, out)
     if save_centred:
-        centre(load_embeddings(embeddings, options)).save(save_centred)
+        centre(found.space).save(save_centred)
     present(found, print_diagnosis, report, json)

@@ -1,0 +1,53 @@
+"""The columns that users name: their gaps, their true and false, and two values to compare."""
+
+from typing import Any
+
+import polars as pl
+
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.data.tables.read import Table
+
+_TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
+_TRUTH |= dict.fromkeys(("0", "false", "no", "n"), False)
+
+
+def filled(table: Table, names: list[str]) -> pl.DataFrame:
+    """The rows that have all these columns, with their `_row` numbers from 1."""
+    frame = table.frame.with_row_index("_row", 1).drop_nulls(names)
+    if dropped := len(table.frame) - len(frame):
+        lacking = " or ".join(name for name in names if table.frame[name].has_nulls())
+        log.warning("%s: %d rows without %s are left out.", table.name, dropped, lacking)
+    if frame.is_empty():
+        raise InputError(f"{table.name} has no row with {', '.join(names)}")
+    return frame
+
+
+def as_truth(written: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """True, false or null, and which cells could be read so."""
+    text = written.cast(pl.String).str.to_lowercase().str.strip_suffix(".0").replace("nan", None)
+    truth = text.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+    return truth, truth.is_not_null() | text.is_null()
+
+
+def matches(values: pl.Series, wanted: Any) -> pl.Series:
+    """Which values are the wanted one, whether that is given as a value or typed as text."""
+
+    def spelled(value: Any) -> str:
+        text = str(value).removesuffix(" 00:00:00").removesuffix(".0")
+        return text.lower() if values.dtype == pl.Boolean else text
+
+    if values.dtype == pl.String:
+        return values == str(wanted)
+    return values.is_in([each for each in values.unique() if spelled(each) == spelled(wanted)])
+
+
+def pair_among(values: pl.Series, column: str, a: Any, b: Any) -> tuple[int, int]:
+    """The places of the two that --compare names, among distinct values."""
+    first, second = (matches(values, wanted).arg_true().to_list() for wanted in (a, b))
+    if not first or not second or first == second:
+        known = ", ".join(map(str, values.head(8)))
+        raise InputError(
+            f"--compare needs two values of {column!r}, such as {known}, not {a!r} and {b!r}"
+        )
+    return first[0], second[0]
