@@ -144,3 +144,39 @@ def test_the_least_history_is_of_a_user_and_not_of_a_window(events, space):
     found = rs.interest_breadth(short, space, window="month", min_history=17)
     assert found["user"].unique().sort().to_list() == list(range(1, 40))
     assert (found["n"] == 16).all()
+
+
+def test_slates_are_set_against_the_corrected_density_and_ties_share_a_rank(events, space):
+    slates = pl.DataFrame({"user": np.repeat(np.arange(40), 2), "item": [0, 50] * 40})
+    twins = pd.concat([events, events[:32].assign(CustomerID=40)])
+    found = rs.interest_breadth(twins, space, slates=slates, in_sample=True)
+    assert found["slate_gap"].equals(found["slate_density"] - found["corrected"])
+    expected = (stats.rankdata(found["shrunk"]) - 0.5) * 100 / 41
+    np.testing.assert_allclose(found["percentile"], expected)
+
+
+def test_titles_are_the_commonest_and_users_may_lack_a_cohort(space):
+    log = pl.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": [0, 1] * 3, "p": [1, 1, 1, 0, 1, 1]})
+    log = log.with_columns(title=pl.Series(["a", None, "b", None, "b", None]))
+    users = pl.DataFrame({"user": [3, 1], "plan": ["paid", "free"]})
+    found = rs.breadth(log, space, by="plan", users=users)
+    assert sorted(found.narrowest["items"][0]) == ["1", "b"]
+    assert found.users["plan"].to_list() == ["free", None, "paid"]
+    for options, message in (
+        ({"propensities": "p"}, "an event of user 2 has 0"),
+        ({"by": "plan", "users": users, "compare": ("paid", "paid")}, "needs two values"),
+        ({"users": users}, "need --by"),
+    ):
+        with pytest.raises(rs.InputError, match=message):
+            rs.breadth(log, space, **options)
+
+
+def test_cohorts_are_corrected_for_their_number(events, space):
+    tests = rs.breadth(events.assign(lot=events["CustomerID"] % 4), space, by="lot").comparisons
+    assert tests["p_adjusted"].min() == pytest.approx(min(1, 4 * tests["p_value"].min()))
+
+
+def test_with_two_windows_the_trend_is_a_paired_test(events, space):
+    found = rs.breadth(events, space, window="month")
+    paired = stats.ttest_rel(*found.user_windows["density"].to_numpy().reshape(-1, 2).T)
+    assert found.figures["trend"]["p_value"] == pytest.approx(paired.pvalue, rel=0.01)

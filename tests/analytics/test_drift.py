@@ -114,6 +114,7 @@ def test_periods_clusters_and_chosen_comparisons(corpus):
         ({"term": "yak"}, "no text holds 'yak'"),
         ({"term": "?"}, "no letter"),
         ({"term": []}, "--term"),
+        ({"terms": "absent.txt"}, "absent.txt cannot be read"),
         ({"compare": ("week 9", "week 11")}, "week 9, week 10"),
         ({"by": "year"}, "no 'year' column"),
     ],
@@ -145,3 +146,10 @@ def test_command_json_page_and_plot(corpus, tmp_path, capsys):
     assert "<img src=x>" not in page.read_text("utf-8")
     drawn = rs.drift(corpus, text="text", by="week", term="bank")
     assert list(drawn.plots()["bank"].data[0].y) == drawn.groups["density"].to_list()
+
+
+def test_the_shift_is_net_of_its_noise():
+    sides = np.random.default_rng(0).normal(size=(50, 2, 20, 8))
+    documents = np.arange(20), np.arange(20, 40)
+    shifts = [centre_shift(*map(Sample.of, pair, documents), 1, 0)[0] for pair in sides]
+    assert abs(np.mean(shifts)) < 0.03

@@ -5,6 +5,7 @@ import recsys as rs
 from recsys.data.synthetic import generate
 from recsys.density.bias import Bias, out_of_sample
 from recsys.density.multiple import holm
+from recsys.density.statistic import Densities
 from tests.helpers import space_of, unit
 
 
@@ -72,3 +73,9 @@ def test_no_user_moves_the_items_of_a_crowd_whatever_the_threads(monkeypatch):
         monkeypatch.setenv("SLATEWISE_THREADS", threads)
         found.append(out_of_sample(history, space))
     np.testing.assert_array_equal(*found)
+
+
+def test_the_stored_line():
+    measured = Densities(np.array([4, 100]), np.array([0.5, 0.5]), np.array([0.1, 0.1]))
+    found = Bias(intercept=0.1, slope=0.8, short=-0.2).corrected(measured)
+    assert (*found.density, *found.error) == pytest.approx((0.4, 0.48, 0.08, 0.08))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import recsys as rs
 from recsys.density.baseline import random_density
@@ -174,3 +175,24 @@ def test_threshold_is_the_cheapest_cut_and_follows_costs():
     assert (found.threshold, found.misses, found.false_alarms) == (pytest.approx(0.55), 0, 2)
     assert found.slices["threshold"][0] == pytest.approx(0.25)
     assert rs.find_threshold(density, 1 - np.array(labels)).flag == "above"
+
+
+def test_weights_set_the_count_and_the_t_quantile():
+    vectors, weights = mixture(np.random.default_rng(0), 8, [1.0]), [4, 4, 1, 1, 1, 1, 1, 0]
+    lists = rs.ItemLists.from_arrays([range(8)])
+    found = estimate(lists, rs.Embeddings(vectors), np.array(weights, np.float32))
+    assert (found.n[0], found.effective[0]) == (7, round(13**2 / 37))
+    half = stats.t.ppf(0.975, 4) * found.error[0]
+    assert found.to_frame()["high"][0] == pytest.approx(found.density[0] + half)
+    for weight in (-1, np.inf, np.nan):
+        with pytest.raises(rs.InputError, match="weights must be"):
+            rs.semantic_density(vectors, [weight, *weights[1:]])
+
+
+def test_one_round_cloud_has_few_outliers():
+    vectors = np.random.default_rng(0).normal(size=(2_000, 32)) + 0.3
+    assert shape_of(vectors).outlier_share < 0.01
+
+
+def test_a_thresholds_cost_is_from_groups_that_did_not_choose_it():
+    assert rs.find_threshold(np.arange(20), np.arange(20) % 2).cost > 0.55

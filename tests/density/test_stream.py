@@ -66,3 +66,10 @@ def test_another_file_is_not_a_state(tmp_path):
     for name in ("text", "vectors.parquet"):
         with pytest.raises(rs.InputError, match="not a slatewise"):
             rs.DensityStream.load(tmp_path / name)
+
+
+@pytest.mark.parametrize("past", [9, 10])
+def test_a_group_needs_a_past_to_fall_from(past):
+    rng, stream = np.random.default_rng(0), rs.DensityStream()
+    stream.add(["a"] * past, cloud(rng, past))
+    assert stream.add(["a"] * 20, cloud(rng, 20, axis=1))["fell"][0] == (past == 10)
