@@ -186,6 +186,7 @@ def _without_pull(
     start: int,
     stop: int,
 ) -> None:
+    """For each user: their pull, its product with each item, and the sum of the moved items."""
     width, zero = len(pull), spread(0.0)
     for user in range(start, stop):
         begin, n = offsets[user], offsets[user + 1] - offsets[user]

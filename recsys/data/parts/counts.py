@@ -11,6 +11,7 @@ from recsys.data.events import EventCounts
 from recsys.data.parts.runs import Gaps
 from recsys.data.parts.spilled import Spilled, Tally
 
+_ADDED = ("rows", "merged", "pairs", "disliked", "users")
 OfPart = tuple[Tally, dict[str, int], int]
 
 
@@ -36,13 +37,10 @@ def count_part(part: tuple[Spilled]) -> OfPart:
         return Tally(np.zeros(len(table.ids["item"]), np.int64), 0), {"users": 0}, 0
     events = table.events()
     whole = events.unfiltered.lists()
-    lists, counts = (
-        events.lists() if table.min_history > 1 else whole,
-        events.unfiltered.counts(whole),
-    )
-    added = {
-        name: getattr(counts, name) for name in ("rows", "merged", "pairs", "disliked", "users")
-    }
+    lists = events.lists() if table.min_history > 1 else whole
+    # Unfiltered, since it is no fault if this one part has no history that is long enough.
+    counts = events.unfiltered.counts(whole)
+    added = {name: getattr(counts, name) for name in _ADDED}
     added["short_users"] = whole.active_users - lists.active_users
     added["short_pairs"] = len(whole.items) - len(lists.items)
     return Tally.of(lists), added, whole.longest
