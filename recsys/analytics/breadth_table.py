@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
+from itertools import chain
 from operator import iadd
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ from recsys.analytics.histories import Histories, Weighting
 from recsys.analytics.logs import Log, Task, open_log
 from recsys.analytics.results import check_free
 from recsys.analytics.shapes import shape_columns
-from recsys.base.arrays import Doubles, Floats
+from recsys.base.arrays import Doubles, Floats, Offsets
+from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.catalogue import Catalogue, commonest_per
@@ -80,14 +82,18 @@ class Measurement:
         frame = self._stacked(task, "Measuring users")
         effective = frame.drop_in_place("_effective").to_numpy()
         cohorts = frame.drop_in_place("_cohort") if by else None
-        shrunk = self._shrunk(Densities(effective, frame["density"].to_numpy(), np.empty(0)))
+        measures = ["density"] if pulls is None else ["density", "corrected"]
+        shrunk = [self._shrunk(effective, frame[name].to_numpy()) for name in measures]
+        ranked = map_blocks(
+            lambda *ends: [*map(_percentile, shrunk[slice(*ends)])], len(shrunk), len(frame)
+        )
+        plain, *corrected = chain(*ranked)
         at = frame.get_column_index("random")
-        frame.insert_column(at, pl.Series("shrunk", shrunk, nan_to_null=True))
-        frame.insert_column(at + 1, _percentile("percentile", shrunk))
-        if pulls is not None:
-            shrunk = self._shrunk(Densities(effective, frame["corrected"].to_numpy(), np.empty(0)))
+        frame.insert_column(at, pl.Series("shrunk", shrunk[0], nan_to_null=True))
+        frame.insert_column(at + 1, plain.alias("percentile"))
+        for ranks in corrected:
             at = frame.get_column_index("corrected")
-            frame.insert_column(at + 1, _percentile("corrected_percentile", shrunk))
+            frame.insert_column(at + 1, ranks.alias("corrected_percentile"))
         if options.by:
             check_free([options.by], [*frame.columns, "users", "mean"])
             cohorts = self._cohorts(options.by, Ids(frame["user"])) if cohorts is None else cohorts
@@ -144,9 +150,9 @@ class Measurement:
         )
         return False
 
-    def _shrunk(self, measured: Densities) -> Doubles:
-        known = ~np.isnan(measured.density)
-        measured = replace(measured, n=np.maximum(measured.n, 2) * known)
+    def _shrunk(self, effective: Offsets, density: Doubles) -> Doubles:
+        known = ~np.isnan(density)
+        measured = Densities(np.maximum(effective, 2) * known, density, np.empty(0))
         population = Population.of(
             measured, lambda some: densities(self.events.take(some), self.space, errors=True)
         )
@@ -199,10 +205,10 @@ def _added_titles(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([ours, theirs]).group_by("item", "title").sum()
 
 
-def _percentile(name: str, values: Doubles) -> pl.Series:
+def _percentile(values: Doubles) -> pl.Series:
     """From 0, the broadest user, to 100, the narrowest; ties share the middle of their places."""
     known, places = np.flatnonzero(~np.isnan(values)), np.full(len(values), np.nan)
     order = known[np.argsort(values[known])]
     edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
     places[order] = np.repeat((edges[:-1] + edges[1:]) * (50 / max(len(known), 1)), np.diff(edges))
-    return pl.Series(name, places, nan_to_null=True)
+    return pl.Series(places, nan_to_null=True)

@@ -122,14 +122,15 @@ def diagnose(embeddings: Vectors, **options: Any) -> Diagnosis:
         figures[name] = {"correlation": correlation, "hubs_share": float(share)}
     remedies = _remedies(space, found, settings) if settings.remedy else None
     brief = items.drop("nearest", "cosine")
-    order = ["occurrence", "neighbour_density"]
+    order = np.lexsort((items["neighbour_density"].to_numpy(), occurrence))
+    top, bottom = order[::-1][:_SHOWN], order[:_SHOWN]
     return Diagnosis(
         figures=figures,
         findings=diagnosis_findings.describe(figures, remedies),
         items=items,
         space=space,
-        hubs=brief.filter(is_hub(occurrence)).top_k(_SHOWN, by=order).sort(order, descending=True),
-        antihubs=brief.filter(occurrence == 0).bottom_k(_SHOWN, by=order).sort(order),
+        hubs=brief[top[is_hub(occurrence)[top]]],
+        antihubs=brief[bottom[occurrence[bottom] == 0]],
         duplicates=_duplicates(items, found, np.flatnonzero(twinned)),
         remedies=remedies,
     )

@@ -1,12 +1,16 @@
 """Measures of hubness and of the shape of an embedding space."""
 
+import functools
+
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from recsys.base.arrays import Floats, Mask, Offsets
 
 _BLOCK = 65_536
+# Looking for the libraries takes as long as searching a thousand items.
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def k_occurrence(neighbours: ArrayLike, items: int) -> Offsets:
@@ -41,7 +45,7 @@ def spectrum(vectors: Floats) -> dict[str, float]:
     if len(vectors) < vectors.shape[1]:  # The smaller Gram matrix has the same eigenvalues.
         blocks = (block.T for block in blocks)
     # More threads gain nothing here, and would go on spinning beside FAISS's.
-    with threadpool_limits(1, "blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         variances = np.linalg.eigvalsh(
             sum((block.T @ block).astype(np.float64) for block in blocks)
         )

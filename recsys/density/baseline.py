@@ -51,20 +51,23 @@ def _expect(
     start: int,
     stop: int,
 ) -> None:
-    mass = np.zeros(len(between))
+    # The first place is for items without a vector.
+    mass, own = np.zeros(1 + len(between)), np.zeros(1 + len(between))
     for group in range(start, stop):
-        total, weight, squared = 0.0, 0.0, 0.0
         for entry in range(offsets[group], offsets[group + 1]):
-            band = bands[np.uint32(items[np.uint64(entry)])]
-            share = np.float64(weights[entry]) if len(weights) else 1.0
-            if band >= 0:
-                mass[np.uint32(band)] += share
-                weight, squared = weight + share, squared + share * share
-                total -= share * share * between[np.uint32(band), np.uint32(band)]
-        for band in range(len(mass)):
-            for other in range(len(mass)):
-                total += mass[band] * mass[other] * between[band, other]
-        for band in range(len(mass)):
-            mass[band] = 0
+            place = np.uint32(1 + bands[np.uint32(items[np.uint64(entry)])])
+            share = np.float64(weights[np.uint64(entry)]) if len(weights) else 1.0
+            mass[place] += share
+            own[place] += share * share
+        total, weight, squared = 0.0, 0.0, 0.0
+        for band in range(len(between)):
+            ours = mass[1 + band]
+            across = ours * between[band, band]
+            for other in range(band):
+                across += 2 * mass[1 + other] * between[band, other]
+            total += ours * across - own[1 + band] * between[band, band]
+            weight, squared = weight + ours, squared + own[1 + band]
+        for at in range(len(mass)):
+            mass[at] = own[at] = 0
         pairs = weight * weight - squared
         expected[group] = total / pairs if pairs > 1e-12 * squared else np.nan
