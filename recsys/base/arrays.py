@@ -25,6 +25,11 @@ def offsets_of(lengths: ArrayLike) -> Offsets:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def evenly(size: int, most: int) -> Offsets:
+    """At most this many positions, evenly spaced, with both ends."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(np.int64)
+
+
 def aligned_rows(rows: int, columns: int) -> Floats:
     """An uninitialised matrix that starts on a cache line, so that wide loads do not span two."""
     spare = _CACHE_LINE // 4

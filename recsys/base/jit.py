@@ -18,7 +18,7 @@ from recsys.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # These end up in kernels without defining any.
-_COMPILED_IN = (__name__, "recsys.base.simd", "recsys.base.arrays")
+_COMPILED_IN = (__name__, "recsys.base.dots", "recsys.base.arrays")
 
 
 def kernel(function: Function) -> Function:

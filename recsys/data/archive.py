@@ -16,11 +16,13 @@ _INDEX, _METADATA_KEY = "index.json", "slatewise"
 Tables = dict[str, pl.DataFrame]
 
 
-def write_stamped_table(path: str | Path, kind: str, frame: pl.DataFrame, **content: Any) -> None:
+def write_stamped_table(
+    path: str | Path, kind: str, frame: pl.DataFrame | pl.LazyFrame, **content: Any
+) -> None:
     """One table as plain Parquet, with the JSON in its metadata."""
     metadata = {_METADATA_KEY: json.dumps(stamped(kind, **content))}
     with whole_file(path) as temporary:
-        frame.write_parquet(temporary, metadata=metadata, row_group_size=16_384)
+        frame.lazy().sink_parquet(temporary, metadata=metadata, row_group_size=16_384)
 
 
 def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:

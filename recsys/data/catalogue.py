@@ -37,10 +37,7 @@ class Catalogue:
             if set(columns) <= set(source.fields.columns):
                 return source
             source = source.fields
-        wanted = {"title": TITLE.optional()} | {name: Column(name, "text") for name in columns}
-        if "item" in wanted:
-            raise InputError("'item' is the id column, so it cannot be text or a category too")
-        table = read_table(source, [ITEM, *wanted.values()], options)
+        table = read_table(source, item_columns(columns), options)
         if unnamed := table.frame["item"].null_count():
             log.warning("%s: %d rows without an item id are left out.", table.name, unnamed)
         frame = commonest_per("item", table.frame)
@@ -104,6 +101,14 @@ def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     commonest = pl.exclude(key).drop_nulls().mode().sort().first()
     return frame.group_by(key, maintain_order=True).agg(commonest)
+
+
+def item_columns(names: Sequence[str]) -> list[Column]:
+    """The id, any title, and these as text."""
+    if "item" in names:
+        raise InputError("'item' is the id column, so it cannot be text or a category too")
+    wanted = {"title": TITLE.optional()} | {name: Column(name, "text") for name in names}
+    return [ITEM, *wanted.values()]
 
 
 def load_catalogue(

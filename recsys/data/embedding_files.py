@@ -45,11 +45,15 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
 
 
 def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = None) -> None:
+    frame = space.to_frame() if titles is None else space.to_frame().with_columns(title=titles)
+    write_vectors(frame.lazy(), space.provenance, path)
+
+
+def write_vectors(frame: pl.LazyFrame, provenance: Provenance, path: Path) -> None:
     """Only Parquet has room for the provenance."""
     check_output(path)
-    frame = space.to_frame() if titles is None else space.to_frame().with_columns(title=titles)
     if path.suffix.lower() == ".parquet":
-        write_stamped_table(path, _KIND, frame, provenance=space.provenance.model_dump())
+        write_stamped_table(path, _KIND, frame, provenance=provenance.model_dump())
     else:
         write_table(frame, path)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices
 from recsys.base.jit import inner_kernel
-from recsys.density.lanes import coming, prefetch
+from recsys.base.lanes import coming, prefetch
 
 UNWEIGHTED = np.empty(0, np.float32)
 

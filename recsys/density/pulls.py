@@ -16,10 +16,7 @@ from threadpoolctl import threadpool_limits
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, aligned_rows
 from recsys.base.blocks import map_blocks, thread_count
 from recsys.base.jit import inner_kernel, leaf_kernel
-from recsys.data.embeddings import Embeddings
-from recsys.data.lists import ItemLists
-from recsys.density.gather import UNWEIGHTED
-from recsys.density.lanes import (
+from recsys.base.lanes import (
     LANES,
     add_rounded,
     added_up,
@@ -30,6 +27,9 @@ from recsys.density.lanes import (
     store,
     times_plus,
 )
+from recsys.data.embeddings import Embeddings
+from recsys.data.lists import ItemLists
+from recsys.density.gather import UNWEIGHTED
 from recsys.density.statistic import pair_mean
 
 # Unit vectors have lost their factors' lengths, and the fit's regularisation is unknown. These

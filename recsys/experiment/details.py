@@ -1,18 +1,18 @@
 """What the report shows beyond the summary. Its size does not grow with users or items."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from recsys.analytics.diagnosis import diagnose
+from recsys.base.arrays import evenly
 from recsys.data.embeddings import Embeddings
 from recsys.data.formats import stamped
 from recsys.data.lists import ItemLists
 from recsys.data.popularity import audience
 from recsys.experiment.distributions import (
-    evenly,
     health_details,
     histograms,
     mean_by_quantile,
@@ -46,7 +46,7 @@ def details_of(result: "Result") -> dict[str, Any]:
         exposure=_exposure(evaluation),
         health=_health(result),
         examples=example_users(result),
-        latency=latency(result.tuned, result.test.plain),
+        latency=latency(replace(result.tuned), result.test.plain),
         peak_memory=memory,
     )
 

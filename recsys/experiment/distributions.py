@@ -8,16 +8,11 @@ from numpy.typing import ArrayLike
 
 from recsys.analytics.breadth import Breadth
 from recsys.analytics.diagnosis import Diagnosis
-from recsys.base.arrays import Doubles, Offsets
+from recsys.base.arrays import Doubles
 
 
 def rounded(values: ArrayLike) -> Any:
     return np.round(np.asarray(values, np.float64), 4).tolist()
-
-
-def evenly(size: int, most: int) -> Offsets:
-    """At most this many positions, evenly spaced, with both ends."""
-    return np.linspace(0, size - 1, min(size, most)).round().astype(np.int64)
 
 
 def histograms(series: Mapping[str, Doubles]) -> dict[str, Any]:

@@ -2,14 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from recsys.base.errors import InputError
-from recsys.base.progress import log
+from recsys.base.workers import with_warnings
 from recsys.rerank.request import Request
 from recsys.rerank.tuned import Tuned
 
@@ -23,17 +23,17 @@ def latency(tuned: Tuned, request: Request) -> dict[str, Any] | None:
     pools = request.candidates.take(users)
     assert request.history is not None
     histories = request.history.for_users(pools.user_ids)
-    with _without_warnings():
-        for at in range(len(pools)):
-            pool, past = (lists.take(np.array([at])) for lists in (pools, histories))
-            items, liked = (one.item_ids.values.gather(one.items) for one in (pool, past))
-            # A lone user may be refused, as when none of their candidates has a vector.
-            with suppress(InputError):
-                start = time.perf_counter()
-                tuned.rerank_one(items, pool.values, request.space, liked, user=pool.user_ids[0])
-                seconds.append(time.perf_counter() - start)
-            if sum(seconds[1:]) > _MOST_SECONDS:
-                break
+    for at in range(len(pools)):
+        pool, past = (lists.take(np.array([at])) for lists in (pools, histories))
+        items, liked = (one.item_ids.values.gather(one.items) for one in (pool, past))
+        serve = partial(tuned.rerank_one, items, pool.values, request.space, user=pool.user_ids[0])
+        # A lone user is refused if none of their many items has a vector.
+        with suppress(InputError):
+            start = time.perf_counter()
+            with_warnings(serve, liked)  # The batch has given them already.
+            seconds.append(time.perf_counter() - start)
+        if sum(seconds[1:]) > _MOST_SECONDS:
+            break
     if len(seconds) < 2:
         return None
     found = {f"p{at}": float(np.percentile(seconds[1:], at)) for at in (50, 95, 99)}
@@ -48,13 +48,3 @@ def peak_memory() -> int | None:
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-
-
-@contextmanager
-def _without_warnings() -> Iterator[None]:
-    """The batch has given them already."""
-    was, log.disabled = log.disabled, True
-    try:
-        yield
-    finally:
-        log.disabled = was

@@ -14,14 +14,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Doubles, Offsets, offsets_of
+from recsys.base.arrays import Doubles, Offsets, evenly, offsets_of
 from recsys.base.limits import check_candidates
 from recsys.base.workers import Result, with_warnings
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.parts.partition import Partition
-from recsys.data.parts.runs import joined
+from recsys.data.parts.runs import joined, scan_parts
 from recsys.data.parts.sampling import histories_at, map_rows, stacked
 from recsys.data.parts.spilled import Spilled
 from recsys.data.tables.write import write_table
@@ -33,7 +33,7 @@ from recsys.rerank.explanation import explanation
 from recsys.rerank.exposure import pricing_users
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.norms import Norms, Spread
-from recsys.rerank.request import Request, evenly
+from recsys.rerank.request import Request
 
 Part = tuple[Spilled, Spilled | None]
 
@@ -67,7 +67,7 @@ class Stream:
             request = replace(blank, history=self.events.outline())
         if reranker.exposure:
             most = pricing_users(items, blank.k)
-            request = self._sample(blank, evenly(most, int(sizes.sum())), sizes)
+            request = self._sample(blank, evenly(int(sizes.sum()), most), sizes)
         bonus, _ = with_warnings(reranker.item_bonus, request)  # A sample's counts would mislead.
         return replace(self, blank=replace(blank, known_bonus=bonus))
 
@@ -87,8 +87,7 @@ class Stream:
         _ = replace(self.blank, candidates=pool).cap_groups
         if self.gain is not None:
             self.gain.warn_if_stale(sum(events))
-        parts = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-        write_table(pl.concat(parts, how="vertical_relaxed"), out)
+        write_table(scan_parts(files), out)
         return int(sum(users))
 
     def _map(self, task: Callable[[Part], Result], label: str) -> Iterator[Result]:

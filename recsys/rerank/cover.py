@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel, leaf_kernel
-from recsys.base.simd import dots
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 

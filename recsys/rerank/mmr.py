@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from recsys.base.dots import dots
 from recsys.base.jit import leaf_kernel
-from recsys.base.simd import dots
 from recsys.data.vectors import project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule

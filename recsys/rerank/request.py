@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, evenly
 from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates, check_k
 from recsys.base.progress import log
@@ -28,11 +28,6 @@ from recsys.rerank.rules import Rules
 
 Target = Literal["corrected", "shrunk", "plain"]
 _DEFAULT_READING = EventOptions()
-
-
-def evenly(most: int, users: int) -> Offsets:
-    """At most this many of the users, evenly spaced."""
-    return np.arange(min(most, users)) * users // max(1, min(most, users))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +92,7 @@ class Request:
         if len(self.candidates) <= most or self.is_sample:
             return self
         if most not in self._samples:
-            self._samples[most] = self.take(evenly(most, len(self.candidates)))
+            self._samples[most] = self.take(evenly(len(self.candidates), most))
         return self._samples[most]
 
     @cached_property

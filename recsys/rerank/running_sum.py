@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel
-from recsys.base.simd import dots
 from recsys.rerank.rule import Pool
 
 # Covers float32 rounding, so that a bound is never too tight.

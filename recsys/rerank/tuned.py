@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,10 +12,14 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from recsys.base.errors import InputError
+from recsys.base.limits import check_candidates
+from recsys.base.progress import log
+from recsys.base.workers import with_warnings
 from recsys.data.catalogue import Catalogue
 from recsys.data.embedding_files import Vectors
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids, as_series
+from recsys.data.joins import check_vectors
 from recsys.data.lists import ItemLists
 from recsys.data.loading import Lists
 from recsys.data.provenance import Provenance
@@ -30,6 +35,7 @@ from recsys.rerank.rules import Rules
 
 TUNED_FILE = "tuned.zip"
 _LANDMARKS = 2_000
+_TOO_MANY_TO_BE_NEW = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +57,7 @@ class Tuned:
     _norms_in: WeakKeyDictionary[Embeddings, Norms] = field(
         default_factory=WeakKeyDictionary, init=False
     )
+    _warned: set[str] = field(default_factory=set, init=False)
 
     @classmethod
     def fit(cls, reranker: Method, gain: LearnedGain | None, request: Request) -> "Tuned":
@@ -86,7 +93,7 @@ class Tuned:
 
     def rerank_one(
         self,
-        items: ArrayLike,
+        candidates: ArrayLike,
         scores: ArrayLike | None,
         embeddings: Embeddings,
         history: ArrayLike = (),
@@ -94,11 +101,29 @@ class Tuned:
         k: int | None = None,
         user: Any = "",
     ) -> list[Any]:
-        """One user's slate as item ids. `history` holds their liked items, oldest first."""
-        pool, past = one_list(items, scores, user), one_list(history, None, user)
-        slate = self.rerank(pool, embeddings, k, history=past)
+        """One user's slate as item ids. `history` holds their liked items, oldest first.
+
+        Each kind of warning is given once, and not for every request.
+        """
+        pool, past = one_list(candidates, scores, user), one_list(history, None, user)
+        blank = self.prepare(_nobody(), embeddings, k)
+        slate, warnings = with_warnings(partial(self._serve, pool, past), blank)
+        for kind, arguments in warnings:
+            if kind not in self._warned:
+                self._warned.add(kind)
+                log.warning(f"{kind} (Later requests will not repeat this.)", *arguments)
         ids = slate.item_ids.values.to_list()
         return [ids[item] for item in slate.items]
+
+    def _serve(self, pool: ItemLists, past: ItemLists, blank: Request) -> ItemLists:
+        check_candidates(count := len(pool.items))
+        request, space = self.weigh(blank.with_lists(pool, past)), blank.space
+        if count and (request.rows[:count] < 0).all():
+            # A few items may all be new; many, with none of the history known, are misnamed.
+            if count >= _TOO_MANY_TO_BE_NEW and (space.rows_of(past.item_ids) < 0).all():
+                check_vectors(pool, "the candidates", space)
+            log.warning("No candidate has a vector; one of them is %r.", pool.item_ids[0])
+        return self.reranker.deliver(request)
 
     def explain(
         self, candidates: Lists, embeddings: Vectors, k: int | None = None, **inputs: Any
@@ -184,6 +209,11 @@ def one_list(items: ArrayLike, scores: ArrayLike | None = None, user: Any = "") 
         return ItemLists.from_arrays(indices, users=users)
     distinct = ids if len(numbers) == len(ids) else ids.unique(maintain_order=True)
     return ItemLists.from_arrays(indices, scores, users=users, ids=Ids(distinct))
+
+
+@cache
+def _nobody() -> ItemLists:
+    return one_list([])
 
 
 def _columns(reranker: Method, rules: Rules | None) -> Sequence[str]:

@@ -17,6 +17,6 @@ def test_an_edit_to_a_callee_in_another_file_gives_a_kernel_a_new_cache(tmp_path
         return subprocess.check_output([sys.executable, "-c", CODE], cwd=tmp_path, env=environment)
 
     before = cache_path()
-    with (copy / "base" / "simd.py").open("a") as file:
+    with (copy / "base" / "dots.py").open("a") as file:
         file.write("# An edit.\n")
     assert cache_path() != before

@@ -176,6 +176,15 @@ def test_a_new_user_and_unknown_or_no_items_are_served(world, tuned):
         tuned.rerank_one([8, 9], [1, np.nan], space)
 
 
+def test_a_request_of_only_new_items_is_served_but_misnamed_ones_are_refused(world, tuned, caplog):
+    tuned, space, new = replace(tuned), world[1], [f"new {at}" for at in range(30)]
+    for liked, count in (([], 5), ([1, 2], 30)):
+        assert len(set(tuned.rerank_one(new[:count], None, space, liked, k=3)) & set(new)) >= 2
+    assert caplog.text.count("No candidate has a vector") == 1
+    with pytest.raises(rs.InputError, match="no item id of the candidates"):
+        tuned.rerank_one(new, None, space, ["liked"])
+
+
 def test_a_space_of_another_recipe_is_refused(world, tuned):
     pool, space, history, _ = world
     other = rs.Embeddings(space.vectors, provenance=rs.Provenance(encoder="sif"))

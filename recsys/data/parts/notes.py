@@ -6,8 +6,7 @@ from typing import Any
 
 from recsys.base.progress import log
 from recsys.base.workers import Warnings
-
-_STRAY_ROWS = "%s: %s %s and is left out%s."
+from recsys.data.tables.stray_rows import STRAY_ROWS
 
 
 def warn(warnings: Warnings, unless: Container[str] = ()) -> set[str]:
@@ -17,7 +16,7 @@ def warn(warnings: Warnings, unless: Container[str] = ()) -> set[str]:
     """
     merged: dict[object, Warnings] = {}
     for form, values in warnings:
-        if form == _STRAY_ROWS:
+        if form == STRAY_ROWS:
             key: object = form, values[0], values[2]
         else:
             key = form, repr(values[: _count_at(form)] if "%d" in form else values)
@@ -31,7 +30,7 @@ def warn(warnings: Warnings, unless: Container[str] = ()) -> set[str]:
 
 def _message(form: str, each: list[Any]) -> str:
     first = each[0]
-    if form == _STRAY_ROWS:
+    if form == STRAY_ROWS:
         more = sum(1 + int(re.sub(r"\D", "", values[3]) or 0) for values in each) - 1
         first = *first[:3], f", as are {more:,} more like it" if more else ""
     elif "%d" in form:

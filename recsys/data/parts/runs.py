@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -156,7 +156,7 @@ class Run:
         return self._scan("extra").slice(int(self.edges[0, 1]), self.rows).collect()
 
     def _scan(self, name: str) -> pl.LazyFrame:
-        return pl.scan_parquet(self.folder / f"{name}.parquet", glob=False, hive_partitioning=False)
+        return scan_parts([self.folder / f"{name}.parquet"])
 
 
 def selected(frame: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
@@ -184,3 +184,9 @@ def joined(columns: Sequence[pl.Series]) -> pl.Series:
     """Ids end to end; as text, if their types differ."""
     alike = len({column.dtype for column in columns}) == 1
     return pl.concat([column if alike else Ids(column).text for column in columns], rechunk=True)
+
+
+def scan_parts(files: Iterable[Path]) -> pl.LazyFrame:
+    """The Parquet files that workers wrote, end to end."""
+    scans = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
+    return pl.concat(scans, how="vertical_relaxed")

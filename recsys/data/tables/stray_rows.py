@@ -11,6 +11,7 @@ from recsys.data.tables.cells import Cells
 from recsys.data.tables.columns import Column
 from recsys.data.tables.layout import HEAD_ROWS, is_number
 
+STRAY_ROWS = "%s: %s %s and is left out%s."
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|итого|合計):?", re.I)
 _MARKUP = re.compile(r"(```|~~~)\w*|[:+]?---[-:+]*")
 
@@ -31,7 +32,7 @@ def without_stray_rows(cells: Cells, found: Found, name: str) -> Cells:
     for what, rows in kinds.items():
         if rows:
             more = f", as are {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
-            log.warning("%s: %s %s and is left out%s.", name, cells.place(rows[0]), what, more)
+            log.warning(STRAY_ROWS, name, cells.place(rows[0]), what, more)
     kept = pl.int_range(len(cells.column(0)), eager=True)
     kept = kept.filter(~kept.is_in(stray))
     return replace(

@@ -1,21 +1,18 @@
 """From a table of items to a file of vectors, part by part, in this process or on a cluster."""
 
-import json
 import uuid
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from recsys.base.errors import InputError
 from recsys.base.progress import track
 from recsys.base.workers import open_workers
-from recsys.data.formats import stamped
+from recsys.data.embedding_files import write_vectors
 from recsys.data.parts.partition import Scratch
-from recsys.data.provenance import Provenance
-from recsys.data.tables.write import check_output, whole_file, write_table
+from recsys.data.parts.runs import scan_parts
+from recsys.data.tables.write import check_output
 from recsys.embed.text.catalogue import item_texts, new_encoder
 from recsys.embed.text.encoder import TextEncoder, warn_of_empty
 from recsys.embed.text.item_parts import ItemParts, Part
@@ -48,7 +45,7 @@ def embed_file(items: Any, **settings: Any) -> int:
         files, empty = zip(*workers.map(task, parts), strict=True)
         warn_of_empty(sum(empty), len(table))
         with storing_encoder(encoder, options.out):
-            _join(files, encoder.provenance, options.out)
+            write_vectors(scan_parts(files), encoder.provenance, options.out)
     return len(table)
 
 
@@ -61,15 +58,3 @@ def _write_part(
     titles = catalogue.fields["title" if "title" in catalogue.fields else columns[0]]
     space.to_frame().with_columns(title=titles).write_parquet(file, compression="lz4")
     return file, len(space) - int(space.has_vector.sum())
-
-
-def _join(files: Sequence[Path], provenance: Provenance, out: Path) -> None:
-    """What `save_embeddings` writes, without holding it."""
-    scans = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-    rows = pl.concat(scans, how="vertical_relaxed")
-    if out.suffix.lower() == ".parquet":
-        stamp = json.dumps(stamped("embeddings", provenance=provenance.model_dump()))
-        with whole_file(out) as temporary:
-            rows.sink_parquet(temporary, metadata={"slatewise": stamp}, row_group_size=16_384)
-    else:
-        write_table(rows, out)

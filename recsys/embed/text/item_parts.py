@@ -12,10 +12,10 @@ import polars as pl
 from recsys.base.arrays import Offsets, offsets_of
 from recsys.base.progress import log
 from recsys.base.workers import Workers
-from recsys.data.catalogue import Catalogue
+from recsys.data.catalogue import Catalogue, item_columns
 from recsys.data.ids import Ids
 from recsys.data.parts.chunks import Chunk, cut
-from recsys.data.tables.columns import ITEM, TITLE, Column
+from recsys.data.tables.columns import ITEM, Column
 from recsys.data.tables.options import ReadOptions
 from recsys.embed.text.catalogue import item_texts
 from recsys.embed.text.options import EmbedConfig
@@ -37,9 +37,8 @@ class ItemParts:
         items, rows = options.items, options.part_rows
         # The other settings, such as the client, do not travel with each task.
         reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
-        if _is_parquet(items) and "item" not in options.text:
-            wanted = {"title": TITLE.optional()} | {n: Column(n, "text") for n in options.text}
-            columns = [ITEM, *wanted.values()]
+        if _is_parquet(items):
+            columns = item_columns(options.text)
             chunks = list(cut(items, columns, reading, rows, scratch))
             hashes = list(workers.map(partial(_id_hashes, reading), chunks))
             ids = pl.concat(hashes)

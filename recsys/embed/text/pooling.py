@@ -9,8 +9,8 @@ from recsys.base.arrays import Floats, Indices, Offsets, aligned_rows, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.lanes import LANES, coming, load, prefetch, spread, store, times_plus
 from recsys.data.vectors import dot
-from recsys.embed.text.lanes import LANES, coming, load, prefetch, spread, store, times_plus
 from recsys.embed.text.tokens import Tokens
 from recsys.embed.text.words import Words
 

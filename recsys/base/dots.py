@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from recsys.base.lanes import call_llvm
+
 _LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), _LANES)
 _ZEROS = _VECTOR(None)
@@ -32,7 +34,7 @@ def _emit_dots(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     ours, width = _row_starts(context, builder, signature.args[:2], arguments[:2])
     theirs, _ = _row_starts(context, builder, signature.args[2:], arguments[2:])
     totals = [cgutils.alloca_once_value(builder, _ZEROS) for _ in signature.return_type]
-    fused = partial(_call, builder, "llvm.fmuladd.v16f32")
+    fused = partial(call_llvm, builder, "llvm.fmuladd.v16f32", _VECTOR)
 
     def add_products(column: Any, load: Any) -> None:
         left, right = (
@@ -52,7 +54,7 @@ def _emit_dots(context: Any, builder: Any, signature: Any, arguments: Any) -> An
         bits = builder.sub(builder.shl(width.type(1), builder.sub(width, whole)), width.type(1))
         mask = builder.trunc(bits, ir.IntType(_LANES))
         mask = builder.bitcast(mask, ir.VectorType(ir.IntType(1), _LANES))
-        masked = partial(_call, builder, "llvm.masked.load.v16f32.p0")
+        masked = partial(call_llvm, builder, "llvm.masked.load.v16f32.p0", _VECTOR)
         add_products(whole, lambda address: masked(address, _INT(4), mask, _ZEROS))
     sums = _sum_lanes(builder, [builder.load(total) for total in totals])
     return context.make_tuple(builder, signature.return_type, sums)
@@ -80,8 +82,3 @@ def _sum_lanes(builder: Any, vectors: list[Any]) -> list[Any]:
             for first, second in zip(vectors[::2], vectors[1::2] or vectors, strict=True)
         ]
     return [builder.extract_element(vectors[0], _INT(at)) for at in range(count)]
-
-
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from recsys.base.dots import dots
 from recsys.base.jit import kernel
-from recsys.base.simd import dots
 from recsys.data.vectors import project
 
 

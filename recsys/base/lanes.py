@@ -1,7 +1,7 @@
 """What numba has no words for: 64 floats that stay in registers, and a hint to fetch a row.
 
 A loop over a short row spends most of its time starting and stopping. Nothing here checks bounds:
-a matrix must be contiguous and of 4-byte numbers.
+a matrix must be contiguous, of 4-byte numbers, and for lanes a whole number of them wide.
 """
 
 from collections.abc import Callable
@@ -49,7 +49,7 @@ def _operation(result: Any) -> Callable[[Any], Any]:
     return define
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(get_or_insert_function(builder.module, kind, name), values, **flags)
 
@@ -69,6 +69,13 @@ def store(builder: Any, matrix: Any, at: Any, lanes: Any) -> None:
     builder.store(lanes, _place(builder, matrix, at, _FLOATS), align=4)
 
 
+@_operation(types.void)
+def add_rounded(builder: Any, integers: Any, at: Any, lanes: Any) -> None:
+    place = _place(builder, integers, at, _INTS)
+    whole = builder.fptosi(call_llvm(builder, f"llvm.rint.v{LANES}f32", _FLOATS, lanes), _INTS)
+    builder.store(builder.add(builder.load(place, align=4, typ=_INTS), whole), place, align=4)
+
+
 @_operation(_LANES)
 def spread(builder: Any, number: Any) -> Any:
     """One float32 or float64 in every lane."""
@@ -78,7 +85,13 @@ def spread(builder: Any, number: Any) -> Any:
 
 @_operation(_LANES)
 def times_plus(builder: Any, left: Any, right: Any, more: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, left, right, more)
+    return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, left, right, more)
+
+
+@_operation(types.float32)
+def added_up(builder: Any, lanes: Any) -> Any:
+    name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
+    return call_llvm(builder, name, zero.type, zero, lanes, fastmath=("reassoc",))
 
 
 @_operation(types.void)
@@ -87,7 +100,7 @@ def prefetch(builder: Any, matrix: Any, at: Any) -> None:
     for line in range(0, LANES, 16):
         place = _place(builder, matrix, builder.add(at, at.type(line)), ir.IntType(8))
         # For reading, into every cache, as data.
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
 
 
 @inner_kernel
