@@ -14,7 +14,6 @@ from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.loading import EVENT_COLUMNS, Lists, load_history
-from recsys.data.parts.counts import report_counts
 from recsys.data.parts.runs import selected
 from recsys.data.parts.spilled import Tally
 from recsys.data.tables.read import read_table
@@ -49,7 +48,7 @@ class Histories:
             replace(table, frame=core), options.min_rating, options.min_history
         )
         options.check_times(table.name, events.times is not None)
-        report_counts(table.name, events.counts(lists := events.lists()))
+        events.counts(lists := events.lists()).report(table.name)
         return cls(lists, events, extra, slates)
 
     def block(self, users: slice) -> "Histories":

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.types.misc import unliteral
 from numba.experimental import structref
 
 from recsys.base.cache import cache_folder
@@ -23,12 +24,17 @@ _COMPILED_IN = (__name__, "recsys.base.dots", "recsys.base.arrays")
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use."""
-    return _compile(function)
+    return _compile(function, no_cfunc_wrapper=True)
 
 
 def leaf_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so is spared reference counting on its arrays."""
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def hook_kernel(function: Function) -> Function:
+    """A leaf kernel that other kernels call through a pointer, and Python never calls."""
+    return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def inner_kernel(function: Function) -> Function:
@@ -59,11 +65,15 @@ def _compile(function: Function, **options: bool) -> Function:
     root = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels"
     numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__)))
     try:
-        return cast(Function, jit(cache=True)(function))
+        compiled = jit(cache=True)(function)
     except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        return cast(Function, jit()(function))
+        compiled = jit()(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    if template := getattr(compiled, "get_call_template", None):  # Not with NUMBA_DISABLE_JIT.
+        # numba would compile a callee again for each constant that is passed to it.
+        compiled.get_call_template = lambda args, kws: template((*map(unliteral, args),), kws)
+    return cast(Function, compiled)
 
 
 @functools.cache
@@ -84,7 +94,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].__module__.startswith("recsys."):
+        module = compilation.data["dispatcher"].__module__ or ""  # None for generated code.
+        if not self.announced and module.startswith("recsys."):
             self.announced = True
             log.info("Compiling kernels as they are needed; later runs reuse them.")
 

@@ -1,6 +1,7 @@
 """The entry point. It imports a command only when that is run, so that --help is instant."""
 
 import argparse
+import gc
 import importlib
 import io
 import logging
@@ -43,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     if not words or words[0] not in COMMANDS:
         parser.parse_args(words or ["--help"])
+    # Importing and compiling make millions of lasting objects, which the collector would rescan.
+    gc.set_threshold(100_000)
     command, own = importlib.import_module(f"recsys.cli.{words[0]}"), parsers[words[0]]
     command.add_arguments(own)
     own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.data.grouping import lists_by_user
 from recsys.data.lists import ItemLists
 from recsys.data.tables.read import Table
@@ -36,6 +37,11 @@ class EventCounts:
     """Users with likes, but under `min_history`."""
     short_pairs: int
     """Their likes, which count as seen only, and are not among `disliked`."""
+
+    def report(self, name: str) -> None:
+        """As a warning if anything was left out."""
+        left_out = self.incomplete or self.disliked or self.short_users
+        (log.warning if left_out else log.info)("%s: %s.", name, self)
 
     def __str__(self) -> str:
         parts = [f"{self.rows:,} rows: {self.users:,} users, {self.items:,} items"]

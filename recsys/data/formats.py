@@ -34,7 +34,7 @@ def read_stamped(path: Path, kind: str) -> dict[str, Any]:
 
 
 def to_json(content: Any) -> str:
-    """Strict JSON, with null for NaN."""
+    """Strict JSON, with null for NaN, and in ASCII, which any terminal passes on unharmed."""
     from pydantic_core import to_json
 
-    return to_json(content, indent=2, inf_nan_mode="null").decode() + "\n"
+    return to_json(content, indent=2, ensure_ascii=True, inf_nan_mode="null").decode() + "\n"

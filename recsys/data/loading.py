@@ -183,9 +183,7 @@ def _merge(
 ) -> tuple[ItemLists, float | None]:
     events = Events.from_table(table, min_rating, min_history)
     lists = events.lists()
-    counts = events.counts(lists)
-    report = log.warning if counts.incomplete or counts.disliked or counts.short_users else log.info
-    report("%s: %s.", table.name, counts)
+    events.counts(lists).report(table.name)
     return lists, events.min_rating
 
 

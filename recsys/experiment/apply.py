@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from recsys.base.errors import InputError
-from recsys.base.workers import open_workers
+from recsys.base.workers import open_workers, with_warnings
 from recsys.data.loading import EVENT_COLUMNS, RANKED_COLUMNS, load_history
 from recsys.data.parts.partition import Partition, Scratch, should_stream
 from recsys.data.tables.write import check_output, write_table
@@ -89,14 +89,16 @@ def _stream(options: RerankConfig, reranker: Method, tuned: Tuned | None) -> int
             partition.add(options.events, EVENT_COLUMNS, events=True)
         pools, events, *_ = *partition.finish(), None
         assert pools is not None
-        events = events and replace(events, min_history=options.min_history)
         blank = _prepare(options, reranker, tuned, pools.outline(), None)
         if events is not None:
             partition.check_join(pools, "the candidates", events, "the events", new_users=True)
         gain = tuned.gain if tuned else None
         if tuned and options.refit:
-            bias, gain = tuned.recounted(load_history(options.events, options), blank.space)
+            # The parts have warned of what the log lacks already.
+            history, _ = with_warnings(partial(load_history, options=options), options.events)
+            bias, gain = tuned.recounted(history, blank.space)
             blank = replace(blank, bias=bias)
+            del history
         elif tuned:
             blank = replace(tuned, gain=None).weigh(blank)
         workers.share(blank.space, blank.catalogue, blank.rules, gain)

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.greedy import Job
 from recsys.rerank.request import Request
@@ -41,7 +41,7 @@ def _ask_all(pool: Pool, n: int) -> None:
         pool.asked[candidate] = candidate
 
 
-@leaf_kernel
+@hook_kernel
 def _xquad_advance(pool: Pool, step: int, n: int, size: int) -> float:
     """`steps[step]` is each category's p, times the chance that no pick has served it."""
     highest = np.float32(0)
@@ -58,7 +58,7 @@ def _xquad_advance(pool: Pool, step: int, n: int, size: int) -> float:
     return float(highest) + ROUNDING
 
 
-@leaf_kernel
+@hook_kernel
 def _xquad_refresh(pool: Pool, step: int, count: int) -> None:
     project_asked(pool, step, count, 1.0)
 
@@ -72,7 +72,7 @@ class XQuAD(_ByCategory):
     rule: ClassVar[Rule] = Rule(_xquad_advance, _xquad_refresh)
 
 
-@leaf_kernel
+@hook_kernel
 def _calibrated_refresh(pool: Pool, step: int, count: int) -> None:
     """The fall in KL from adding a candidate rather than a blank; it only shrinks with steps."""
     for entry in range(count):
@@ -85,7 +85,7 @@ def _calibrated_refresh(pool: Pool, step: int, count: int) -> None:
         pool.bonus[pool.asked[entry]] = fall
 
 
-@leaf_kernel
+@hook_kernel
 def _calibrated_advance(pool: Pool, step: int, n: int, size: int) -> float:
     add_latest_pick(pool, step)
     if step == 0:

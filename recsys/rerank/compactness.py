@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.data.vectors import project
 from recsys.density.statistic import pair_mean
 from recsys.rerank.rule import Pool
@@ -20,7 +20,7 @@ def cost(pool: Pool, density: float) -> float:
     return float((1 - match) * density + match * abs(density - target))
 
 
-@leaf_kernel
+@hook_kernel
 def advance(pool: Pool, step: int, n: int, size: int) -> float:
     """A candidate is in 2/k of the final pairs, which are taken to be like its pairs so far.
 
@@ -41,14 +41,14 @@ def advance(pool: Pool, step: int, n: int, size: int) -> float:
     return float(pool.slack[0])
 
 
-@leaf_kernel
+@hook_kernel
 def refresh(pool: Pool, step: int, count: int) -> None:
     project_asked(pool, step, count, 1.0)
     for entry in range(count):
         pool.bonus[pool.asked[entry]] = _saving(pool, step, pool.bonus[pool.asked[entry]])
 
 
-@leaf_kernel
+@hook_kernel
 def sweep(pool: Pool, step: int, n: int) -> None:
     project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
     for candidate in range(n):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from recsys.base.dots import dots
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
@@ -60,7 +60,7 @@ def _begin(pool: Pool, n: int) -> float:
     return share * present
 
 
-@leaf_kernel
+@hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     if step == 0:
         return _begin(pool, n)
@@ -71,7 +71,7 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     return n * float(pool.settings[_SHARE])
 
 
-@leaf_kernel
+@hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(count):
         gained = _cover_with(pool, pool.asked[entry]) - pool.settings[_COVERED]

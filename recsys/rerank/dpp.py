@@ -4,21 +4,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from recsys.base.jit import leaf_kernel
+from recsys.base.jit import hook_kernel
 from recsys.base.limits import MAX_K
 from recsys.rerank.compiled import Greedy, Scale
 from recsys.rerank.rule import Pool, Rule
 from recsys.rerank.span import note_latest_pick, residual_square
 
 
-@leaf_kernel
+@hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     if step:
         note_latest_pick(pool, step, np.float32(0), MAX_K)
     return 0.0
 
 
-@leaf_kernel
+@hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(count):
         candidate = pool.asked[entry]

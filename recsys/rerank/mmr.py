@@ -5,18 +5,18 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.dots import dots
-from recsys.base.jit import leaf_kernel
+from recsys.base.jit import hook_kernel
 from recsys.data.vectors import project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
 
 
-@leaf_kernel
+@hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     return 0.0
 
 
-@leaf_kernel
+@hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(np.uint32(count)):
         candidate = pool.asked[entry]
@@ -30,7 +30,7 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
         pool.bonus[candidate] = -min(closest, np.float32(1))
 
 
-@leaf_kernel
+@hook_kernel
 def _sweep(pool: Pool, step: int, n: int) -> None:
     oldest, cosines = np.uint32(step), pool.asked.view(np.float32)  # Unused in a sweep.
     for candidate in range(n):

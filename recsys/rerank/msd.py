@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from recsys.base.jit import leaf_kernel
+from recsys.base.jit import hook_kernel
 from recsys.data.vectors import project
 from recsys.rerank.compiled import Greedy
 from recsys.rerank.rule import Pool, Rule
@@ -12,7 +12,7 @@ from recsys.rerank.running_sum import ROUNDING, add_latest_pick, drift, project_
 from recsys.rerank.screening import is_worth_screening, screen, screening_width
 
 
-@leaf_kernel
+@hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     length = float(np.sqrt(add_latest_pick(pool, step)))
     if is_worth_screening(pool, n, size):
@@ -23,13 +23,13 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     return length + ROUNDING
 
 
-@leaf_kernel
+@hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     # Σ(1 − cosine) is the number of picks, which is the same for all, minus this dot product.
     project_asked(pool, step, count, -1.0)
 
 
-@leaf_kernel
+@hook_kernel
 def _sweep(pool: Pool, step: int, n: int) -> None:
     project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
     for candidate in range(n):

@@ -10,7 +10,7 @@ from numba import types
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.jit import Struct, kernel, leaf_kernel
+from recsys.base.jit import Struct, hook_kernel, kernel
 
 # Unsigned, because numba checks every signed index for wrapping around.
 Slots = NDArray[np.uint32]
@@ -85,14 +85,14 @@ _SIGNATURES = {
 }
 
 
-@leaf_kernel
+@hook_kernel
 def _leave(pool: Pool, board: Board, n: int, pinned: int, size: int, diversity: float) -> None:
     pass
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A greedy method as leaf kernels. Each step takes the best gain plus diversity × bonus.
+    """A greedy method as hook kernels. Each step takes the best gain plus diversity × bonus.
 
     advance(pool, step, n, size): take note of the latest pick, set `slack`, and return a bound on
         all bonuses. At step 0 it sets the first bonuses, if those are not 0.

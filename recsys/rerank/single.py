@@ -77,10 +77,8 @@ def _bundle(template: Job, hooks: Any) -> Any:
 @kernel
 def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> tuple[int, int]:
     n = len(scores)
-    # Literals would be typed as such, and compile the kernels below a second time.
-    zero, one = n - n, len(chosen)
     unit, present = aligned(n, vectors.shape[1]), np.empty(n, np.bool_)
-    broken = normalise(vectors, unit, present, zero, n)
+    broken = normalise(vectors, unit, present, 0, n)
     if broken >= 0:
         return _BAD_VECTOR, broken
     offsets, items, rows = np.empty(2, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
@@ -93,5 +91,5 @@ def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> t
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1
     job = Job(offsets, items, gains, rows, unit, *plan.template[5:])
-    fill_slates(job, plan.hooks, chosen, zero, one)
+    fill_slates(job, plan.hooks, chosen, 0, 1)
     return 0, 0

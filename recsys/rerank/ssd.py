@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from recsys.base.jit import leaf_kernel
+from recsys.base.jit import hook_kernel
 from recsys.base.limits import MAX_K
 from recsys.rerank.compiled import Greedy, Scale
 from recsys.rerank.rule import Pool, Rule
@@ -14,7 +14,7 @@ from recsys.rerank.span import note_latest_pick, residual_square
 _FULL_LENGTH = 1.4143
 
 
-@leaf_kernel
+@hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     window = int(pool.settings[0])
     if step:
@@ -25,7 +25,7 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
     return _FULL_LENGTH
 
 
-@leaf_kernel
+@hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(count):
         candidate = pool.asked[entry]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.data.vectors import dot
 from recsys.density.statistic import pair_mean
 from recsys.rerank.caps import fits, occupy
@@ -27,7 +27,7 @@ _LEAST_GAIN = 3e-7
 _MOST_SWAPS_PER_PICK = 20
 
 
-@leaf_kernel
+@hook_kernel
 def swap(pool: Pool, board: Board, n: int, pinned: int, size: int, diversity: float) -> None:
     _sort_free_picks(board, pinned, size)
     if size < 2 or size == n or pinned == size:

@@ -6,18 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from recsys.base.progress import log
 from recsys.data.events import EventCounts
 from recsys.data.parts.runs import Gaps
 from recsys.data.parts.spilled import Spilled, Tally
 
 _ADDED = ("rows", "merged", "pairs", "disliked", "users")
 OfPart = tuple[Tally, dict[str, int], int]
-
-
-def report_counts(name: str, counts: EventCounts) -> None:
-    left_out = counts.incomplete or counts.disliked or counts.short_users
-    (log.warning if left_out else log.info)("%s: %s.", name, counts)
 
 
 def incomplete_rows(gaps: Gaps, columns: list[str]) -> dict[str, int]:
@@ -66,5 +60,5 @@ def counted(table: Spilled, incomplete: dict[str, int], parts: Iterable[OfPart])
         columns=table.headers,
         min_history=table.min_history,
     )
-    report_counts(table.name, counts)
+    counts.report(table.name)
     return replace(table, tally=tally, sizes=np.array(sizes))

@@ -107,7 +107,9 @@ def _predict(z: Floats, weights: Floats, context: Offsets, intercept: float) -> 
     chances, sums = np.empty(z.shape[1], np.float32), np.empty((len(weights), _TILE), np.float32)
     for start in range(0, z.shape[1], _TILE):
         size = min(_TILE, z.shape[1] - start)
-        sums[:] = 0
+        for term in range(len(weights)):
+            for at in range(size):
+                sums[term, at] = 0
         for feature in range(len(z)):
             values = z[feature][start:]
             for term in range(len(weights)):
