@@ -100,9 +100,9 @@ class Method(Settings):
 
     def apply(self, request: Request) -> ItemLists:
         chosen = self.choose(request)
-        filled = chosen >= 0
-        if filled.all():
+        if chosen.min(initial=0) >= 0:
             return request.candidates.gather(chosen.ravel(), np.arange(len(chosen) + 1) * request.k)
+        filled = chosen >= 0
         return request.candidates.gather(chosen[filled], offsets_of(filled.sum(axis=1)))
 
     @abstractmethod

@@ -15,6 +15,7 @@ SCALES = ("range", "zscore", "raw")
 _RANGE, _ZSCORE = 0, 1
 _NOTHING = -1e300
 _LARGEST = np.iinfo(np.int64).max
+# A pool of up to this many numbers stays in the cache from one sweep to the next.
 _SWEPT_NUMBERS = 40_000
 
 
@@ -111,7 +112,8 @@ def _fill_block(
         size, diversity = min(k, n), job.diversity[min(user, len(job.diversity) - 1)]
         pinned = _place_pins(job, user, n, size, diversity, board, chosen)
         ceiling = advance(pool, 0, n, size)
-        filled, step, first = 0, 0, 0
+        filled, step, first, sweeping = 0, 0, 0, False
+        may_sweep = job.may_sweep and n * job.vectors.shape[1] <= _SWEPT_NUMBERS
         while filled < size:
             if filled >= pinned:
                 while first < n and board.state[first] != OPEN:
@@ -119,13 +121,14 @@ def _fill_block(
                 if first == n:
                     break
                 weight, reach = board.weight[filled], most_extra + diversity * ceiling
-                if step and _is_sweep_cheaper(
-                    job, pool, board, first, n, step, weight, diversity, reach
-                ):
+                if not sweeping or board.blind[first]:
+                    pick = _best(
+                        refresh, pool, board, first, n, step, weight, diversity, reach, may_sweep
+                    )
+                    sweeping = pick < 0
+                if sweeping:
                     sweep(pool, step, n)
                     pick = _best_of_all(pool, board, spare, n, step, weight, diversity)
-                else:
-                    pick = _best(refresh, pool, board, first, n, step, weight, diversity, reach)
                 board.slate[filled] = pick
             pick = board.slate[filled]
             _take(board, pick, n)
@@ -228,26 +231,6 @@ def _take(board: Board, pick: Any, n: int) -> None:
 
 
 @inner_kernel
-def _is_sweep_cheaper(
-    job: Job,
-    pool: Pool,
-    board: Board,
-    first: int,
-    n: int,
-    step: int,
-    weight: float,
-    diversity: float,
-    reach: float,
-) -> bool:
-    """Whether the pool is in the cache, and half of it could match the latest pick by its gain."""
-    if not job.may_sweep or board.blind[first] or n * job.vectors.shape[1] > _SWEPT_NUMBERS:
-        return False
-    latest = pool.picked[step - 1]
-    lead = weight * (board.gain[latest] - board.gain[(first + n) // 2]) + board.extra[latest]
-    return bool(lead + diversity * pool.bonus[latest] < reach)
-
-
-@inner_kernel
 def _best_of_all(
     pool: Pool, board: Board, keys: Offsets, n: int, step: int, weight: float, diversity: float
 ) -> int:
@@ -275,16 +258,26 @@ def _best(
     weight: float,
     diversity: float,
     reach: float,
+    may_sweep: bool,
 ) -> int:
     """The best open candidate, found lazily: in growing windows, until gain alone cannot win.
 
     A candidate without a vector competes only when it has the best gain left, and then with the
     others' mean bonus, so it never gets ahead by seeming diverse.
+
+    If it `may_sweep`, it gives up with -1 where gain cannot rule out even half of the candidates.
     """
     gain, offer, bonus, asked = board.gain, board.offer, pool.bonus, pool.asked
     best, best_value, count = first, _NOTHING, 0
     low, width = first, n if board.blind[first] else 6
     while low < n and weight * gain[low] + reach >= best_value:
+        if (
+            may_sweep
+            and step
+            and low > first
+            and weight * gain[(low + n) // 2] + reach >= best_value
+        ):
+            return -1
         high, count = min(n, low + width), 0
         for index in range(np.uint64(low), np.uint64(high)):
             hope = bonus[index] + pool.slack[pool.fresh[index]]

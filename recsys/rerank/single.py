@@ -37,7 +37,7 @@ def diversify(
     `vectors` is (n, dimensions) and need not be normalised. `method` is a name, or a re-ranker
     such as `MMR(diversity=0.5)`. `diversity` is 0.3 by default, and `fields` are its others.
     """
-    matrix, gains = plain(as_matrix(vectors), np.float32), plain(scores, np.float64)
+    matrix, gains = as_matrix(vectors).astype(np.float32, copy=False), plain(scores, np.float64)
     if gains.shape != matrix.shape[:1]:
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
