@@ -3,7 +3,8 @@
 python -m evaluation.speed_all [--only TEXT] [--sizes 1000 10000 100000]
 
 Users and items are heavy-tailed, ids are text, pools are ragged (20 to 180 candidates), and vectors
-have 50 dimensions, or 300 for text. Memory is the rise of the peak resident size; Linux only.
+have 50 dimensions, or 300 for text. What takes over 3 s is timed once, and the rest again when warm.
+Memory is the rise of the peak resident size; Linux only.
 """
 
 import argparse
@@ -36,7 +37,7 @@ def in_process(work) -> tuple[float, float]:
     work()
     first = time.perf_counter() - start
     peak = megabytes(status.read_text(), "VmHWM") - before
-    return (first if first > 0.7 else best_time(work, 2)), peak
+    return (first if first > 3 else best_time(work, 2 if first < 0.7 else 1)), peak
 
 
 def in_new_process(code: str, folder: Path, **environment) -> tuple[float, float]:

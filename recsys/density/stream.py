@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Doubles, Indices, Offsets, plain
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
+from recsys.base.jit import leaf_kernel
 from recsys.data.archive import read_table_stamp, write_stamped_table
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids, as_series
@@ -28,23 +29,36 @@ class Batch:
 
     ids: Ids
     group: Indices
-    unit: Doubles
+    unit: Floats
     n: Offsets
     sums: Doubles
 
     @classmethod
     def of(cls, groups: Any, space: Embeddings) -> Self:
-        from scipy.sparse import csr_array
 
         names = as_series(groups)
         if len(names) != len(space) or names.has_nulls():
             raise InputError("groups must be one name for each vector")
         ids, group = Ids.encode(names.filter(space.has_vector))
-        unit, rows = space.vectors[space.has_vector].astype(np.float64), np.arange(len(group))
-        members = csr_array((np.ones(len(rows)), (group, rows)), (len(ids), len(rows)))
-        return cls(
-            ids, group, unit, np.bincount(group, minlength=len(ids)), np.asarray(members @ unit)
-        )
+        unit = space.vectors if len(group) == len(space) else space.vectors[space.has_vector]
+        _add_up(unit, group, sums := np.zeros((len(ids), space.dimensions)))
+        return cls(ids, group, unit, np.bincount(group, minlength=len(ids)), sums)
+
+
+@leaf_kernel
+def _add_up(unit: Floats, group: Indices, sums: Doubles) -> None:
+    for row in range(len(group)):
+        for column in range(unit.shape[1]):
+            sums[group[row], column] += unit[row, column]
+
+
+@leaf_kernel
+def _project(unit: Floats, group: Indices, sums: Doubles, out: Doubles) -> None:
+    for row in range(len(group)):
+        total = 0.0
+        for column in range(unit.shape[1]):
+            total += unit[row, column] * sums[group[row], column]
+        out[row] = total
 
 
 def density_of_sums(n: Offsets, sums: Doubles) -> Doubles:
@@ -75,7 +89,9 @@ class DensityStream:
         at = self._places(batch.ids, batch.sums.shape[1])
         n, sums = self.n[at], self.sums[at]
         before, old = density_of_sums(n, sums), np.maximum(n, 1)
-        cosines = np.einsum("ij,ij->i", batch.unit, sums[batch.group]) / old[batch.group]
+        cosines = np.empty(len(batch.group))
+        _project(batch.unit, batch.group, sums, cosines)
+        cosines /= old[batch.group]
         arrivals = np.bincount(batch.group, cosines, len(n)) / batch.n
         squares = np.bincount(batch.group, (cosines - arrivals[batch.group]) ** 2, len(n))
         freedom = np.maximum(batch.n - 1, 1)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Doubles, Mask
+from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 
 _RESAMPLES = 200
@@ -52,8 +52,13 @@ def find_threshold(
     values = sign * values
     penalty = np.where(wanted, miss_cost, false_alarm_cost)
 
+    distinct, place = np.unique(values, return_inverse=True)
+    if_flagged = np.where(wanted, -penalty, penalty)
+
     def best(rows: Any) -> float:
-        return _cheapest(values[rows], wanted[rows], penalty[rows])
+        at = place[rows]
+        present = np.flatnonzero(np.bincount(at))
+        return _cheapest(distinct[present], np.bincount(at, if_flagged[rows])[present])
 
     def cost(cut: float, rows: Any) -> float:
         return float(np.mean(penalty[rows] * ((values[rows] < cut) != wanted[rows])))
@@ -88,9 +93,7 @@ def find_threshold(
     )
 
 
-def _cheapest(values: Doubles, wanted: Mask, penalty: Doubles) -> float:
-    """The cut of least cost, midway between two values, when all below it is flagged."""
-    distinct, place = np.unique(values, return_inverse=True)
-    change = np.bincount(place, np.where(wanted, -penalty, penalty))
+def _cheapest(distinct: Doubles, change: Doubles) -> float:
+    """The cut of least cost, midway between two values; flagging each changes the cost so much."""
     cuts = np.r_[distinct[0] - 1e-6, (distinct[:-1] + distinct[1:]) / 2, distinct[-1] + 1e-6]
     return float(cuts[np.r_[0, change.cumsum()].argmin()])
