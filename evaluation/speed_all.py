@@ -3,7 +3,7 @@
 python -m evaluation.speed_all [--only TEXT] [--sizes 1000 10000 100000]
 
 Users and items are heavy-tailed, ids are text, pools are ragged (20 to 180 candidates), and vectors
-have 50 dimensions, or 300 for text. What takes over 3 s is timed once, and the rest again when warm.
+have 50 dimensions, or 300 for text. Functions that take over 3 s are timed once, others when warm.
 Memory is the rise of the peak resident size; Linux only.
 """
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
@@ -93,7 +93,7 @@ def find_threshold(
     )
 
 
-def _cheapest(distinct: Doubles, change: Doubles) -> float:
+def _cheapest(distinct: Doubles, change: NDArray[Any]) -> float:
     """The cut of least cost, midway between two values; flagging each changes the cost so much."""
     cuts = np.r_[distinct[0] - 1e-6, (distinct[:-1] + distinct[1:]) / 2, distinct[-1] + 1e-6]
     return float(cuts[np.r_[0, change.cumsum()].argmin()])
