@@ -64,12 +64,7 @@ class Workers:
         return future.result()  # type: ignore[no-any-return]
 
     def _report(self, result: Result, warnings: Warnings) -> Result:
-        for kind, arguments in warnings:
-            if kind not in self._said:
-                self._said.add(kind)
-                log.warning(
-                    f"{kind} (Counted in one block of users; others may add more.)", *arguments
-                )
+        warn_once(warnings, self._said, "Counted in one block of users; others may add more.")
         return result
 
 
@@ -94,6 +89,14 @@ def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, W
         return task(part), _current.warnings
     finally:
         _current.warnings = outer
+
+
+def warn_once(warnings: Warnings, said: set[str], remark: str) -> None:
+    """Give the kinds that are not in `said` yet, and add them to it."""
+    for kind, arguments in warnings:
+        if kind not in said:
+            said.add(kind)
+            log.warning(f"{kind} ({remark})", *arguments)
 
 
 def _outside_a_task(record: logging.LogRecord) -> bool:

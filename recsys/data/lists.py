@@ -119,6 +119,11 @@ class ItemLists:
         return _tally(self.items, len(self.item_ids))
 
     @property
+    def ids_in_use(self) -> Ids:
+        """The items that some list holds."""
+        return self.item_ids.take(np.flatnonzero(self.item_counts))
+
+    @property
     def items_in_use(self) -> int:
         return int(np.count_nonzero(self.item_counts))
 

@@ -149,13 +149,9 @@ def _write_part(
     caps, _ = with_warnings(attrgetter("cap_groups"), weighed)
     slates, file = reranker.deliver(weighed), scratch / f"{uuid.uuid4().hex}.parquet"
     slates_table(request, slates, weighed, explain).write_parquet(file, compression="lz4")
-    capped = Ids.count(0) if caps is None else _in_use(weighed.candidates)
+    capped = Ids.count(0) if caps is None else weighed.candidates.ids_in_use
     events = 0 if request.history is None else len(request.history.items)
     return capped, file, slates.active_users, events
-
-
-def _in_use(lists: ItemLists) -> Ids:
-    return lists.item_ids.take(np.flatnonzero(lists.item_counts))
 
 
 def _measure_histories(space: Embeddings, numeric: bool, part: tuple[Spilled]) -> tuple[Any, ...]:
@@ -167,7 +163,7 @@ def _measure_histories(space: Embeddings, numeric: bool, part: tuple[Spilled]) -
 
 def _measure_pools(blank: Request, gain: LearnedGain | None, part: Part) -> tuple[Doubles, Ids]:
     request = _requests(blank, gain, part)[1]
-    return request.pool_density, _in_use(request.candidates)
+    return request.pool_density, request.candidates.ids_in_use
 
 
 def _some_users(wanted: tuple[Part, Offsets]) -> tuple[ItemLists, ItemLists | None]:

@@ -50,7 +50,7 @@ def tune(
     pools = everyone.candidates
     check_join(pools, "the candidates", truth, "the held-out events", new_users=False)
     items = everyone.space.ids.union(history.item_ids)
-    items = items.union(pools.item_ids.take(np.flatnonzero(pools.item_counts)))
+    items = items.union(pools.ids_in_use)
     items = items if everyone.catalogue is None else items.union(everyone.catalogue.ids)
     everyone = replace(everyone, space=everyone.space.for_items(items))
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-import numpy as np
-
 from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
 from recsys.base.limits import check_k
@@ -111,7 +109,7 @@ def _catalogue_size(
     every_item = [
         *(source.ids for source in (space, catalogue) if source is not None),
         *([] if past is None else [past.item_ids]),
-        *(lists.item_ids.take(np.flatnonzero(lists.item_counts)) for lists in slates.values()),
+        *(lists.ids_in_use for lists in slates.values()),
     ]
     return max(1, len(reduce(Ids.union, every_item)))
 

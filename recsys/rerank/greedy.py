@@ -1,4 +1,4 @@
-"""The one greedy loop. It owns ties, short lists, missing vectors, pins and caps."""
+"""The one greedy loop. It lays out each pool, and owns short lists, pins and caps."""
 
 from typing import Any, NamedTuple
 
@@ -9,12 +9,11 @@ from recsys.base.jit import inner_kernel, kernel
 from recsys.data.ragged import sort_range
 from recsys.data.vectors import aligned
 from recsys.rerank.caps import fits, occupy
+from recsys.rerank.picking import best_lazily, best_of_all
 from recsys.rerank.rule import CAPPED, OPEN, TAKEN, Board, Pool
 
 SCALES = ("range", "zscore", "raw")
 _RANGE, _ZSCORE = 0, 1
-_NOTHING = -1e300
-_LARGEST = np.iinfo(np.int64).max
 # A pool of up to this many numbers stays in the cache from one sweep to the next.
 _SWEPT_NUMBERS = 40_000
 
@@ -122,13 +121,13 @@ def _fill_block(
                     break
                 weight, reach = board.weight[filled], most_extra + diversity * ceiling
                 if not sweeping or board.blind[first]:
-                    pick = _best(
+                    pick = best_lazily(
                         refresh, pool, board, first, n, step, weight, diversity, reach, may_sweep
                     )
                     sweeping = pick < 0
                 if sweeping:
                     sweep(pool, step, n)
-                    pick = _best_of_all(pool, board, spare, n, step, weight, diversity)
+                    pick = best_of_all(pool, board, spare, n, step, weight, diversity)
                 board.slate[filled] = pick
             pick = board.slate[filled]
             _take(board, pick, n)
@@ -228,76 +227,3 @@ def _take(board: Board, pick: Any, n: int) -> None:
         for candidate in range(n):
             if board.state[candidate] == OPEN and not fits(board, candidate):
                 board.state[candidate], board.offer[candidate] = CAPPED, -np.inf
-
-
-@inner_kernel
-def _best_of_all(
-    pool: Pool, board: Board, keys: Offsets, n: int, step: int, weight: float, diversity: float
-) -> int:
-    """The pick of `_best`, after a sweep, by passes that have no branch and so are vectorised."""
-    top, best = -_LARGEST, _LARGEST
-    for index in range(n):
-        value = weight * board.gain[index] + board.offer[index] + diversity * pool.bonus[index]
-        # An integer in the values' order, since LLVM vectorises no maximum of floats.
-        bits = np.float64(value).view(np.int64)
-        keys[index], pool.fresh[index] = bits if bits >= 0 else -(bits & _LARGEST), step
-        top = max(top, keys[index])
-    for index in range(n):  # The earliest entry wins a tie; its number rides in the low bits.
-        best = min(best, board.source[index] << 16 | index if keys[index] == top else _LARGEST)
-    return int(best & 0xFFFF)
-
-
-@inner_kernel
-def _best(
-    refresh: Any,
-    pool: Pool,
-    board: Board,
-    first: int,
-    n: int,
-    step: int,
-    weight: float,
-    diversity: float,
-    reach: float,
-    may_sweep: bool,
-) -> int:
-    """The best open candidate, found lazily: in growing windows, until gain alone cannot win.
-
-    A candidate without a vector competes only when it has the best gain left, and then with the
-    others' mean bonus, so it never gets ahead by seeming diverse.
-
-    If it `may_sweep`, it gives up with -1 where gain cannot rule out even half of the candidates.
-    """
-    gain, offer, bonus, asked = board.gain, board.offer, pool.bonus, pool.asked
-    best, best_value, count = first, _NOTHING, 0
-    low, width = first, n if board.blind[first] else 6
-    while low < n and weight * gain[low] + reach >= best_value:
-        if (
-            may_sweep
-            and step
-            and low > first
-            and weight * gain[(low + n) // 2] + reach >= best_value
-        ):
-            return -1
-        high, count = min(n, low + width), 0
-        for index in range(np.uint64(low), np.uint64(high)):
-            hope = bonus[index] + pool.slack[pool.fresh[index]]
-            asked[np.uint64(count)] = index
-            count += weight * gain[index] + offer[index] + diversity * hope >= best_value
-        if count and step:
-            refresh(pool, step, count)
-        for entry in range(np.uint64(count)):
-            candidate = asked[entry]
-            pool.fresh[candidate] = step
-            value = weight * gain[candidate] + offer[candidate] + diversity * bonus[candidate]
-            if value >= best_value and (
-                value > best_value or (step and board.source[candidate] < board.source[best])
-            ):
-                best, best_value = candidate, value
-        low, width = high, 3 * width
-    if board.blind[first] and count:
-        usual = 0.0
-        for entry in range(count):
-            usual += bonus[asked[entry]] / count
-        if weight * gain[first] + board.extra[first] + diversity * usual >= best_value:
-            return first
-    return best

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates
 from recsys.base.progress import log
-from recsys.base.workers import with_warnings
+from recsys.base.workers import warn_once, with_warnings
 from recsys.data.catalogue import Catalogue
 from recsys.data.embedding_files import Vectors
 from recsys.data.embeddings import Embeddings
@@ -108,10 +108,7 @@ class Tuned:
         pool, past = one_list(candidates, scores, user), one_list(history, None, user)
         blank = self.prepare(_nobody(), embeddings, k)
         slate, warnings = with_warnings(partial(self._serve, pool, past), blank)
-        for kind, arguments in warnings:
-            if kind not in self._warned:
-                self._warned.add(kind)
-                log.warning(f"{kind} (Later requests will not repeat this.)", *arguments)
+        warn_once(warnings, self._warned, "Later requests will not repeat this.")
         ids = slate.item_ids.values.to_list()
         return [ids[item] for item in slate.items]
 

@@ -121,6 +121,7 @@ def density_features(
 
 def _ranks(offsets: Offsets, scores: Floats) -> Indices:
     """From 1 and by score, since lists made from arrays need not be in order."""
+    # Not `ItemLists.order_by`: this runs on the thread pool, which that would wait for.
     order, ranks = np.arange(len(scores)), np.empty(len(scores), np.int32)
     positions = np.empty_like(ranks)
     ragged.sort_lists(offsets, -scores.astype(float), order, order.copy(), 0, len(offsets) - 1)
