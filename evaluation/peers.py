@@ -9,7 +9,7 @@ import numpy as np
 import pyversity
 
 import recsys as rs
-from evaluation.timing import best_time
+from evaluation.speed.timing import best_time
 
 _HERE = Path(__file__).parent
 _SAMPLE = 2_000
@@ -39,5 +39,6 @@ def rectools_metrics(
         np.savez(file, vectors=space.vectors, **arrays)
         isolated = ["run", "--quiet", "--isolated", "--no-project", "--python", "3.11"]
         command = [_HERE.parent / "scripts" / "uv", *isolated, "--with", "rectools==0.19.0"]
-        output = subprocess.check_output([*command, "python", _HERE / "rectools_side.py", file])
+        script = _HERE / "speed" / "rectools_side.py"
+        output = subprocess.check_output([*command, "python", script, file])
     return json.loads(output)

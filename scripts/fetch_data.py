@@ -10,7 +10,7 @@ import io
 import sys
 import zipfile
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.batch import urlopen
 
 GROUPLENS = "https://files.grouplens.org/datasets"
 TWEETS = "https://raw.githubusercontent.com/sidooms/MovieTweetings/master/snapshots/100K"

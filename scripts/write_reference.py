@@ -31,7 +31,7 @@ def reference() -> str:
     lines, reading = [INTRODUCTION], {}
     for name, purpose in COMMANDS.items():
         parser = argparse.ArgumentParser(add_help=False)
-        importlib.import_module(f"recsys.cli.{name}").add_arguments(parser)
+        importlib.import_module(f"recsys.cli.commands.{name}").add_arguments(parser)
         own = []
         for group in parser._action_groups:
             if group.title == READING:

@@ -9,7 +9,7 @@ import pytest
 import recsys as rs
 from recsys.base.plugins import load_plugin
 from recsys.metrics.registry import _BUILT_IN
-from recsys.rerank.registry import METHODS
+from recsys.rerank.methods.registry import METHODS
 
 PLUGIN = Path(__file__).parents[1] / "configs" / "plugin.py"
 RERANKERS = [

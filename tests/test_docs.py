@@ -31,7 +31,7 @@ def test_links_lead_somewhere(page):
             assert anchor in slugs, f"{target}#{anchor}"
 
 
-@pytest.mark.parametrize("study", sorted((ROOT / "evaluation").glob("*.py")), ids=lambda f: f.stem)
+@pytest.mark.parametrize("study", sorted((ROOT / "evaluation").rglob("*.py")), ids=lambda f: f.stem)
 def test_the_studies_import_names_that_exist(study):
     """Without running them, since some need peers that the tests do not install."""
     missing = [

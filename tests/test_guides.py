@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 
 from recsys.cli.main import main
-from recsys.experiment import run, tune
 from recsys.experiment.config import load_config
+from recsys.experiment.own_model import tune
+from recsys.experiment.pipeline import run
 
 DOCS = Path(__file__).parents[1] / "docs"
 

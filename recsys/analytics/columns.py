@@ -6,7 +6,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.tables.read import Table
+from recsys.io.tables.read import Table
 
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n"), False)

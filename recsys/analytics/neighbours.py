@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from recsys.analytics.knn import search_exact
+from recsys.analytics.diagnosis.knn import search_exact
 from recsys.base.arrays import Floats
 from recsys.base.errors import InputError
 from recsys.base.limits import check_k
@@ -13,7 +13,7 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 
 if TYPE_CHECKING:
-    from recsys.embed.text.encoder import TextEncoder
+    from recsys.text.encoder import TextEncoder
 
 
 def neighbours(

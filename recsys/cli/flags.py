@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from recsys.base.settings import Settings
-from recsys.data.options import EventOptions
+from recsys.io.loading.options import EventOptions
 
 
 def add_flags(

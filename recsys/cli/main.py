@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(words or ["--help"])
     # Importing and compiling make millions of lasting objects, which the collector would rescan.
     gc.set_threshold(100_000)
-    command, own = importlib.import_module(f"recsys.cli.{words[0]}"), parsers[words[0]]
+    command, own = importlib.import_module(f"recsys.cli.commands.{words[0]}"), parsers[words[0]]
     command.add_arguments(own)
     own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
     given = vars(own.parse_intermixed_args(words[1:]))

@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.formats import to_json
-from recsys.data.tables.write import check_output
+from recsys.io.formats.write import check_output
+from recsys.io.versions import to_json
 from recsys.report.pages import PAGE_EXTENSIONS
 
 

@@ -1,1 +1,1 @@
-"""Ids, ragged lists, embeddings, tables and splits."""
+"""Ids, ragged lists, embeddings, events, splits and statistics."""

@@ -27,7 +27,7 @@ class BestUnseen:
 
     def __init__(self, history: ItemLists, users: Ids, n: int) -> None:
         self.history, self.users = history, users
-        own = history.for_users(users)
+        own = history.for_keys(users)
         self.seen = own if own.disliked is None else own.extended(own.disliked)
         n = min(n, len(history.item_ids))
         self.items = np.empty((len(users), n), np.int32)

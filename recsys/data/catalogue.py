@@ -11,9 +11,9 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.tables.columns import ITEM, TITLE, Column
-from recsys.data.tables.options import ReadOptions
-from recsys.data.tables.read import Source, read_table
+from recsys.io.tables.columns import ITEM, TITLE, Column
+from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.read import Source, read_table
 
 _MOST_CATEGORIES = 1_000
 
@@ -75,7 +75,7 @@ class Catalogue:
 
     def category_shares(self, name: str, ids: Ids) -> Floats:
         """(ids, categories): each item spread evenly over its categories; zeros if it has none."""
-        labels = self.labels(name).for_users(ids)
+        labels = self.labels(name).for_keys(ids)
         if not 1 <= (count := len(labels.item_ids)) <= _MOST_CATEGORIES:
             raise InputError(
                 f"{name!r} has {count:,} distinct labels; a category column needs from 1 to "

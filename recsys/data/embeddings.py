@@ -14,9 +14,9 @@ from recsys.base.arrays import Floats, Indices, Mask, aligned_rows, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.limits import check_dimensions
+from recsys.base.vectors import as_floats, normalise
 from recsys.data.ids import Ids
 from recsys.data.provenance import Provenance
-from recsys.data.vectors import as_floats, normalise
 
 
 class Embeddings:
@@ -46,14 +46,14 @@ class Embeddings:
     @staticmethod
     def load(source: Any, **options: Any) -> Embeddings:
         """From `.npy`, `.npz`, or a table or frame with `item` and `vector` columns."""
-        from recsys.data.embedding_files import load_embeddings
-        from recsys.data.tables.options import ReadOptions
+        from recsys.io.embedding_files import load_embeddings
+        from recsys.io.tables.options import ReadOptions
 
         return load_embeddings(source, ReadOptions(**options))
 
     def save(self, path: str | Path) -> None:
         """Write Parquet with `item` and `vector`, and the provenance in its metadata."""
-        from recsys.data.embedding_files import save_embeddings
+        from recsys.io.embedding_files import save_embeddings
 
         save_embeddings(self, Path(path))
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.grouping import lists_by_user
 from recsys.data.lists import ItemLists
-from recsys.data.tables.read import Table
 from recsys.data.values import with_weights
+from recsys.io.loading.grouping import lists_by_user
+from recsys.io.tables.read import Table
 
 _LIKED_SHARE_OF_SCALE = 0.7
 
@@ -213,5 +213,5 @@ def _with_used_ids(log: ItemLists) -> ItemLists:
     renumbered: Indices = np.cumsum(used, dtype=np.int32) - 1
     offsets: NDArray[Any] = np.append(log.offsets[active], log.offsets[-1])
     item_ids = log.item_ids.take(np.flatnonzero(used))
-    user_ids, items = log.user_ids.take(active), renumbered[log.items]
-    return replace(log, offsets=offsets, items=items, user_ids=user_ids, item_ids=item_ids)
+    key_ids, items = log.key_ids.take(active), renumbered[log.items]
+    return replace(log, offsets=offsets, items=items, key_ids=key_ids, item_ids=item_ids)

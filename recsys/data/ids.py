@@ -9,8 +9,7 @@ import polars as pl
 
 from recsys.base.arrays import Indices, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.data.tables.cells import on_all_cores
-from recsys.data.tables.frames import series_of_objects
+from recsys.data.series import on_all_cores, series_of_objects
 
 # Up to this many ids, a cached dict answers sooner than a join that hashes the whole catalogue.
 _FEW = 2_000

@@ -1,8 +1,9 @@
-"""ItemLists: one ordered list of distinct items for each user."""
+"""ItemLists: one ordered list of distinct items for each user, or for each request."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, offsets_
 from recsys.base.blocks import map_blocks
 from recsys.data import ragged
 from recsys.data.ids import Ids
+from recsys.data.requests import Requests
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 class ItemLists:
     """Histories, candidates, slates and held-out items.
 
-    User u's items are `items[offsets[u]:offsets[u + 1]]`, as indices into `item_ids`. Candidates
+    Each list has a key in `key_ids`: its user or, where `requests` is set, its request.
+    List u's items are `items[offsets[u]:offsets[u + 1]]`, as indices into `item_ids`. Candidates
     and slates run from best to worst, and `values` are scores. Histories run from old to new,
     `values` are weights, and `disliked` holds what was seen but is no interest.
     """
@@ -31,13 +34,17 @@ class ItemLists:
     offsets: Offsets
     items: Indices
     values: Floats | None
-    user_ids: Ids
+    key_ids: Ids
     item_ids: Ids
     disliked: ItemLists | None = None
     times: NDArray[np.int64] | None = None
     """When each entry of a history happened, in microseconds since 1970."""
     origins: Doubles | None = None
     """What was taken off each list's scores, where float32 could not tell them apart otherwise."""
+    requests: Requests | None = None
+    """Each list's user and time, where the keys are requests."""
+    columns: Mapping[str, NDArray[np.floating[Any]]] = field(default_factory=dict)
+    """Further numbers for each entry, such as other models' scores; NaN where there is none."""
 
     @staticmethod
     def from_frame(frame: Any, **options: Any) -> ItemLists:
@@ -45,8 +52,8 @@ class ItemLists:
 
         A table with a `score` or `rank` column is read as ranked lists, any other as events.
         """
-        from recsys.data.loading import load_lists
-        from recsys.data.options import EventOptions
+        from recsys.io.loading.lists import load_lists
+        from recsys.io.loading.options import EventOptions
 
         return load_lists(frame, EventOptions(**options))
 
@@ -71,9 +78,12 @@ class ItemLists:
         return lists_from_sparse(matrix, users, ids)
 
     def to_frame(self, value: str = "score") -> pl.DataFrame:
-        """The columns `user`, `item`, `rank` (from 1) and, if there are values, `score`."""
-        columns = {
-            "user": self.user_ids.values.gather(self.users),
+        """The columns `user`, `item`, `rank` (from 1) and, if there are any, `request`, `score`."""
+        keys = {"user": self.key_ids.values}
+        if self.requests is not None:
+            keys = {"request": self.key_ids.values}
+            keys |= {"user": self.requests.user_column()} if len(self.requests.user_ids) else {}
+        columns = {name: ids.gather(self.users) for name, ids in keys.items()} | {
             "item": self.item_ids.values.gather(self.items),
             "rank": pl.Series(self.positions + 1),
         }
@@ -172,9 +182,14 @@ class ItemLists:
         values = None
         if self.values is not None and more.values is not None:
             values = np.concatenate([self.values, more.values])[order]
-        return ItemLists(
-            offsets, items, values, self.user_ids, item_ids, origins=self.origins
-        ).distinct()
+        columns = {
+            name: np.concatenate(
+                [ours, more.columns.get(name, np.full(len(more.items), np.nan, ours.dtype))]
+            )[order]
+            for name, ours in self.columns.items()
+        }
+        both = replace(self, offsets=offsets, items=items, values=values, item_ids=item_ids)
+        return replace(both, disliked=None, times=None, columns=columns).distinct()
 
     def head(self, k: int) -> ItemLists:
         return self if self.longest <= k else self.where(self.positions < k)
@@ -215,7 +230,7 @@ class ItemLists:
         task = partial(
             ragged.mark_shared,
             *(self.offsets, self.items, len(self.item_ids), other.offsets, other.items),
-            other.user_ids.locate(self.user_ids),
+            other.key_ids.locate(self.key_ids),
             self.item_ids.locate(other.item_ids),
             shared,
         )
@@ -227,22 +242,34 @@ class ItemLists:
         unseen = self.where(~self.shared_with(seen))
         return unseen if seen.disliked is None else unseen.without(seen.disliked)
 
-    def for_users(self, user_ids: Ids) -> ItemLists:
+    def for_keys(self, key_ids: Ids) -> ItemLists:
         """The lists of these users, in their order; empty for a user who has none."""
-        if self.user_ids.same_as(user_ids):
+        if self.key_ids.same_as(key_ids):
             return self
-        disliked = None if self.disliked is None else self.disliked.for_users(user_ids)
-        return replace(self._rows(self.user_ids.locate(user_ids), user_ids), disliked=disliked)
+        disliked = None if self.disliked is None else self.disliked.for_keys(key_ids)
+        return replace(self._rows(self.key_ids.locate(key_ids), key_ids), disliked=disliked)
+
+    def for_lists(self, lists: ItemLists) -> ItemLists:
+        """The history of each list's user, under the list's key; before its time, if it has one."""
+        if (requests := lists.requests) is None:
+            return self.for_keys(lists.key_ids)
+        rows = np.append(self.key_ids.locate(requests.user_ids), -1)[requests.users]
+        own = replace(self._rows(rows, lists.key_ids), requests=requests, disliked=None)
+        if requests.times is not None and own.times is not None:
+            own = own.where(own.times < np.repeat(requests.times, own.lengths))
+        return (
+            own if self.disliked is None else replace(own, disliked=self.disliked.for_lists(lists))
+        )
 
     def take(self, users: NDArray[np.integer[Any]]) -> ItemLists:
         """The lists at these indices."""
-        taken = self._rows(users, self.user_ids.take(users))
-        disliked = None if self.disliked is None else self.disliked._rows(users, taken.user_ids)
+        taken = self._rows(users, self.key_ids.take(users))
+        disliked = None if self.disliked is None else self.disliked._rows(users, taken.key_ids)
         return replace(taken, disliked=disliked)
 
-    def among(self, user_ids: Ids) -> ItemLists:
-        """Only the users who are also in `user_ids`."""
-        return self.take(np.flatnonzero(user_ids.locate(self.user_ids) >= 0))
+    def among(self, key_ids: Ids) -> ItemLists:
+        """Only the users who are also in `key_ids`."""
+        return self.take(np.flatnonzero(key_ids.locate(self.key_ids) >= 0))
 
     def sample(self, most: int, seed: int) -> ItemLists:
         """At most this many users, at random."""
@@ -252,18 +279,24 @@ class ItemLists:
             np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
         )
 
-    def _rows(self, rows: NDArray[np.integer[Any]], user_ids: Ids) -> ItemLists:
+    def _rows(self, rows: NDArray[np.integer[Any]], key_ids: Ids) -> ItemLists:
         lengths = np.where(rows < 0, 0, self.offsets[rows + 1] - self.offsets[rows])
         offsets = offsets_of(lengths)
         entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
         origins = None if self.origins is None else self.origins[rows]
-        return replace(self.gather(entries, offsets), user_ids=user_ids, origins=origins)
+        requests = self.requests and self.requests.take(rows)
+        taken = self.gather(entries, offsets)
+        return replace(taken, key_ids=key_ids, origins=origins, requests=requests)
 
     def gather(self, entries: Offsets | Mask, offsets: Offsets) -> ItemLists:
         """New lists, at `offsets`, of these entries."""
         values = None if self.values is None else self.values[entries]
         times = None if self.times is None else self.times[entries]
-        return replace(self, offsets=offsets, items=self.items[entries], values=values, times=times)
+        columns = {name: column[entries] for name, column in self.columns.items()}
+        items = self.items[entries]
+        return replace(
+            self, offsets=offsets, items=items, values=values, times=times, columns=columns
+        )
 
 
 def _tally(indices: Indices, size: int) -> Offsets:

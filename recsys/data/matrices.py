@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Indices, Mask, offsets_of, plain
 from recsys.base.errors import InputError
+from recsys.base.vectors import as_floats
 from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists
 from recsys.data.values import with_scores, with_weights
-from recsys.data.vectors import as_floats
 
 # implicit pads with the lowest float32, which is finite.
 _PADDING_BELOW = -1e38
@@ -34,16 +34,16 @@ def lists_from_arrays(
             "items and scores must both have the shape (users, candidates), not "
             f"{table.shape} and {np.shape(scores)}"  # type: ignore[arg-type]
         )
-    user_ids = Ids.count(len(table)) if users is None else Ids.of(users, "user")
-    if len(user_ids) != len(table):
-        raise InputError(f"{len(user_ids):,} users were named for {len(table):,} rows")
+    key_ids = Ids.count(len(table)) if users is None else Ids.of(users, "user")
+    if len(key_ids) != len(table):
+        raise InputError(f"{len(key_ids):,} users were named for {len(table):,} rows")
     real = _without_padding(table, values)
     lengths = np.full(len(table), table.shape[1]) if real is None else real.sum(axis=1)
     entries = table.ravel() if real is None else table[real]
     if values is not None:
         values = values.ravel() if real is None else values[real]
     item_ids, indices = _number_items(entries, ids)
-    lists = ItemLists(offsets_of(lengths), indices, None, user_ids, item_ids)
+    lists = ItemLists(offsets_of(lengths), indices, None, key_ids, item_ids)
     if values is not None:
         lists = with_scores(lists, values)
         if values.dtype != np.float32 and np.abs(values).max(initial=0) >= _COARSE_FROM:
@@ -61,15 +61,15 @@ def lists_from_sparse(matrix: Any, users: Any, ids: Any) -> ItemLists:
         # The order within a history counts, and must not depend on how the matrix is stored.
         rows = rows.copy()
         rows.sum_duplicates()
-    user_ids = Ids.count(rows.shape[0]) if users is None else Ids.of(users, "user")
+    key_ids = Ids.count(rows.shape[0]) if users is None else Ids.of(users, "user")
     item_ids = Ids.count(rows.shape[1]) if ids is None else Ids.of(ids, "item")
-    if (len(user_ids), len(item_ids)) != rows.shape:
+    if (len(key_ids), len(item_ids)) != rows.shape:
         raise InputError(
-            f"{len(user_ids):,} users and {len(item_ids):,} items were named for a matrix of "
+            f"{len(key_ids):,} users and {len(item_ids):,} items were named for a matrix of "
             f"shape {rows.shape}"
         )
     offsets, items = plain(rows.indptr, np.int64), plain(rows.indices, np.int32)
-    lists = with_weights(ItemLists(offsets, items, None, user_ids, item_ids), rows.data)
+    lists = with_weights(ItemLists(offsets, items, None, key_ids, item_ids), rows.data)
     return lists.split_by_liking(rows.data > 0)
 
 

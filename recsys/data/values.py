@@ -39,6 +39,6 @@ def _check(lists: ItemLists, values: NDArray[Any], what: str) -> None:
     if not -_LARGEST <= float(values.min(initial=0)) <= float(values.max(initial=0)) <= _LARGEST:
         entry = int((np.abs(values, dtype=np.float64) <= _LARGEST).argmin())
         raise InputError(
-            f"user {lists.user_ids[lists.users[entry]]!r} has the value {values[entry]} for item "
+            f"user {lists.key_ids[lists.users[entry]]!r} has the value {values[entry]} for item "
             f"{lists.item_ids[lists.items[entry]]!r}; {what}s must be finite numbers, below 3e38"
         )

@@ -21,7 +21,7 @@ _LEAST_USERS = 30
 class Bias(Settings):
     """Out of sample, a history's density is about `intercept + slope · D + short / √n`.
 
-    Against factors fitted on other users (`python -m evaluation.bias`, five real data sets), it
+    Against factors fitted on other users (`evaluation.quality.bias`, five real data sets), it
     finds two thirds to all of the mean bias, and cuts a user's absolute error by 40% to 60%.
     `out_of_sample` is closer for single users, but needs the whole log. docs/breadth.md has the
     figures. The default corrects nothing.

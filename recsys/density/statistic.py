@@ -10,9 +10,9 @@ from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.vectors import dot, normalise
 from recsys.data.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
-from recsys.data.vectors import dot, normalise
 from recsys.density.gather import UNWEIGHTED, Room, add_up, dot_each, pick, room_for, squared_length
 
 SAMPLED_PAIRS = 16

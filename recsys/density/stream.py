@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.jit import leaf_kernel
-from recsys.data.archive import read_table_stamp, write_stamped_table
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids, as_series
 from recsys.data.provenance import Provenance
 from recsys.density.intervals import SHORT
 from recsys.density.statistic import pair_means
+from recsys.io.archive import read_table_stamp, write_stamped_table
 
 _KIND = "density-state"
 _SHARP_SHARE, _FALSE_ALARMS = 0.1, 0.001

@@ -7,7 +7,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.density.multiple import holm
-from recsys.experiment.result import Result
+from recsys.experiment.pipeline.result import Result
 from recsys.metrics.paired import Comparison
 
 

@@ -9,12 +9,13 @@ from pydantic import Field, NonNegativeFloat
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.plugins import plugin_file
-from recsys.base.scale import ClusterOptions, StreamOptions
 from recsys.base.settings import Choices, Input, Settings, Share, SlateLength
-from recsys.data.options import EventOptions, Protocol
-from recsys.embed.text.options import TextOptions
+from recsys.batches.options import ClusterOptions, StreamOptions
+from recsys.data.options import Protocol
+from recsys.io.loading.options import EventOptions
 from recsys.metrics.options import MetricOptions
-from recsys.rerank.options import RuleOptions
+from recsys.rerank.constraints.options import RuleOptions
+from recsys.text.options import TextOptions
 
 
 class TuningOptions(ClusterOptions):

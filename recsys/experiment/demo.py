@@ -7,7 +7,7 @@ from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
 from recsys.data.lists import ItemLists
 from recsys.data.synthetic import generate
-from recsys.experiment.result import Result
+from recsys.experiment.pipeline.result import Result
 
 
 def demo_data(synthetic: bool) -> tuple[pl.DataFrame, pl.DataFrame, str]:

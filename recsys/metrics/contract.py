@@ -7,7 +7,7 @@ import polars as pl
 
 from recsys.base.arrays import Doubles
 from recsys.data.embeddings import Embeddings
-from recsys.metrics.evaluate import evaluate
+from recsys.metrics.running.evaluate import evaluate
 from recsys.metrics.scoring import NEEDS, Metric
 
 _USERS, _ITEMS, _K = 30, 40, 5

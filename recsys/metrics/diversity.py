@@ -7,13 +7,13 @@ import numpy as np
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import leaf_kernel
-from recsys.data.vectors import dot
+from recsys.base.vectors import dot
 from recsys.density.statistic import densities
-from recsys.metrics.scoring import Metric, Showing, metric
+from recsys.metrics.scoring import Metric, ScoredSlates, metric
 
 
 @metric("space")
-def ild(shown: Showing) -> Doubles:
+def ild(shown: ScoredSlates) -> Doubles:
     """Intra-list diversity, 1 − D(slate), for slates with two vectors or more."""
     return 1 - shown.density
 
@@ -21,14 +21,14 @@ def ild(shown: Showing) -> Doubles:
 def ild_in(space_name: str) -> Metric:
     """ILD in one of the reference's other spaces, which the re-ranker did not optimise."""
 
-    def compute(shown: Showing) -> Doubles:
+    def compute(shown: ScoredSlates) -> Doubles:
         return 1 - densities(shown.slates, shown.reference.other_spaces[space_name]).density
 
     return Metric(f"ild_{space_name}", compute, other_space=space_name)
 
 
 @metric("space", lower_is_better=True)
-def nearest_pair(shown: Showing) -> Doubles:
+def nearest_pair(shown: ScoredSlates) -> Doubles:
     """The highest cosine within a slate, which shows the duplicates that a mean hides."""
     slates, space = shown.slates, shown.reference.space
     assert space is not None
@@ -40,19 +40,19 @@ def nearest_pair(shown: Showing) -> Doubles:
 
 
 @metric("space", "history", lower_is_better=True)
-def breadth_gap(shown: Showing) -> Doubles:
+def breadth_gap(shown: ScoredSlates) -> Doubles:
     """|D(slate) − D(history)|."""
     return np.abs(shown.density - shown.reference.history_density)
 
 
 @metric("category")
-def category_coverage(shown: Showing) -> Doubles:
+def category_coverage(shown: ScoredSlates) -> Doubles:
     """The share of all categories that the slate touches."""
     return np.asarray((shown.category_mix > 0).mean(axis=1) + 0 * shown.sizes)
 
 
 @metric("category", "history", lower_is_better=True)
-def miscalibration(shown: Showing) -> Doubles:
+def miscalibration(shown: ScoredSlates) -> Doubles:
     """KL(p ‖ 0.99 q + 0.01 p) for the categories p of the history and q of the slate (Steck)."""
     from scipy.special import rel_entr
 
@@ -62,12 +62,12 @@ def miscalibration(shown: Showing) -> Doubles:
 
 
 @metric(lower_is_better=True)
-def empty_share(shown: Showing) -> Doubles:
+def empty_share(shown: ScoredSlates) -> Doubles:
     return np.asarray(shown.slates.lengths == 0, np.float64)
 
 
 @metric(lower_is_better=True)
-def short_share(shown: Showing) -> Doubles:
+def short_share(shown: ScoredSlates) -> Doubles:
     """Slates with fewer than k items, the empty ones included."""
     return (shown.slates.lengths < shown.reference.k).astype(np.float64)
 

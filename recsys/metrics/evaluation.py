@@ -11,17 +11,17 @@ import polars as pl
 from recsys.base.arrays import Doubles, Offsets
 from recsys.base.errors import InputError
 from recsys.data.lists import ItemLists
-from recsys.data.tables.read import Source
 from recsys.density.multiple import holm
+from recsys.io.tables.read import Source
 from recsys.metrics.paired import Comparison
-from recsys.metrics.scoring import Metric, Reference, Showing
+from recsys.metrics.scoring import Metric, Reference, ScoredSlates
 from recsys.metrics.segments import segment_users
 
 Values = Mapping[str, Doubles | float]
 
 
 def measure(slates: ItemLists, reference: Reference, metrics: Sequence[Metric]) -> Values:
-    shown = Showing.of(slates, reference)
+    shown = ScoredSlates.of(slates, reference)
     return {metric.name: metric.values(shown) for metric in metrics}
 
 

@@ -1,8 +1,8 @@
 """Settings that add to an evaluation. This file stays light, because --help loads it."""
 
-from recsys.base.scale import StreamOptions
 from recsys.base.settings import Choices, Input, Names
-from recsys.data.options import EventOptions
+from recsys.batches.options import StreamOptions
+from recsys.io.loading.options import EventOptions
 
 HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 

@@ -9,9 +9,9 @@ from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.tables.columns import ITEM, Column
-from recsys.data.tables.options import ReadOptions
-from recsys.data.tables.read import Source, read_table
+from recsys.io.tables.columns import ITEM, Column
+from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.read import Source, read_table
 
 _PROPENSITY = Column("propensity", "number", ("probability", "p"))
 

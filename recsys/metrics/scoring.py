@@ -63,7 +63,7 @@ class Reference:
     @cached_property
     def held_out(self) -> ItemLists:
         assert self.truth is not None
-        return self.truth.for_users(self.users)
+        return self.truth.for_keys(self.users)
 
     @cached_property
     def relevant(self) -> Doubles:
@@ -73,7 +73,7 @@ class Reference:
     @cached_property
     def own_history(self) -> ItemLists:
         assert self.history is not None
-        return self.history.for_users(self.users)
+        return self.history.for_keys(self.users)
 
     @cached_property
     def history_density(self) -> Doubles:
@@ -82,15 +82,15 @@ class Reference:
 
 
 @dataclass(frozen=True, eq=False)
-class Showing:
+class ScoredSlates:
     """One system's slates, cut at k, with a list for each of the reference's users."""
 
     reference: Reference
     slates: ItemLists
 
     @classmethod
-    def of(cls, slates: ItemLists, reference: Reference) -> "Showing":
-        return cls(reference, slates.head(reference.k).for_users(reference.users))
+    def of(cls, slates: ItemLists, reference: Reference) -> "ScoredSlates":
+        return cls(reference, slates.head(reference.k).for_keys(reference.users))
 
     @cached_property
     def hit_entries(self) -> Offsets:
@@ -132,7 +132,7 @@ class Showing:
         return np.where(self.slates.lengths > 0, self.slates.lengths, np.nan)
 
 
-Compute = Callable[[Showing], Doubles | float]
+Compute = Callable[[ScoredSlates], Doubles | float]
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class Metric:
         given = all(getattr(reference, name) is not None for name in self.needs)
         return given and self.other_space in (None, *reference.other_spaces)
 
-    def values(self, shown: Showing) -> Doubles | float:
+    def values(self, shown: ScoredSlates) -> Doubles | float:
         """What `compute` gives, checked, since it may be a user's code."""
         found = self.compute(shown)
         values = np.asarray(found)

@@ -6,9 +6,9 @@ from recsys.base.arrays import Doubles, Offsets
 from recsys.base.errors import InputError
 from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
-from recsys.data.tables.columns import USER, Column
-from recsys.data.tables.options import ReadOptions
-from recsys.data.tables.read import Source, Table, read_table
+from recsys.io.tables.columns import USER, Column
+from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.read import Source, Table, read_table
 from recsys.metrics.scoring import Reference
 
 BUILT_IN_SEGMENTS = ("breadth", "activity")

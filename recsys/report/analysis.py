@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from recsys.analytics.breadth import Breadth
-from recsys.analytics.diagnosis import Diagnosis
-from recsys.analytics.groups import GroupDensity
+from recsys.analytics.breadth.analysis import Breadth
+from recsys.analytics.diagnosis.analysis import Diagnosis
+from recsys.analytics.groups.analysis import GroupDensity
 from recsys.report.terminal import print_table, say
 from recsys.report.wording import is_known
 

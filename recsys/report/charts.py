@@ -4,7 +4,7 @@ from html import escape
 from itertools import cycle
 from typing import Any
 
-from recsys.analytics.cohorts import LEAST_USERS
+from recsys.analytics.breadth.cohorts import LEAST_USERS
 from recsys.report import wording
 from recsys.report.wording import Summary
 

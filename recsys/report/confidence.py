@@ -1,6 +1,6 @@
 """Answer confidence for the terminal."""
 
-from recsys.analytics.confidence import Confidence
+from recsys.analytics.confidence.analysis import Confidence
 from recsys.report.analysis import print_frame
 from recsys.report.terminal import say
 

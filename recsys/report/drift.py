@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from recsys.analytics.drift import Drift
-from recsys.analytics.drift import drift as measure_drift
-from recsys.data.tables.read import Source
+from recsys.analytics.drift.analysis import Drift
+from recsys.analytics.drift.analysis import drift as measure_drift
+from recsys.io.tables.read import Source
 from recsys.report import charts, pages
 from recsys.report.analysis import print_frame
 from recsys.report.notebook import as_figures, extended

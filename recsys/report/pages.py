@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from recsys import __version__
 from recsys.base.errors import InputError
 from recsys.base.plugins import plugin_file
-from recsys.data.formats import read_stamped, to_json
-from recsys.data.staging import finish_commit
-from recsys.data.tables.write import check_output, whole_file
-from recsys.experiment.documents import CONFIG, DETAILS, PAGE, SUMMARY
+from recsys.experiment.folder.documents import CONFIG, DETAILS, PAGE, SUMMARY
+from recsys.io.formats.write import check_output, whole_file
+from recsys.io.staging import finish_commit
+from recsys.io.versions import read_stamped, to_json
 from recsys.report import analysis, charts, decision, terminal, wording
 from recsys.report.wording import Summary
 

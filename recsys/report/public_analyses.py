@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recsys.analytics.breadth import Breadth
-from recsys.analytics.breadth import breadth as measure_breadth
-from recsys.analytics.diagnosis import Diagnosis
-from recsys.analytics.diagnosis import diagnose as measure_health
+from recsys.analytics.breadth.analysis import Breadth
+from recsys.analytics.breadth.analysis import breadth as measure_breadth
+from recsys.analytics.diagnosis.analysis import Diagnosis
+from recsys.analytics.diagnosis.analysis import diagnose as measure_health
 from recsys.base.progress import progress_shown
-from recsys.data.embedding_files import Vectors
-from recsys.data.loading import Lists
-from recsys.experiment.distributions import breadth_details, health_details
+from recsys.experiment.details.distributions import breadth_details, health_details
+from recsys.io.embedding_files import Vectors
+from recsys.io.loading.lists import Lists
 from recsys.report import charts, pages
 from recsys.report.notebook import as_figures, extended
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from recsys.base.errors import InputError
 from recsys.base.progress import progress_shown
-from recsys.experiment import run as running
-from recsys.experiment import tune as tuning
-from recsys.experiment.result import Result
+from recsys.experiment.own_model import tune as tuning
+from recsys.experiment.pipeline import run as running
+from recsys.experiment.pipeline.result import Result
 from recsys.report import charts, pages
 from recsys.report.decision import decide
 from recsys.report.notebook import as_figures, extended

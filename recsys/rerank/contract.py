@@ -8,10 +8,10 @@ import polars as pl
 
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.rerank.base import Method
-from recsys.rerank.request import Request
-from recsys.rerank.rules import Rules
-from recsys.rerank.tuned import Tuned
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.method import Method
+from recsys.rerank.tuned.reranker import Tuned
 
 _ITEMS, _K = 80, 5
 _POOL_SIZES = (1, 2, _K, _K + 1, *range(20, 36))
@@ -65,14 +65,14 @@ class RerankerContract:
 
     def test_once_stored_it_treats_one_user_as_it_treated_the_batch(self) -> None:
         inputs = self._inputs()
-        request = Request.prepare(**inputs, columns=self.reranker.columns())
+        batch = PreparedBatch.prepare(**inputs, columns=self.reranker.columns())
         with TemporaryDirectory() as folder:
-            Tuned.fit(self.reranker, None, request).save(folder)
+            Tuned.fit(self.reranker, None, batch).save(folder)
             tuned = Tuned.load(folder, type(self.reranker))
         seen = _by_user(inputs["history"])
         for user, slate in self._slates().items():
             pool = inputs["candidates"].filter(user=user)
-            alone = tuned.rerank_one(pool["item"], pool["score"], request.space, seen[user])
+            alone = tuned.rerank_one(pool["item"], pool["score"], batch.space, seen[user])
             assert alone == slate, f"user {user} gets {slate} in a batch, but {alone} alone"
 
     def _inputs(self) -> dict[str, Any]:

@@ -9,13 +9,13 @@ import polars as pl
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import leaf_kernel
+from recsys.base.vectors import dot
 from recsys.data.lists import ItemLists
-from recsys.data.vectors import dot
 from recsys.density.statistic import densities
-from recsys.rerank.request import Request
+from recsys.rerank.batch import PreparedBatch
 
 
-def explanation(original: Request, slates: ItemLists, weighed: Request) -> pl.DataFrame:
+def explanation(original: PreparedBatch, slates: ItemLists, weighed: PreparedBatch) -> pl.DataFrame:
     """The slates with the columns below. `weighed` is `original` with its learned gain, if any.
 
     original_rank: the rank among the unseen candidates, as the model gave them.

@@ -10,12 +10,12 @@ from recsys.base.arrays import Doubles, Floats, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.jit import Struct, kernel
 from recsys.base.limits import check_candidates, check_k
+from recsys.base.vectors import aligned, normalise
 from recsys.data.embeddings import as_matrix
-from recsys.data.vectors import aligned, normalise
-from recsys.rerank.base import Method
-from recsys.rerank.compiled import Greedy
-from recsys.rerank.greedy import Job, fill_slates
-from recsys.rerank.registry import find_method
+from recsys.rerank.engine.compiled import Greedy
+from recsys.rerank.engine.greedy import GreedyProblem, fill_slates
+from recsys.rerank.method import Method
+from recsys.rerank.methods.registry import find_method
 
 _BAD_SCORE, _BAD_VECTOR = 1, 2
 
@@ -66,11 +66,11 @@ def _plan(
             "diversify takes the built-in methods that need only vectors; "
             f"call {type(reranker).__name__}(...).rerank instead"
         )
-    return _bundle(reranker.blank_job(int(k), dimensions, candidates), reranker.rule.compiled)
+    return _bundle(reranker.blank_problem(int(k), dimensions, candidates), reranker.rule.compiled)
 
 
 @kernel
-def _bundle(template: Job, hooks: Any) -> Any:
+def _bundle(template: GreedyProblem, hooks: Any) -> Any:
     return _Plan(template, hooks)
 
 
@@ -90,6 +90,6 @@ def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> t
         if not np.isfinite(gains[index]):
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1
-    job = Job(offsets, items, gains, rows, unit, *plan.template[5:])
-    fill_slates(job, plan.hooks, chosen, 0, 1)
+    problem = GreedyProblem(offsets, items, gains, rows, unit, *plan.template[5:])
+    fill_slates(problem, plan.hooks, chosen, 0, 1)
     return 0, 0

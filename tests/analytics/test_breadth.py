@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import recsys as rs
-from recsys.analytics.breadth import split_half
+from recsys.analytics.breadth.analysis import split_half
 from recsys.cli.main import main
 
 

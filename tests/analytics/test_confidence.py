@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.analytics.selective import calibration_error, risk_coverage, separation
+from recsys.analytics.confidence.selective import calibration_error, risk_coverage, separation
 from recsys.cli.main import main
 
 TABLE = pl.DataFrame(
@@ -91,7 +91,7 @@ def test_logits_and_too_many_answers_are_refused():
 
 
 def test_command(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("recsys.analytics.confidence.NLI", lambda name: judge)
+    monkeypatch.setattr("recsys.analytics.confidence.analysis.NLI", lambda name: judge)
     source, out, curve = (str(tmp_path / f"{name}.csv") for name in ("in", "out", "curve"))
     TABLE.write_csv(source)
     assert main(["confidence", source, "--out", out, "--curve", curve]) == 0

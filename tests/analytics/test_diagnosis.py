@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 import recsys as rs
-from recsys.analytics.hubness import hubness, k_occurrence
-from recsys.analytics.knn import neighbours_within
-from recsys.analytics.remedies import rescaled_neighbours
+from recsys.analytics.diagnosis.hubness import hubness, k_occurrence
+from recsys.analytics.diagnosis.knn import neighbours_within
+from recsys.analytics.diagnosis.remedies import rescaled_neighbours
 from recsys.cli.main import main
 
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.analytics.shift import centre_shift
+from recsys.analytics.drift.shift import centre_shift
 from recsys.cli.main import main
 from recsys.density.sample import Sample
 

@@ -23,7 +23,7 @@ def test_an_items_twin_is_kept_and_itself_left_out():
 def test_mistakes_are_named():
     texts = ["red hat", "blue cap", ""]
     encoder = rs.SIF().fit(texts)
-    for request, message in [
+    for batch, message in [
         ({}, "either"),
         ({"item": 9}, "no item 9"),
         ({"item": 2}, "no vector"),
@@ -32,4 +32,4 @@ def test_mistakes_are_named():
         ({"query": "hat", "encoder": rs.SIF().fit(["a hat", "b"])}, "different spaces"),
     ]:
         with pytest.raises(rs.InputError, match=message):
-            rs.neighbours(encoder.embed(texts), **request)
+            rs.neighbours(encoder.embed(texts), **batch)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.analytics.nli import label_order
+from recsys.analytics.confidence.nli import label_order
 
 
 def test_labels_are_found_in_any_order_and_case():

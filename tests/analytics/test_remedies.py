@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import recsys as rs
-from recsys.analytics.remedies import centre
+from recsys.analytics.diagnosis.remedies import centre
 
 
 def test_centring_removes_the_common_direction_and_says_so():

@@ -3,7 +3,7 @@ import pytest
 
 from recsys.base.dots import dots
 from recsys.base.jit import kernel
-from recsys.data.vectors import project
+from recsys.base.vectors import project
 
 
 @kernel

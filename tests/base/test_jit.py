@@ -6,7 +6,7 @@ from pathlib import Path
 
 import recsys
 
-CODE = "from recsys.rerank.mmr import _refresh; print(_refresh.stats.cache_path)"
+CODE = "from recsys.rerank.methods.mmr import _refresh; print(_refresh.stats.cache_path)"
 
 
 def test_an_edit_to_a_callee_in_another_file_gives_a_kernel_a_new_cache(tmp_path):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.data.loading import load_events
-from recsys.data.options import EventOptions
+from recsys.io.loading.lists import load_events
+from recsys.io.loading.options import EventOptions
 from tests.helpers import as_dict, events, ranked
 
 EVENT = st.tuples(*(st.integers(*ends) for ends in [(0, 3), (0, 5), (0, 9), (-2, 3), (1, 5)]))

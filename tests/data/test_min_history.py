@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.loading import load_events, load_histories
-from recsys.data.options import EventOptions
+from recsys.io.loading.lists import load_events, load_histories
+from recsys.io.loading.options import EventOptions
 
 LOG = pl.DataFrame({"user": list("aaabbb"), "item": list("xyzxxy"), "rating": [5, 5, 1, 5, 5, 1]})
 

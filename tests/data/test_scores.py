@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.loading import load_history
-from recsys.data.options import EventOptions
+from recsys.io.loading.lists import load_history
+from recsys.io.loading.options import EventOptions
 from tests.helpers import as_dict
 
 RNG = np.random.default_rng(0)

@@ -3,7 +3,7 @@ import pytest
 
 import recsys as rs
 from recsys.experiment.config import ExperimentOptions
-from recsys.experiment.goal import Goal
+from recsys.experiment.tuning.goal import Goal
 from recsys.metrics.paired import Ratio
 from recsys.report.decision import decide
 

@@ -123,14 +123,14 @@ def test_tune_does_not_count_held_out_items_that_were_seen(finished):
 
 
 def test_a_refit_estimates_the_bias_of_als_again(finished):
-    result, request = finished[0], finished[0].test.plain
-    fewer = request.history.head(8)
-    refitted = result.tuned.refit(request.candidates, request.space, history=fewer)
-    assert Bias() != refitted.norms.bias == Bias.fit(fewer, request.space)
+    result, batch = finished[0], finished[0].test.plain
+    fewer = batch.history.head(8)
+    refitted = result.tuned.refit(batch.candidates, batch.space, history=fewer)
+    assert Bias() != refitted.norms.bias == Bias.fit(fewer, batch.space)
     assert refitted.norms.bias != result.tuned.norms.bias
 
 
 def test_the_test_stages_gain_counts_the_validation_events_too(quick):
     result = rs.run(events=generate(users=600, items=300, events=20_000)[0], **quick)
-    assert result.tuned.gain.census.events == len(result.test.plain.history.items)
-    assert result.tuning.gain.census.events < result.tuned.gain.census.events
+    assert result.tuned.gain.item_stats.events == len(result.test.plain.history.items)
+    assert result.tuning.gain.item_stats.events < result.tuned.gain.item_stats.events

@@ -11,7 +11,7 @@ import pytest
 
 import recsys as rs
 from recsys.experiment.config import RunConfig
-from recsys.experiment.folder import RunFolder
+from recsys.experiment.folder.run_folder import RunFolder
 
 PLUGIN = Path(__file__).parents[2] / "configs" / "plugin.py"
 KILLED_IN_THE_FIFTH_TRIAL = """

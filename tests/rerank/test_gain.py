@@ -8,8 +8,8 @@ import pytest
 from scipy.special import expit
 
 import recsys as rs
+from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.learned import cross_fit
-from recsys.rerank.request import Request
 from tests.helpers import as_dict, pair_cosines, unit
 
 USERS, ITEMS = 600, 300
@@ -80,7 +80,7 @@ def test_neither_the_units_nor_the_order_of_scores_matter(world, gain):
 
 def test_a_users_own_truth_does_not_move_their_cross_fitted_gains(world):
     pool, space, history, truth = world
-    request = Request.prepare(pool, space, 10, history)
+    batch = PreparedBatch.prepare(pool, space, 10, history)
     # The first fold's users now like their worst candidates.
     fold = np.arange(USERS) % 4 == 0
     items = np.where(
@@ -88,7 +88,7 @@ def test_a_users_own_truth_does_not_move_their_cross_fitted_gains(world):
     )
     found = []
     for held_out in (truth, rs.ItemLists.from_arrays(items)):
-        learned, weighed = cross_fit(request, held_out, {})
+        learned, weighed = cross_fit(batch, held_out, {})
         by_item = weighed.candidates.order_by(weighed.candidates.items)
         found.append(weighed.learned[by_item].reshape(USERS, -1) / learned.scale)
     moved = np.abs(found[0] - found[1]).mean(axis=1)
@@ -148,8 +148,8 @@ def test_exposure_prices_spread_the_showings(world):
 def tuned(world, gain):
     pool, space, history, _ = world
     method = rs.Density(match=0.8, history_slope=0.3, pool_slope=0.3, novelty=0.3, exposure=0.3)
-    request = Request.prepare(pool, space, 6, history, rules=rs.Rules(pin={2: 5}, block=[1, 2]))
-    return rs.Tuned.fit(method, gain, gain.apply(request))
+    batch = PreparedBatch.prepare(pool, space, 6, history, rules=rs.Rules(pin={2: 5}, block=[1, 2]))
+    return rs.Tuned.fit(method, gain, gain.apply(batch))
 
 
 @pytest.mark.parametrize("retrained", [False, True])

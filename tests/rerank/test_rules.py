@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.rerank.registry import METHODS
+from recsys.rerank.methods.registry import METHODS
 from tests.helpers import as_dict, events, pair_cosines, ranked, space_of
 
 

@@ -10,12 +10,13 @@ from recsys.base.arrays import Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import leaf_kernel
 from recsys.data import ragged
-from recsys.data.embedding_files import Vectors
-from recsys.data.loading import Lists
-from recsys.data.options import EventOptions
-from recsys.rerank.gain import companions, geometry
-from recsys.rerank.gain.census import Census
-from recsys.rerank.request import Request
+from recsys.io.embedding_files import Vectors
+from recsys.io.loading.lists import Lists
+from recsys.io.loading.options import EventOptions
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.gain import cooccurrence as cooccurrence
+from recsys.rerank.gain import geometry
+from recsys.rerank.gain.item_stats import ItemStats
 
 USER_FEATURES = ("history_length", "history_density", "pool_density", "history_popularity")
 _RELATIVE = ("centroid", "recent", "nearest_3", "popularity", "together")
@@ -27,33 +28,36 @@ Columns = dict[str, Floats]
 
 
 class Features:
-    def __init__(self, request: Request, census: Census) -> None:
-        self.lists, self.past, self.census = request.candidates, request.own_history, census
-        self.scores = request.scores
-        spaces = {"": request.space} | {
-            f"{name}_": space for name, space in census.side_spaces.items()
+    def __init__(self, batch: PreparedBatch, item_stats: ItemStats) -> None:
+        self.lists, self.past, self.item_stats = batch.candidates, batch.own_history, item_stats
+        self.scores = batch.scores
+        spaces = {"": batch.space} | {
+            f"{name}_": space for name, space in item_stats.side_spaces.items()
         }
         self.spaces = {
             prefix: (
                 space.vectors,
-                space.rows_of(self.lists.item_ids) if prefix else request.rows,
+                space.rows_of(self.lists.item_ids) if prefix else batch.rows,
                 space.rows_of(self.past.item_ids),
             )
             for prefix, space in spaces.items()
         }
-        self.known = census.ids.locate(self.lists.item_ids)
-        self.known_past = census.ids.locate(self.past.item_ids)
+        self.known = item_stats.ids.locate(self.lists.item_ids)
+        self.known_past = item_stats.ids.locate(self.past.item_ids)
         lengths = self.past.lengths
-        popularity = self.past.sum(census.columns["popularity"][self.known_past][self.past.items])
+        popularity = self.past.sum(
+            item_stats.columns["popularity"][self.known_past][self.past.items]
+        )
         of_users = (
             np.log(np.maximum(lengths, 1)),
-            request.history_densities.density,
-            request.pool_density,
+            batch.history_densities.density,
+            batch.pool_density,
             popularity / np.where(lengths, lengths, np.nan),
         )
         self.of_users = dict(zip(USER_FEATURES, np.array(of_users, np.float32), strict=True))
         self.of_items = {
-            name: values[self.known].astype(np.float32) for name, values in census.columns.items()
+            name: values[self.known].astype(np.float32)
+            for name, values in item_stats.columns.items()
         }
 
     def each_block(self, use: Callable[[slice, Columns], Any]) -> list[Any]:
@@ -88,9 +92,9 @@ class Features:
             )
             named = dict(zip(geometry.NAMES, out, strict=True))
             found |= {prefix + name: named[name] for name in (_FROM_SIDES if prefix else named)}
-        out = np.zeros((len(companions.NAMES), len(items)), np.float32)
-        company = self.census.companions
-        companions.describe_company(
+        out = np.zeros((len(cooccurrence.NAMES), len(items)), np.float32)
+        company = self.item_stats.cooccurrence
+        cooccurrence.describe_cooccurrence(
             offsets,
             known,
             past_offsets,
@@ -99,7 +103,7 @@ class Features:
             company.strengths,
             out,
         )
-        found |= dict(zip(companions.NAMES, np.sqrt(out), strict=True))
+        found |= dict(zip(cooccurrence.NAMES, np.sqrt(out), strict=True))
         found |= {name: values.take(items) for name, values in self.of_items.items()}
         found |= {
             name: np.repeat(values[start:stop], lengths) for name, values in self.of_users.items()
@@ -112,11 +116,13 @@ def density_features(
     candidates: Lists, embeddings: Vectors, *, history: Lists, **options: Any
 ) -> pl.DataFrame:
     """A row for each unseen candidate with the learned gain's features, for your own ranker."""
-    request = Request.prepare(candidates, embeddings, 1, history, reading=EventOptions(**options))
-    assert request.history is not None
-    features = Features(request, Census.fit(request.history, {}))
+    batch = PreparedBatch.prepare(
+        candidates, embeddings, 1, history, reading=EventOptions(**options)
+    )
+    assert batch.history is not None
+    features = Features(batch, ItemStats.fit(batch.history, {}))
     blocks = features.each_block(lambda _, found: pl.DataFrame(found).fill_nan(None))
-    return request.candidates.to_frame().hstack(pl.concat(blocks))
+    return batch.candidates.to_frame().hstack(pl.concat(blocks))
 
 
 def _ranks(offsets: Offsets, scores: Floats) -> Indices:

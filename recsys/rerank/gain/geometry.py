@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.base.arrays import Floats, Indices, Offsets
 from recsys.base.jit import inner_kernel, kernel
-from recsys.data.vectors import dot, project
+from recsys.base.vectors import dot, project
 
 NAMES = ("centroid", "recent", "pool", "last", "nearest", "nearest_3", "close_share")
 # The last two are scratch.

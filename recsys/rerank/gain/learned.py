@@ -9,17 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask
 from recsys.base.progress import log
-from recsys.data.embedding_files import Vectors
 from recsys.data.embeddings import Embeddings
-from recsys.data.joins import check_join
 from recsys.data.lists import ItemLists
-from recsys.data.loading import Lists, load_histories
-from recsys.data.options import EventOptions
 from recsys.data.ranks import discounts, ideal_dcg
-from recsys.rerank.gain.census import Census
+from recsys.io.embedding_files import Vectors
+from recsys.io.loading.joins import check_join
+from recsys.io.loading.lists import Lists, load_histories
+from recsys.io.loading.options import EventOptions
+from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.features import Columns, Features
+from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.model import CONTEXT, Logistic
-from recsys.rerank.request import Request
 
 _FOLDS = 4
 # The gain must beat the scores, and its one-sided 90% bound must not be far below them.
@@ -37,7 +37,7 @@ class LearnedGain:
     """
 
     model: Logistic | None
-    census: Census
+    item_stats: ItemStats
     scale: float
     """Makes the gain of a usual user's best candidate 1."""
     note: str
@@ -56,10 +56,10 @@ class LearnedGain:
         reading = EventOptions(**options)
         past, held_out = load_histories([history, truth], reading)
         assert held_out is not None
-        request = Request.prepare(candidates, embeddings, k, past, reading=reading)
-        check_join(request.candidates, "the candidates", held_out, "the truth", new_users=False)
-        judged = held_out.for_users(request.candidates.user_ids).lengths > 0
-        gain, _ = cross_fit(request.take(np.flatnonzero(judged)), held_out, {})
+        batch = PreparedBatch.prepare(candidates, embeddings, k, past, reading=reading)
+        check_join(batch.candidates, "the candidates", held_out, "the truth", new_users=False)
+        judged = held_out.for_keys(batch.candidates.key_ids).lengths > 0
+        gain, _ = cross_fit(batch.take(np.flatnonzero(judged)), held_out, {})
         return gain
 
     def refit(
@@ -68,47 +68,47 @@ class LearnedGain:
         """The same model, with the items' popularity, trends and companions from a newer log."""
         if self.model is None:
             return self
-        sides = self.census.side_spaces if side_spaces is None else side_spaces
-        return replace(self, census=Census.fit(history, sides))
+        sides = self.item_stats.side_spaces if side_spaces is None else side_spaces
+        return replace(self, item_stats=ItemStats.fit(history, sides))
 
     def warn_if_stale(self, events: int) -> None:
-        if self.model is not None and events > 1.1 * self.census.events:
+        if self.model is not None and events > 1.1 * self.item_stats.events:
             log.warning(
                 "The log has grown since the gain's popularity and trends were counted. "
                 "--refit, or refit(), counts them again."
             )
 
-    def apply(self, request: Request) -> Request:
+    def apply(self, batch: PreparedBatch) -> PreparedBatch:
         if (model := self.model) is None:
-            return request
-        if request.history is not None:
-            self.warn_if_stale(len(request.history.items))
-        features = Features(request, self.census)
+            return batch
+        if batch.history is not None:
+            self.warn_if_stale(len(batch.history.items))
+        features = Features(batch, self.item_stats)
         chances = np.concatenate(features.each_block(lambda _, found: model.predict(found)))
-        return replace(request, learned=np.multiply(chances, np.float32(self.scale), out=chances))
+        return replace(batch, learned=np.multiply(chances, np.float32(self.scale), out=chances))
 
 
 def cross_fit(
-    request: Request,
+    batch: PreparedBatch,
     truth: ItemLists,
     side_spaces: Mapping[str, Embeddings],
     *,
     without: Collection[str] = (),
     context: Sequence[str] = CONTEXT,
-) -> tuple[LearnedGain, Request]:
+) -> tuple[LearnedGain, PreparedBatch]:
     """The gain fitted on all users, and the request with gains from models that never saw its user.
 
     Tuning on the first would trust it too much. `without` and `context` are for ablations.
     """
-    assert request.history is not None
-    lists, census = request.candidates, Census.fit(request.history, side_spaces)
+    assert batch.history is not None
+    lists, item_stats = batch.candidates, ItemStats.fit(batch.history, side_spaces)
     hits, users = lists.shared_with(truth), lists.users
     if hits.sum() < _LEAST_HITS or np.count_nonzero(lists.count(hits)) < _LEAST_USERS:
         note = f"{hits.sum():,} validation hits are too few to learn a gain, so it is the score"
-        return LearnedGain(None, census, 1.0, note), request
-    worth = hits / ideal_dcg(truth.for_users(lists.user_ids).lengths, request.k)[users]
+        return LearnedGain(None, item_stats, 1.0, note), batch
+    worth = hits / ideal_dcg(truth.for_keys(lists.key_ids).lengths, batch.k)[users]
     odds = _sampling_odds(hits, lists.positions)
-    kept, features = np.random.default_rng(0).random(len(hits)) < odds, Features(request, census)
+    kept, features = np.random.default_rng(0).random(len(hits)) < odds, Features(batch, item_stats)
     blocks = features.each_block(
         lambda entries, found: {
             name: found[name][kept[entries]] for name in found if name not in without
@@ -133,15 +133,15 @@ def cross_fit(
         return chances
 
     chances = np.concatenate(features.each_block(out_of_fold))
-    ours, theirs = (_ndcg(request, gains, worth) for gains in (chances, request.scores))
+    ours, theirs = (_ndcg(batch, gains, worth) for gains in (chances, batch.scores))
     lift = ours.mean() / max(theirs.mean(), 1e-9) - 1
     error = np.std(ours - theirs) / np.sqrt(len(ours)) / max(theirs.mean(), 1e-9)
     if lift <= max(0, _Z * error - _TOLERATED_LOSS):
         note = f"the score, since a learned one was not clearly better ({lift:+.1%} NDCG)"
-        return LearnedGain(None, census, 1.0, note), request
+        return LearnedGain(None, item_stats, 1.0, note), batch
     scale = float(1 / np.maximum.reduceat(chances, lists.offsets[:-1][lists.lengths > 0]).mean())
     note = f"learned from {hits.sum():,} validation hits; cross-fitted, it adds {lift:.1%} to NDCG"
-    return LearnedGain(model, census, scale, note), request.with_gain(chances * np.float32(scale))
+    return LearnedGain(model, item_stats, scale, note), batch.with_gain(chances * np.float32(scale))
 
 
 def _sampling_odds(hits: Mask, positions: Indices) -> Doubles:
@@ -153,8 +153,8 @@ def _sampling_odds(hits: Mask, positions: Indices) -> Doubles:
     )
 
 
-def _ndcg(request: Request, gains: Floats, worth: Doubles) -> Doubles:
+def _ndcg(batch: PreparedBatch, gains: Floats, worth: Doubles) -> Doubles:
     """Each user's, for the top k by these gains."""
-    lists = request.candidates
-    by_position = np.append(discounts(request.k), 0)[np.minimum(lists.positions, request.k)]
+    lists = batch.candidates
+    by_position = np.append(discounts(batch.k), 0)[np.minimum(lists.positions, batch.k)]
     return lists.sum(worth[lists.order_by(-gains)] * by_position)

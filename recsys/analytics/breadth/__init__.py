@@ -1,0 +1,1 @@
+"""How narrow or broad each user's interests are."""

@@ -1,0 +1,1 @@
+"""The health of an embedding space."""

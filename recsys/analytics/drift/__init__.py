@@ -1,0 +1,1 @@
+"""How the use of words changes."""

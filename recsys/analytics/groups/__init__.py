@@ -1,0 +1,1 @@
+"""The density of any groups of vectors."""

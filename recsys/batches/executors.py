@@ -1,0 +1,110 @@
+"""Running a task on each part of a job: in this process, or on a cluster."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from recsys.base.blocks import thread_count
+from recsys.base.extras import import_extra
+from recsys.base.progress import log
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+Warnings = list[tuple[str, Any]]
+"""Each one's format and arguments."""
+
+# A part's kernels use every core already; a few parts at once fill the gaps between kernels.
+_MOST_LOCAL_PARTS = 4
+_BLOCK_ENTRIES = 2_000_000
+_current = threading.local()
+
+
+class Executor:
+    """This process's threads. `Cluster` puts the same calls on other machines."""
+
+    def __init__(self) -> None:
+        self.slots = min(thread_count(), _MOST_LOCAL_PARTS)
+        self._pool = ThreadPoolExecutor(self.slots)
+        self._said: set[str] = set()
+
+    def share(self, *objects: object) -> None:
+        """Send these to each worker once, however many tasks then refer to them."""
+
+    def map(self, task: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+        """Results in order. Parts are drawn only as workers come free, so few are held at once."""
+        running: deque[Any] = deque()
+        try:
+            for part in parts:
+                running.append(self._submit(task, part))
+                if len(running) >= 2 * self.slots:
+                    yield self._report(*self._wait(running.popleft()))
+            while running:
+                yield self._report(*self._wait(running.popleft()))
+        finally:
+            for future in running:
+                future.cancel()
+
+    def ranges(self, rows: int, entries: int) -> list[slice]:
+        """Blocks of rows: one for each slot, or more if they would be large."""
+        blocks = max(1, min(rows, max(self.slots, entries // _BLOCK_ENTRIES)))
+        return [slice(*ends) for ends in pairwise(rows * at // blocks for at in range(blocks + 1))]
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
+        return self._pool.submit(with_warnings, task, part)
+
+    def _wait(self, future: Any) -> tuple[Any, Warnings]:
+        return future.result()  # type: ignore[no-any-return]
+
+    def _report(self, result: Result, warnings: Warnings) -> Result:
+        warn_once(warnings, self._said, "Counted in one block of users; others may add more.")
+        return result
+
+
+@contextmanager
+def open_executor(scheduler: Any = None) -> Iterator[Executor]:
+    """`scheduler` is a Dask scheduler's address, a Dask client, or None for this process."""
+    if scheduler is None:
+        workers = Executor()
+    else:
+        import_extra("distributed", "dask", "--scheduler")
+        from recsys.batches.cluster import Cluster
+
+        workers = Cluster(scheduler)
+    with closing(workers):
+        yield workers
+
+
+def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, Warnings]:
+    """The result, and the warnings that were held back, for the driver to give."""
+    outer, _current.warnings = getattr(_current, "warnings", None), []
+    try:
+        return task(part), _current.warnings
+    finally:
+        _current.warnings = outer
+
+
+def warn_once(warnings: Warnings, said: set[str], remark: str) -> None:
+    """Give the kinds that are not in `said` yet, and add them to it."""
+    for kind, arguments in warnings:
+        if kind not in said:
+            said.add(kind)
+            log.warning(f"{kind} ({remark})", *arguments)
+
+
+def _outside_a_task(record: logging.LogRecord) -> bool:
+    if (warnings := getattr(_current, "warnings", None)) is None:
+        return True
+    if record.levelno >= logging.WARNING:
+        warnings.append((str(record.msg), record.args))
+    return False
+
+
+log.addFilter(_outside_a_task)

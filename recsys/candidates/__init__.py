@@ -1,0 +1,1 @@
+"""Where each user's candidates come from."""

@@ -1,1 +1,0 @@
-"""Item vectors, from interactions or from text."""

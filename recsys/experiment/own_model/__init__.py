@@ -1,0 +1,1 @@
+"""Tuning and re-ranking another model's candidates."""

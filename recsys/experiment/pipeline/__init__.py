@@ -1,0 +1,1 @@
+"""The stages of a run, from the log to the result."""

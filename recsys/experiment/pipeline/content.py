@@ -1,0 +1,89 @@
+"""What is known about the items apart from their events, and the spaces that come of it."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from recsys.analytics.diagnosis.remedies import centre
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.data.catalogue import Catalogue, load_catalogue
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+from recsys.experiment.config import RunConfig
+from recsys.io.embedding_files import load_embeddings
+from recsys.io.loading.joins import check_known, check_vectors
+from recsys.text.catalogue import fit_encoder, item_texts
+from recsys.text.encoder import TextEncoder
+
+
+@dataclass(frozen=True, eq=False)
+class Content:
+    catalogue: Catalogue | None = None
+    vectors: Embeddings | None = None
+    """From the items' text, or the user's own."""
+    encoder: TextEncoder | None = None
+
+    @classmethod
+    def load(cls, options: RunConfig, events: ItemLists) -> Self:
+        """Without `items`, the columns are looked for among the events, as in a log of orders."""
+        if options.text and options.embeddings is not None:
+            raise InputError("give --text or --embeddings, not both")
+        if (
+            not options.text
+            and options.embeddings is None
+            and (options.text_share or options.space in ("text", "blend"))
+        ):
+            raise InputError("a text space, or --text-share, needs --text or --embeddings")
+        columns = [*options.text, *options.item_columns()]
+        source = options.events if columns and options.items is None else options.items
+        catalogue = load_catalogue(source, columns, options)
+        if catalogue is not None:
+            check_known(events, "the events", catalogue.ids, "the items table")
+        if options.embeddings is not None:
+            vectors = load_embeddings(options.embeddings, options)
+            check_vectors(events, "the events", vectors)
+            return cls(catalogue, vectors)
+        if catalogue is None or not options.text:
+            return cls(catalogue)
+        log.info("Embedding the text of %s items.", f"{len(catalogue.ids):,}")
+        texts = item_texts(catalogue, options.text)
+        encoder = fit_encoder(texts, options)
+        return cls(catalogue, encoder.embed(texts, catalogue.ids), encoder)
+
+    def space_name(self, options: RunConfig) -> str:
+        return options.space or (
+            "als" if self.vectors is None else "blend" if options.text else "text"
+        )
+
+    def items(self, with_events: Ids) -> Ids:
+        """The whole catalogue, beginning with these."""
+        sources = (self.catalogue, self.vectors)
+        return reduce(Ids.union, (found.ids for found in sources if found), with_events)
+
+    def spaces(self, als: Embeddings, options: RunConfig) -> dict[str, Embeddings]:
+        """`als`, and `text` and `blend` where there are vectors, each over the whole catalogue."""
+        items = self.items(als.ids)
+        spaces = {"als": als} | ({} if self.vectors is None else {"text": self.vectors})
+        spaces = {name: space.for_items(items) for name, space in spaces.items()}
+        if (chosen := self.space_name(options)) == "blend":
+            spaces["blend"] = spaces["als"].blend(spaces["text"], options.text_weight)
+        if options.centre:
+            spaces[chosen] = centre(spaces[chosen])
+        return spaces
+
+    def titles(self, ids: Ids) -> pl.Series | None:
+        return None if self.catalogue is None else self.catalogue.titles(ids)
+
+    def facts(self, options: RunConfig) -> dict[str, Any]:
+        if self.vectors is None:
+            return {}
+        lacking = int(np.count_nonzero(~self.vectors.has_vector))
+        return {
+            "space": self.space_name(options),
+            "text": {"items": len(self.vectors), "without_vector": lacking},
+        }

@@ -1,0 +1,80 @@
+"""One stage of an experiment: candidates to re-rank, and what to score the slates against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from recsys.base.progress import log
+from recsys.data.embeddings import Embeddings
+from recsys.data.lists import ItemLists
+from recsys.metrics.accuracy import recall
+from recsys.metrics.evaluation import average
+from recsys.metrics.options import MetricOptions
+from recsys.metrics.running.evaluate import with_options
+from recsys.metrics.scoring import Reference, ScoredSlates
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.gain.learned import LearnedGain, cross_fit
+from recsys.rerank.methods.mmr import MMR
+
+TOP_K = MMR(diversity=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    plain: PreparedBatch
+    """As the model gave it."""
+    batch: PreparedBatch
+    """With the learned gain, if there is one."""
+    reference: Reference
+    gain: LearnedGain | None = None
+
+    @classmethod
+    def of(
+        cls,
+        batch: PreparedBatch,
+        truth: ItemLists,
+        other_spaces: Mapping[str, Embeddings],
+        options: MetricOptions,
+    ) -> Self:
+        """The request's space must span the whole catalogue."""
+        users, space = batch.candidates.key_ids, batch.space
+        reference = Reference(
+            users,
+            batch.k,
+            len(space),
+            truth,
+            batch.history,
+            space,
+            other_spaces,
+            batch.catalogue,
+        )
+        return cls(batch, batch, with_options(reference, options))
+
+    def learn_gain(self) -> Self:
+        """Fit the gain on this stage's held-out items; its own users get cross-fitted gains."""
+        log.info("Learning the gain.")
+        gain, batch = cross_fit(self.plain, self.reference.held_out, self.reference.other_spaces)
+        return replace(self, batch=batch, gain=gain)
+
+    def with_gain(self, gain: LearnedGain | None) -> Self:
+        """Apply a gain from an earlier stage, with this stage's own popularity and trends."""
+        if gain is None:
+            return self
+        assert self.plain.history is not None
+        gain = gain.refit(self.plain.history, self.reference.other_spaces)
+        return replace(self, batch=gain.apply(self.plain), gain=gain)
+
+    @cached_property
+    def base(self) -> ItemLists:
+        """The top k by score, with no caps or pins."""
+        return TOP_K.apply(replace(self.plain, rules=None))
+
+    @property
+    def ceiling(self) -> float:
+        """The recall of all the candidates, which no re-ranking can pass."""
+        return average(recall.compute(ScoredSlates(self.reference, self.plain.candidates)))
+
+    def mean_densities(self) -> dict[str, float]:
+        pools = self.batch.pool_density
+        return {"history": average(self.reference.history_density), "pool": average(pools)}

@@ -1,0 +1,162 @@
+"""Searching for the best setting of each method, on one stage's users."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Doubles
+from recsys.base.progress import log, track
+from recsys.experiment.pipeline.plan import Plan
+from recsys.experiment.pipeline.stage import TOP_K, Stage
+from recsys.experiment.tuning.goal import Goal, Ratios
+from recsys.experiment.tuning.scorer import open_scorer
+from recsys.experiment.tuning.search_space import SearchSpace
+from recsys.experiment.tuning.study import Sampler, Trial, open_record
+from recsys.metrics.evaluation import Values, average, measure
+from recsys.metrics.paired import Ratio
+from recsys.metrics.registry import find_metrics
+from recsys.metrics.scoring import Metric
+from recsys.rerank.gain.learned import LearnedGain
+from recsys.rerank.method import Method
+
+_FROM_NOTHING = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    goal: Goal
+    spaces: dict[str, SearchSpace]
+    base: dict[str, float]
+    trials: list[Trial]
+    gain: LearnedGain | None
+    against: str
+    """The system that ratios and floors refer to: `base`, or `rules`."""
+
+    def best(self, method: str | None = None) -> Trial | None:
+        """The best trial that qualifies, of one method or of all; the earliest wins a tie."""
+        qualified = [
+            trial
+            for trial in self.trials
+            if method in (None, trial.method) and self.goal.qualifies(trial.ratios)
+        ]
+        return max(qualified, key=lambda trial: self.goal.score(trial.ratios), default=None)
+
+    def reranker(self, trial: Trial) -> Method:
+        return self.spaces[trial.method].build(trial.fields)
+
+    @cached_property
+    def ratios(self) -> Doubles:
+        """(trials, metrics), relative to the base and turned so that more is better."""
+        return np.array([[found.ratio for found in trial.ratios.values()] for trial in self.trials])
+
+    def hypervolume(self, method: str | None = None) -> float:
+        """The volume under the front of ratios on the goal's axes; the base alone has 1."""
+        import moocore
+
+        axes = self.goal.axes
+        trials = (trial for trial in self.trials if method in (None, trial.method))
+        points = [
+            [1.0] * len(axes),
+            *([trial.ratios[name].ratio for name in axes] for trial in trials),
+        ]
+        return float(moocore.hypervolume(np.array(points), ref=[0] * len(axes), maximise=True))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each trial; `pareto` marks those that no other beats on every metric."""
+        import moocore
+
+        front = moocore.is_nondominated(self.ratios, maximise=True)
+        rows = [
+            {"method": trial.method, **trial.means}
+            | {
+                "score": self.goal.score(trial.ratios),
+                "qualifies": self.goal.qualifies(trial.ratios),
+            }
+            | {"pareto": bool(on_front), "fields": _spell(trial.fields)}
+            for trial, on_front in zip(self.trials, front, strict=True)
+        ]
+        return pl.DataFrame(rows).with_row_index("trial")
+
+
+def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "slatewise") -> Tuning:
+    """Trials already in the study of this name are replayed to the samplers, not run again."""
+    goal, spaces, options = plan.goal, plan.spaces, plan.options
+    find_metrics(goal.metrics, stage.reference)
+    if options.gain == "learned":
+        stage = stage.learn_gain()
+    goal = goal.within_reach(stage.plain.candidates.items_in_use / max(1, stage.base.items_in_use))
+    base = measure(stage.base, stage.reference, goal.metrics)
+    against = "base"
+    if plan.rules is not None:
+        # Rules are not the tuner's to trade. If they alone break a floor, it holds from there.
+        ruled = measure(TOP_K.apply(stage.batch), stage.reference, goal.metrics)
+        if goal.loses_accuracy(_ratios(goal, ruled, base)):
+            against, base = (
+                "rules",
+                measure(TOP_K.apply(stage.plain), stage.reference, goal.metrics),
+            )
+    budgets = _share_trials(spaces, options.trials)
+    turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
+    with (
+        open_record(study, name, goal, spaces) as record,
+        open_scorer(stage, goal.metrics, options.scheduler) as score,
+    ):
+        samplers = {
+            space.name: Sampler(space, goal, budget, options)
+            for space, budget in zip(spaces, budgets, strict=True)
+        }
+        if trials := record.trials():
+            log.info("Resuming after %d finished trials.", len(trials))
+        label = f"Tuning: {len(turns)} trials on {len(stage.reference.users):,} users."
+        for number, space in enumerate(track(turns, label)):
+            fields = samplers[space.name].ask()
+            if number == len(trials):
+                values = score(space.build(fields))
+                trials.append(
+                    Trial(space.name, fields, _means(values), _ratios(goal, values, base))
+                )
+                record.add(trials[number])
+            samplers[space.name].tell(trials[number].ratios)
+    return Tuning(
+        goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain, against
+    )
+
+
+def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
+    """In proportion to the number of fields searched. A method with none needs one trial."""
+    budgets = [0] * len(spaces)
+    for _ in range(trials):
+        loads = [
+            budget / len(space.ranges) if space.ranges else (np.inf if budget else 0)
+            for space, budget in zip(spaces, budgets, strict=True)
+        ]
+        if min(loads) < np.inf:
+            budgets[loads.index(min(loads))] += 1
+    return budgets
+
+
+def _ratios(goal: Goal, values: Values, base: Values) -> Ratios:
+    return {metric.name: _ratio(metric, values, base) for metric in goal.metrics}
+
+
+def _ratio(metric: Metric, values: Values, base: Values) -> Ratio:
+    """More is better. Where the ratio is undefined, as with a base of 0, only its side counts."""
+    pair = (values[metric.name], base[metric.name])
+    better, worse = pair[::-1] if metric.lower_is_better else pair
+    found = Ratio.of(better, worse)
+    if np.isnan(found.ratio):
+        change = np.nan_to_num(np.sign(average(better) - average(worse)))
+        return Ratio(float(_FROM_NOTHING**change), 0.0, found.users)
+    return Ratio(found.ratio, float(np.nan_to_num(found.error)), found.users)
+
+
+def _means(values: Values) -> dict[str, float]:
+    """An undefined mean is 0 here, because Optuna fails a trial with a NaN."""
+    return {name: float(np.nan_to_num(average(of_users))) for name, of_users in values.items()}
+
+
+def _spell(fields: dict[str, float]) -> str:
+    return ", ".join(f"{key}={value:g}" for key, value in fields.items())

@@ -1,0 +1,121 @@
+"""Optuna: samplers that propose settings, and the stored study. It enters only here."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import optuna
+from optuna.distributions import FloatDistribution
+from optuna.exceptions import ExperimentalWarning
+from optuna.study import StudyDirection
+from sqlalchemy import URL
+from sqlalchemy.exc import OperationalError
+
+from recsys.experiment.config import TuningOptions
+from recsys.experiment.tuning.goal import Goal, Ratios
+from recsys.experiment.tuning.search_space import SearchSpace
+from recsys.metrics.paired import Ratio
+
+_SWEEP = 8
+
+
+@dataclass(frozen=True)
+class Trial:
+    method: str
+    fields: dict[str, float]
+    means: dict[str, float]
+    ratios: Ratios
+
+
+class Sampler:
+    """Sweeps `diversity`, then follows TPE. The same seed and answers give the same proposals."""
+
+    def __init__(self, space: SearchSpace, goal: Goal, trials: int, options: TuningOptions) -> None:
+        self._space, self._goal, self._pareto = space, goal, options.explore == "pareto"
+        sweep = min(_SWEEP, -(-trials // 2)) if "diversity" in space.ranges else 0
+        # The sweep is a better start than random points, most of which break the floors.
+        sampler = optuna.samplers.TPESampler(
+            seed=options.seed, n_startup_trials=sweep or _SWEEP, multivariate=True
+        )
+        directions = [StudyDirection.MAXIMIZE] * (len(goal.axes) if self._pareto else 1)
+        self._study = optuna.create_study(directions=directions, sampler=sampler)
+        for step in range(sweep):
+            self._study.enqueue_trial(space.default_point() | {"diversity": (step + 0.5) / sweep})
+
+    def ask(self) -> dict[str, float]:
+        self._asked = self._study.ask(dict.fromkeys(self._space.ranges, FloatDistribution(0, 1)))
+        return self._space.fields_at(self._asked.params)
+
+    def tell(self, ratios: Ratios) -> None:
+        for name, shortfall in self._goal.shortfalls(ratios).items():
+            self._asked.set_constraint(name, shortfall)
+        front = [ratios[name].ratio for name in self._goal.axes]
+        self._study.tell(self._asked, front if self._pareto else self._goal.score(ratios))
+
+
+class Record:
+    """All methods' trials as one multi-objective study.
+
+    A trial is stored in one transaction when it has finished, so a kill leaves none half done.
+    """
+
+    def __init__(self, study: optuna.Study, goal: Goal, spaces: list[SearchSpace]) -> None:
+        self._study, self._goal = study, goal
+        self._spaces = {space.name: space for space in spaces}
+
+    def trials(self) -> list[Trial]:
+        stored = (trial.user_attrs["trial"] for trial in self._study.trials)
+        return [
+            Trial(method, fields, means, {name: Ratio(*ratio) for name, ratio in ratios.items()})
+            for method, fields, means, ratios in stored
+        ]
+
+    def add(self, trial: Trial) -> None:
+        ranges = self._spaces[trial.method].ranges
+        params = {f"{trial.method}.{key}": value for key, value in trial.fields.items()}
+        distributions: dict[str, optuna.distributions.BaseDistribution] = {
+            f"{trial.method}.{key}": FloatDistribution(span.low, span.high)
+            for key, span in ranges.items()
+        }
+        distributions["method"] = optuna.distributions.CategoricalDistribution(list(self._spaces))
+        finished = optuna.trial.create_trial(
+            params={"method": trial.method, **params},
+            distributions=distributions,
+            values=[trial.means[metric.name] for metric in self._goal.metrics],
+            user_attrs={"trial": astuple(trial), "qualifies": self._goal.qualifies(trial.ratios)},
+        )
+        self._study.add_trial(finished)
+
+
+@contextmanager
+def open_record(
+    path: Path | None, name: str, goal: Goal, spaces: list[SearchSpace]
+) -> Iterator[Record]:
+    """The study of this name in the SQLite file, or in memory. Any other study there is dropped."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    storage = None
+    try:
+        if path is not None:
+            url = URL.create("sqlite", database=str(path)).render_as_string()
+            storage = optuna.storages.RDBStorage(url)
+            for other in set(optuna.get_all_study_names(storage)) - {name}:
+                optuna.delete_study(study_name=other, storage=storage)
+        directions = [
+            StudyDirection.MINIMIZE if metric.lower_is_better else StudyDirection.MAXIMIZE
+            for metric in goal.metrics
+        ]
+        study = optuna.create_study(
+            storage=storage, study_name=name, directions=directions, load_if_exists=True
+        )
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            study.set_metric_names([metric.name for metric in goal.metrics])
+        yield Record(study, goal, spaces)
+    except (OperationalError, optuna.exceptions.StorageInternalError) as error:
+        raise OSError(f"{path} cannot be written; is the disk full?") from error
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+        if storage is not None:
+            storage.engine.dispose()

@@ -1,0 +1,1 @@
+"""Users' files and frames coming in, and results going out."""

@@ -1,0 +1,137 @@
+"""Opening a file by what it holds, whatever its extension."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, cast
+from zipfile import BadZipFile
+
+import polars as pl
+import webencodings
+
+from recsys.base.errors import InputError
+from recsys.io.formats.delimited import read_delimited
+from recsys.io.formats.frames import read_frame
+from recsys.io.formats.json_records import read_json
+from recsys.io.formats.workbook import read_workbook
+from recsys.io.tables.cells import Cells
+from recsys.io.tables.columns import Column
+from recsys.io.tables.options import ReadOptions
+
+_CHUNK_BYTES = 1 << 18
+_NO_TABLES = {
+    rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd": "only gzip is unpacked here; unpack the file first",
+    rb"\x93NUMPY": "a .npy array holds embeddings, and a table is needed here",
+    rb"\x80[\x02-\x05]": "pickles are not read, as they can run code; save the table as Parquet",
+}
+
+
+def read_file(path: Path, columns: Sequence[Column], options: ReadOptions) -> Cells:
+    """The cells of a file, or of a folder of Parquet files."""
+    try:
+        if path.is_dir():
+            return lazy_cells(scan_parquet_folder(path))
+        with path.open("rb") as file:
+            if file.peek(2).startswith(b"\x1f\x8b"):
+                return _read_stream(cast(IO[bytes], gzip.open(file)), None, columns, options)
+            # A pipe can be read only once.
+            return _read_stream(file, path if path.is_file() else None, columns, options)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"the gzip file is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror or error})") from None
+    except UnicodeError as error:
+        raise InputError(
+            f"this is not {options.encoding} text{_undecodable(error)}; "
+            "name its encoding with --encoding, such as windows-1252"
+        ) from None
+
+
+def _undecodable(error: UnicodeError) -> str:
+    if not isinstance(error, UnicodeDecodeError):
+        return ""
+    return f" near {error.object[max(error.start - 20, 0) : error.end + 10]!r}"
+
+
+def _read_stream(
+    file: IO[bytes], path: Path | None, columns: Sequence[Column], options: ReadOptions
+) -> Cells:
+    start = file.read(_CHUNK_BYTES)
+    if start.startswith(b"PAR1"):
+        return lazy_cells(pl.scan_parquet(path or io.BytesIO(start + file.read()), glob=False))
+    if start.startswith(b"ARROW1"):
+        return lazy_cells(pl.read_ipc(start + file.read()).lazy())
+    if start.startswith(b"\xff\xff\xff\xff"):
+        return lazy_cells(pl.read_ipc_stream(start + file.read()).lazy())
+    if start.startswith(b"PK\x03\x04") and re.match(rb"(?s).{30}\w+\.npy", start):
+        return _read_sparse(start + file.read())
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(start + file.read(), columns, options)
+    for signature, problem in _NO_TABLES.items():
+        if re.match(signature, start):
+            raise InputError(problem)
+
+    if webencodings.lookup(options.encoding) is None:
+        raise InputError(
+            f"--encoding {options.encoding!r} is unknown; "
+            "use a name such as utf-8, windows-1252, latin1 or shift_jis"
+        )
+    text, encoding = webencodings.iter_decode(_chunks(start, file), options.encoding, "strict")
+    head = next(text, "")
+    if not head.strip():
+        raise InputError("the file is empty")
+    if re.match(r"\s*(\[\s*)?\{\s*\"", head) or (path and path.suffix.lower() == ".jsonl"):
+        return read_json(head + "".join(text))
+    return read_delimited(head, text, path if encoding.name == "utf-8" else None, columns, options)
+
+
+def _read_sparse(content: bytes) -> Cells:
+    from scipy.sparse import load_npz
+
+    try:
+        return read_frame(load_npz(io.BytesIO(content)))
+    except (ValueError, KeyError, BadZipFile):
+        raise InputError("this .npz file is no sparse matrix, as scipy's save_npz writes") from None
+
+
+def _chunks(chunk: bytes, file: IO[bytes]) -> Iterator[bytes]:
+    while chunk:
+        yield chunk
+        chunk = file.read(_CHUNK_BYTES)
+
+
+def scan_parquet_folder(folder: Path) -> pl.LazyFrame:
+    # Spark and Hive leave markers, checksums and unfinished parts under "_" and ".".
+    parts = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in (".parquet", ".pq")
+        and path.is_file()
+        and not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
+    )
+    if not parts:
+        raise InputError("this folder holds no Parquet files; name a file in it")
+    above = _partition_keys(folder)
+    keys = _partition_keys(parts[0].parent.relative_to(folder))
+    if not keys:
+        return pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+    # Left to infer their types, polars would read the partition user=007 as 7.
+    stored = pl.scan_parquet(parts[0], glob=False, hive_partitioning=False).collect_schema()
+    schema = {key: stored.get(key, pl.String()) for key in above + keys}
+    rows = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=schema)
+    # It also takes the folders above for partitions, such as an experiment's rank=64.
+    if clashes := [key for key in above if key in stored or key in keys]:
+        raise InputError(f"the folder {clashes[0]}=... above it hides that column; rename it")
+    return rows.drop(above)
+
+
+def _partition_keys(folder: Path) -> list[str]:
+    return [part.split("=")[0] for part in folder.parts if "=" in part]
+
+
+def lazy_cells(frame: pl.LazyFrame) -> Cells:
+    headers = frame.collect_schema().names()
+    return Cells(headers, lambda at: frame.select(pl.nth(at)).collect().to_series())

@@ -1,0 +1,34 @@
+"""A table as its format holds it, before columns are chosen and converted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns are fetched one by one, so that those not asked for cost nothing."""
+
+    headers: list[str]
+    column: Callable[[int], pl.Series]
+    place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    """Where the user finds the row with this index."""
+    headerless: bool = False
+    padded: bool = False
+    """Whether values may have spaces or formula guards around them."""
+    from_text: bool = False
+    """Whether words may be spelt as editors leave them, with no-break spaces or loose accents."""
+    untyped: bool = False
+    """Whether the format writes the number 7.0 and the text "7.0" alike."""
+    decimal_commas: bool = False
+    """Whether the table shows signs of a locale in which 1.200 means 1200."""
+
+
+class BadCell(Exception):
+    """A value that cannot be converted. The reader adds the file, line and column."""
+
+    def __init__(self, values: pl.Series, bad: pl.Series, problem: str) -> None:
+        self.row: int = next(iter(bad.arg_true()), 0)
+        value = next(iter(values.slice(self.row, 1).to_list()), None)
+        super().__init__(f"{repr(value)[:60]} {problem}")

@@ -1,0 +1,1 @@
+"""Business rules that a slate must meet."""

@@ -1,0 +1,62 @@
+"""The greedy rule of `Density`. `settings` holds the user's target and `match`."""
+
+import numpy as np
+
+from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.vectors import project
+from recsys.density.statistic import pair_mean
+from recsys.rerank.engine.objective import Pool
+from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_asked
+
+# Columns of `notes`, whose row t belongs to step t.
+_REST, _SHARE = 0, 1
+NOTE_WIDTH = 2
+
+
+@inner_kernel
+def cost(pool: Pool, density: float) -> float:
+    """C = (1 − match) · D + match · |D − target|."""
+    target, match = pool.settings[0], pool.settings[1]
+    return float((1 - match) * density + match * abs(density - target))
+
+
+@hook_kernel
+def advance(pool: Pool, step: int, n: int, size: int) -> float:
+    """A candidate is in 2/k of the final pairs, which are taken to be like its pairs so far.
+
+    The other pairs are taken to be like those among the picks. At the last step this is exact.
+    """
+    square = add_latest_pick(pool, step)
+    if step == 0:
+        return 0.0
+    target, match, share = pool.settings[0], pool.settings[1], 2 / size
+    rest = (1 - share) * (pair_mean(square, step, step) if step > 1 else target)
+    pool.notes[step, _REST], pool.notes[step, _SHARE] = rest, share / step
+    for earlier in range(1, step):
+        moved = drift(pool, step, earlier, share / step, share / earlier)
+        pool.slack[earlier] = moved + 2 * match * abs(rest - pool.notes[earlier, _REST])
+    reach = share * np.sqrt(square) / step
+    nearest = min(max(target, rest - reach), rest + reach)
+    pool.slack[0] = cost(pool, rest) - min(cost(pool, rest - reach), cost(pool, nearest)) + ROUNDING
+    return float(pool.slack[0])
+
+
+@hook_kernel
+def refresh(pool: Pool, step: int, count: int) -> None:
+    project_asked(pool, step, count, 1.0)
+    for entry in range(count):
+        pool.bonus[pool.asked[entry]] = _saving(pool, step, pool.bonus[pool.asked[entry]])
+
+
+@hook_kernel
+def sweep(pool: Pool, step: int, n: int) -> None:
+    project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
+    for candidate in range(n):
+        pool.bonus[candidate] = _saving(pool, step, pool.bonus[candidate])
+
+
+@inner_kernel
+def _saving(pool: Pool, step: int, links: float) -> float:
+    """The fall in cost from a candidate with this summed cosine to the picks."""
+    rest = pool.notes[step, _REST]
+    return cost(pool, rest) - cost(pool, rest + pool.notes[step, _SHARE] * links)

@@ -1,0 +1,52 @@
+"""Sliding spectrum decomposition (Huang et al., 2021), in its stabilised form."""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import PositiveInt
+
+from recsys.base.jit import hook_kernel
+from recsys.base.limits import MAX_K
+from recsys.rerank.engine.compiled import Greedy, Scale
+from recsys.rerank.engine.objective import Objective, Pool
+from recsys.rerank.methods.span import note_latest_pick, residual_square
+
+_FULL_LENGTH = 1.4143
+
+
+@hook_kernel
+def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+    window = int(pool.settings[0])
+    if step:
+        note_latest_pick(pool, step, np.float32(1), window)
+    # Once picks leave the window, any candidate may regain its whole length.
+    for earlier in range(step if step > window else 1):
+        pool.slack[earlier] = _FULL_LENGTH
+    return _FULL_LENGTH
+
+
+@hook_kernel
+def _refresh(pool: Pool, step: int, count: int) -> None:
+    for entry in range(count):
+        candidate = pool.asked[entry]
+        square = residual_square(pool, candidate, step, np.float32(1), int(pool.settings[0]))
+        pool.bonus[candidate] = np.sqrt(square)
+
+
+class SSD(Greedy):
+    """Each step maximises (1 − d) · gain + d · ρ, on unit vectors with a 1 appended.
+
+    ρ is the length outside the span of the latest picks.
+    """
+
+    window: PositiveInt | None = None
+    """How many picks back the user is taken to remember. By default, all."""
+
+    score_scale: ClassVar[Scale] = "zscore"
+    rule: ClassVar[Objective] = Objective(_advance, _refresh)
+
+    def rule_settings(self) -> list[float]:
+        return [min(self.window or MAX_K, MAX_K)]
+
+    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
+        return k + 1

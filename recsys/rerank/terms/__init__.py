@@ -1,0 +1,1 @@
+"""Terms that add to an item's gain."""

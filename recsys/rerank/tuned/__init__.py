@@ -1,0 +1,1 @@
+"""The tuned re-ranker, and its stored form."""

@@ -1,0 +1,73 @@
+"""The stored form of a tuned re-ranker: JSON and Parquet in one zip file."""
+
+from pathlib import Path
+
+from recsys.base.errors import InputError
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import Ids
+from recsys.data.provenance import Provenance
+from recsys.io.archive import read_archive, write_archive
+from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.gain.item_stats import ItemStats
+from recsys.rerank.gain.learned import LearnedGain
+from recsys.rerank.gain.model import Logistic
+from recsys.rerank.method import Method
+from recsys.rerank.methods.registry import METHODS, find_method, method_name
+from recsys.rerank.norms import ItemBonus, Norms
+from recsys.rerank.tuned.reranker import Tuned, one_list
+
+
+def save_tuned(tuned: Tuned, path: Path) -> None:
+    content = {
+        "method": method_name(type(tuned.reranker)),
+        "built_in": type(tuned.reranker) in METHODS.values(),
+        "fields": tuned.reranker.model_dump(),
+        "k": tuned.k,
+        "norms": tuned.norms,
+        "provenance": tuned.provenance,
+        "landmark_breadth": tuned.landmark_breadth,
+    }
+    tables = {"landmarks": tuned.landmarks.to_frame().select("item")}
+    if (gain := tuned.gain) and gain.model:
+        content["gain"] = {"model": gain.model, "scale": gain.scale, "note": gain.note}
+        tables |= gain.item_stats.to_tables()
+    if tuned.rules:
+        content["max_per"] = tuned.rules.max_per
+        tables |= {"pins": tuned.rules.pins, "blocks": tuned.rules.blocks}
+    if tuned.catalogue:
+        tables["items"] = tuned.catalogue.fields
+    if tuned.bonus:
+        tables["bonus"] = tuned.bonus.to_frame()
+    write_archive(path, "tuned", content, tables)
+
+
+def load_tuned(path: Path, method: str | type[Method] | None) -> Tuned:
+    stored, tables = read_archive(path, "tuned")
+    name = stored["method"]
+    if method is None and not (stored["built_in"] and name in METHODS):
+        raise InputError(
+            f"{path} holds a re-ranker of your own, {name}; give --method FILE.py:Name, "
+            "or its class as method="
+        )
+    kind = find_method(method or name)
+    if method_name(kind) != name:
+        raise InputError(f"{path} was tuned for {name}, not for {method_name(kind)}")
+    gain = rules = None
+    if learned := stored.get("gain"):
+        model, item_stats = Logistic(**learned["model"]), ItemStats.from_tables(tables)
+        gain = LearnedGain(model, item_stats, learned["scale"], learned["note"])
+    if "pins" in tables:
+        rules = Rules(max_per=stored["max_per"], pinned=tables["pins"], blocked=tables["blocks"])
+    items = tables.get("items")
+    return Tuned(
+        reranker=kind(**stored["fields"]),
+        k=stored["k"],
+        gain=gain,
+        rules=rules,
+        catalogue=None if items is None else Catalogue(Ids(items["item"]), items),
+        bonus=ItemBonus.from_frame(tables["bonus"]) if "bonus" in tables else None,
+        norms=Norms(**stored["norms"]),
+        provenance=Provenance(**stored["provenance"]),
+        landmarks=one_list(tables["landmarks"]["item"]),
+        landmark_breadth=stored["landmark_breadth"],
+    )
