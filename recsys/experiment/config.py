@@ -2,17 +2,16 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeFloat
 
 from recsys.base.errors import InputError
-from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.plugins import plugin_file
 from recsys.base.settings import Choices, Input, Settings, Share, SlateLength
-from recsys.batches.options import ClusterOptions, StreamOptions
+from recsys.batches.options import ClusterOptions
+from recsys.candidates.options import SourceOptions
 from recsys.data.options import Protocol
-from recsys.io.loading.options import EventOptions
 from recsys.metrics.options import MetricOptions
 from recsys.rerank.constraints.options import RuleOptions
 from recsys.text.options import TextOptions
@@ -61,21 +60,13 @@ class _RunInputs(Settings):
     """Your own test events; --events is then the part before them."""
     protocol: Protocol = "auto"
     """How to split the events. 'auto' cuts at two global times where the data allows."""
-    pool: int = Field(100, ge=1, le=MAX_CANDIDATES)
-    """The number of candidates for each user; raised to 2k if it is below k."""
     space: Literal["als", "text", "blend"] | None = None
     """Where to diversify. 'text' is --text or --embeddings. By default a blend with --text, the
     given vectors with --embeddings, and otherwise ALS."""
     text_weight: Share = 0.5
     """The text's share of the cosine in a blend."""
-    text_share: Annotated[float, Field(ge=0, le=0.9)] = 0
-    """The share of candidates to take from text neighbours, which may have no interactions."""
     centre: bool = False
     """Subtract the mean vector before diversifying, a remedy for hubs."""
-    als_trials: int = Field(18, ge=1, le=1_000)
-    """The most ALS settings to try on validation."""
-    als: dict[str, float] = Field(default_factory=dict)
-    """ALS settings to fix: factors, regularization, alpha, iterations."""
 
 
 class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
@@ -85,63 +76,8 @@ class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
         return [*self.max_per, *([self.category] if self.category else [])]
 
 
-class RunConfig(ExperimentOptions, TextOptions, _RunInputs):
+class RunConfig(ExperimentOptions, TextOptions, SourceOptions, _RunInputs):
     """The main job: from an interaction log to tuned slates."""
-
-
-class _TuneInputs(Settings):
-    candidates: Input
-    """Your model's candidates: user, item and score."""
-    truth: Input
-    """Held-out events, which the model has not seen."""
-    events: Input
-    """The events that the model was trained on."""
-    embeddings: Input
-    """Item vectors."""
-    out: Path | None = None
-    """The run folder to write."""
-    items: Input = None
-    """A table of items, with titles or categories."""
-    als_factors: bool = False
-    """The embeddings are ALS factors fitted on --events, so correct targets for their bias."""
-
-
-class TuneConfig(ExperimentOptions, _TuneInputs):
-    """Tuning on another model's candidates."""
-
-
-class _RerankInputs(Settings):
-    candidates: Input
-    embeddings: Input
-    """Item vectors."""
-    out: Path
-    """The table of slates to write: .parquet, .csv, .tsv or .jsonl."""
-    events: Input = None
-    """The users' histories. Seen items are left out, and density gets its targets."""
-    items: Input = None
-    """A table of items, with the columns that caps and categories name."""
-    category: str | None = None
-    """The column of categories, for xquad and calibrated."""
-    k: SlateLength | None = None
-    """The length of a slate. By default 10, or what was tuned for."""
-    method: str | None = None
-    """density (the default), mmr, msd, dpp, ssd, cover, xquad, calibrated, or mine.py:Name."""
-    diversity: float | None = None
-    """From 0, the top k by score, to 1. By default 0.3."""
-    set: dict[str, Any] = Field(default_factory=dict)
-    """Another of the method's fields, as in match=1."""
-    tuned: Path | None = None
-    """A run folder whose tuned re-ranker to apply."""
-    refit: bool = False
-    """With --tuned: count popularity, trends, targets and prices anew from these inputs."""
-    save_tuned: Path | None = None
-    """With --refit: a folder to store the refitted re-ranker in, as for a request handler."""
-    explain: bool = False
-    """Add each slot's original rank, gain and effect on density, and any rule that is not met."""
-
-
-class RerankConfig(EventOptions, StreamOptions, RuleOptions, _RerankInputs):
-    """Re-ranking candidates with one setting."""
 
 
 Config = TypeVar("Config", bound=Settings)

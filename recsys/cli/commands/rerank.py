@@ -5,7 +5,7 @@ from typing import Any
 
 from recsys.base.progress import log
 from recsys.cli.flags import add_flags
-from recsys.experiment.config import RerankConfig
+from recsys.experiment.own_model.options import RerankConfig
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from recsys.cli.flags import add_flags
-from recsys.experiment.config import TuneConfig
+from recsys.experiment.own_model.options import TuneConfig
 
 
 def add_arguments(parser: ArgumentParser) -> None:

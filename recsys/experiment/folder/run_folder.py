@@ -13,9 +13,10 @@ from polars.io.plugins import register_io_source
 
 from recsys.base.errors import InputError
 from recsys.data.lists import ItemLists
-from recsys.experiment.config import RunConfig, TuneConfig
+from recsys.experiment.config import RunConfig
 from recsys.experiment.folder.documents import CONFIG, DETAILS, PAGE, SUMMARY
 from recsys.experiment.folder.identity import describe
+from recsys.experiment.own_model.options import TuneConfig
 from recsys.experiment.pipeline.result import Result
 from recsys.io.embedding_files import save_embeddings
 from recsys.io.formats.write import whole_file, write_table

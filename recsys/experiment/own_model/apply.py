@@ -8,8 +8,8 @@ from typing import Any
 from recsys.base.errors import InputError
 from recsys.batches.executors import open_executor, with_warnings
 from recsys.batches.partition import Partition, Scratch, should_stream
-from recsys.experiment.config import RerankConfig
 from recsys.experiment.folder.documents import SUMMARY
+from recsys.experiment.own_model.options import RerankConfig
 from recsys.experiment.own_model.streaming import Stream, slates_table
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.loading.lists import EVENT_COLUMNS, RANKED_COLUMNS, load_history

@@ -8,8 +8,9 @@ import numpy as np
 
 from recsys.base.errors import InputError
 from recsys.density.bias import Bias
-from recsys.experiment.config import TuneConfig, load_config
+from recsys.experiment.config import load_config
 from recsys.experiment.folder.run_folder import Draw, RunFolder
+from recsys.experiment.own_model.options import TuneConfig
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.pipeline.result import Result
