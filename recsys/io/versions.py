@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from recsys.base.errors import InputError
+from recsys.io.formats.write import whole_file
 
 FORMAT_VERSION = 1
 
@@ -38,3 +39,8 @@ def to_json(content: Any) -> str:
     from pydantic_core import to_json
 
     return to_json(content, indent=2, ensure_ascii=True, inf_nan_mode="null").decode() + "\n"
+
+
+def write_json(content: Any, path: Path) -> None:
+    with whole_file(path) as temporary:
+        temporary.write_text(to_json(content), encoding="utf-8")

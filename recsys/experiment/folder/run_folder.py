@@ -3,32 +3,23 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import polars as pl
-from polars.io.plugins import register_io_source
+from pkgutil import resolve_name
+from typing import Any, Self
 
 from recsys.base.errors import InputError
-from recsys.data.lists import ItemLists
 from recsys.experiment.config import RunConfig
 from recsys.experiment.folder.documents import CONFIG, DETAILS, PAGE, SUMMARY
 from recsys.experiment.folder.identity import describe
 from recsys.experiment.own_model.options import TuneConfig
-from recsys.experiment.pipeline.result import Result
-from recsys.io.embedding_files import save_embeddings
-from recsys.io.formats.write import whole_file, write_table
 from recsys.io.staging import PARTIAL, commit, finish_commit
-from recsys.io.versions import read_stamped, stamped, to_json
-from recsys.rerank.tuned.reranker import TUNED_FILE
-from recsys.text.storage import save_with_encoder
+from recsys.io.versions import read_stamped, to_json
 
 _STUDY = "study.db"
-_PIECE = 10_000
 _TABLES = ("recommendations", "slates", "candidates", "train", "truth", "trials", "embeddings")
-_FILES = {SUMMARY, CONFIG, DETAILS, PAGE, _STUDY, TUNED_FILE}
+_FILES = {SUMMARY, CONFIG, DETAILS, PAGE, _STUDY, "tuned.zip"}
 _FILES |= {f"{name}.parquet" for name in _TABLES}
 _TEXT_FILES = ("text.parquet", "text.parquet.encoder.npz")
 
@@ -44,6 +35,12 @@ class RunFolder:
         self.path = None if options.out is None else options.out.expanduser()
         if self.path is not None:
             _check(self.path, options.inputs())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -62,31 +59,20 @@ class RunFolder:
         (self.path / PARTIAL).mkdir(parents=True, exist_ok=True)
         return self.path / PARTIAL / _STUDY
 
-    def write(self, result: Result) -> None:
-        if self.path is None:
-            return
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Yield a folder for the new files, which replace the old ones if the block succeeds."""
+        assert self.path is not None
         staging = self.path / PARTIAL
+        staging.mkdir(parents=True, exist_ok=True)
         for leftover in staging.iterdir():
             if leftover.name != _STUDY:
                 leftover.unlink()
-        for name, frame in _tables(result).items():
-            write_table(frame, staging / f"{name}.parquet")
-        space = result.test.batch.space
-        save_embeddings(space, staging / "embeddings.parquet", result.content.titles(space.ids))
-        result.tuned.save(staging)
-        if result.content.encoder is not None and result.content.vectors is not None:
-            vectors, encoder = result.content.vectors, result.content.encoder
-            save_with_encoder(
-                vectors, encoder, staging / _TEXT_FILES[0], result.content.titles(vectors.ids)
-            )
-        documents = {CONFIG: stamped("config", **self.identity), SUMMARY: result.summary}
-        documents[DETAILS] = result.details
-        for name, content in documents.items():
-            with whole_file(staging / name) as file:
-                file.write_text(to_json(content), encoding="utf-8")
-        if self.draw is not None:
-            self.draw(staging, self.path)
+        yield staging
         commit(self.path, retire=(*_TEXT_FILES, PAGE))
+
+    def write(self, result: Any) -> None:
+        resolve_name("recsys.experiment.folder.contents:write_run")(self, result, self.draw)
 
 
 def _check(folder: Path, inputs: dict[str, Any]) -> None:
@@ -111,34 +97,3 @@ def _check(folder: Path, inputs: dict[str, Any]) -> None:
             raise InputError(
                 f"{folder} is neither empty nor a run folder; choose another --out"
             ) from None
-
-
-def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
-    batch = result.test.batch
-    assert batch.history is not None
-    assert result.recommendations is not None
-    slates = [
-        _in_pieces(lists).select(pl.lit(system).alias("system"), pl.all())
-        for system, lists in result.slates.items()
-    ]
-    return {
-        "recommendations": _in_pieces(result.recommendations),
-        "slates": pl.concat(slates, how="diagonal_relaxed", parallel=False),
-        "candidates": _in_pieces(result.test.plain.candidates),
-        "train": _in_pieces(batch.history, "weight"),
-        "truth": result.test.reference.held_out.to_frame().select("user", "item"),
-        "trials": result.tuning.to_frame(),
-    }
-
-
-def _in_pieces(lists: ItemLists, value: str = "score") -> pl.LazyFrame:
-    """With the users' own ids, a table is several times as large as its lists."""
-
-    def piece(start: int, stop: int) -> pl.DataFrame:
-        frame = lists.take(np.arange(start, min(stop, len(lists)))).to_frame(value)
-        return frame if value == "score" else frame.drop("rank")
-
-    def pieces(*_: Any) -> Iterator[pl.DataFrame]:
-        return (piece(start, start + _PIECE) for start in range(0, len(lists), _PIECE))
-
-    return register_io_source(pieces, schema=piece(0, 0).schema)
