@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, offsets_of, plain
+from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, evenly, offsets_of, plain
 from recsys.base.blocks import map_blocks
 from recsys.data import ragged
 from recsys.data.ids import Ids
@@ -52,10 +53,8 @@ class ItemLists:
 
         A table with a `score` or `rank` column is read as ranked lists, any other as events.
         """
-        from recsys.io.loading.lists import load_lists
-        from recsys.io.loading.options import EventOptions
-
-        return load_lists(frame, EventOptions(**options))
+        reading = resolve_name("recsys.io.loading.options:EventOptions")(**options)
+        return _built_by("recsys.io.loading.lists:load_lists", frame, reading)
 
     @staticmethod
     def from_arrays(
@@ -66,16 +65,12 @@ class ItemLists:
         Rows belong to `users`, by default 0, 1, 2... Integer items index `ids` if that is given,
         and are the ids themselves otherwise.
         """
-        from recsys.data.matrices import lists_from_arrays
-
-        return lists_from_arrays(items, scores, users, ids)
+        return _built_by("recsys.data.matrices:lists_from_arrays", items, scores, users, ids)
 
     @staticmethod
     def from_csr(matrix: Any, *, users: Any = None, ids: Any = None) -> ItemLists:
         """From any SciPy sparse (users, items) matrix. Entries of 0 or less count as disliked."""
-        from recsys.data.matrices import lists_from_sparse
-
-        return lists_from_sparse(matrix, users, ids)
+        return _built_by("recsys.data.matrices:lists_from_sparse", matrix, users, ids)
 
     def to_frame(self, value: str = "score") -> pl.DataFrame:
         """The columns `user`, `item`, `rank` (from 1) and, if there are any, `request`, `score`."""
@@ -89,6 +84,9 @@ class ItemLists:
         }
         if (values := self.as_given().values) is not None:
             columns[value] = pl.Series(values, nan_to_null=True)
+        for name, scores in self.columns.items():
+            if name.startswith("score_"):
+                columns[name] = pl.Series(scores, nan_to_null=True)
         if self.times is not None:
             columns["timestamp"] = pl.Series(self.times).cast(pl.Datetime("us"))
         return pl.DataFrame(columns)
@@ -279,6 +277,10 @@ class ItemLists:
             np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False))
         )
 
+    def evenly(self, most: int) -> ItemLists:
+        """At most this many lists, evenly spaced."""
+        return self if len(self) <= most else self.take(evenly(len(self), most))
+
     def _rows(self, rows: NDArray[np.integer[Any]], key_ids: Ids) -> ItemLists:
         lengths = np.where(rows < 0, 0, self.offsets[rows + 1] - self.offsets[rows])
         offsets = offsets_of(lengths)
@@ -297,6 +299,11 @@ class ItemLists:
         return replace(
             self, offsets=offsets, items=items, values=values, times=times, columns=columns
         )
+
+
+def _built_by(loader: str, *arguments: Any) -> ItemLists:
+    """Loaders are found by name when they are needed, since they import this type."""
+    return cast(ItemLists, resolve_name(loader)(*arguments))
 
 
 def _tally(indices: Indices, size: int) -> Offsets:
