@@ -20,10 +20,13 @@ class Ids:
 
     Ids are opaque and keep their type. Two ids are the same when they read the same as text, so
     the integer 7 matches "7", and "007" matches neither.
+
+    A forked server inherits polars' thread pool without its threads, and any query then waits for
+    ever. So only `encode` runs one, and `locate` unless one side is `serial`.
     """
 
-    def __init__(self, values: pl.Series) -> None:
-        self.values = values
+    def __init__(self, values: pl.Series, serial: bool = False) -> None:
+        self.values, self.serial = values, serial
 
     @classmethod
     def count(cls, size: int) -> Self:
@@ -38,11 +41,21 @@ class Ids:
         series = as_series(values)
         if series.has_nulls():
             raise InputError(f"{series.null_count():,} {what} ids are empty")
-        if series.n_unique() < len(series):
+        if len(series.unique(maintain_order=True)) < len(series):
             raise InputError(
                 f"the {what} id {series.filter(series.is_duplicated())[0]!r} appears twice"
             )
         return cls(series)
+
+    @classmethod
+    def in_order(cls, values: Any) -> tuple[Self, Indices]:
+        """Like `encode`, for one request: the ids are serial, and numbered as they come."""
+        series = as_series(values)
+        if series.has_nulls():
+            raise InputError(f"{series.null_count():,} ids are empty")
+        numbers: dict[Any, int] = {}
+        indices = [numbers.setdefault(id_, len(numbers)) for id_ in series.to_list()]
+        return cls(series.unique(maintain_order=True), serial=True), np.array(indices, np.int32)
 
     @classmethod
     def encode(cls, column: pl.Series) -> tuple[Self, Indices]:
@@ -76,13 +89,13 @@ class Ids:
         return len(self.values)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"values": self.values}
+        return {"values": self.values, "serial": self.serial}
 
     def __getitem__(self, index: int) -> Any:
         return self.values[int(index)]
 
     def take(self, indices: Any) -> "Ids":
-        return Ids(self.values.gather(indices))
+        return Ids(self.values.gather(indices), self.serial)
 
     def same_as(self, other: "Ids") -> bool:
         return self is other or (
@@ -94,31 +107,38 @@ class Ids:
         if self.same_as(wanted):
             return np.arange(len(self), dtype=np.int32)
         if len(wanted) <= _FEW:
-            index = self._index
-            return np.array([index.get(key, -1) for key in wanted.text.to_list()], np.int32)
+            return self._look_up(wanted)
         if (known := self._located.get(wanted)) is None:
-            alike = self.values.dtype == wanted.values.dtype
-            pair = (wanted.values, self.values) if alike else (wanted.text, self.text)
-            known = self._located[wanted] = _positions(*pair)
+            if self.serial or wanted.serial:
+                known = self._look_up(wanted)
+            elif self.values.dtype == wanted.values.dtype:
+                known = _positions(wanted.values, self.values)
+            else:
+                known = _positions(wanted.text, self.text)
+            self._located[wanted] = known
         return known.copy()
+
+    def _look_up(self, wanted: "Ids") -> Indices:
+        index = self.index
+        return np.array([index.get(key, -1) for key in wanted.text.to_list()], np.int32)
 
     def union(self, other: "Ids") -> "Ids":
         """These ids at their own indices, then the other's new ones."""
         new = other.take(np.flatnonzero(self.locate(other) < 0))
         if not len(new):
             return self
-        if self.values.dtype == new.values.dtype:
-            return Ids(pl.concat([self.values, new.values]))
         retyped = Ids(new.values.cast(self.values.dtype, strict=False))
-        if retyped.text.equals(new.text):
-            return Ids(pl.concat([self.values, retyped.values]))
-        return Ids(pl.concat([self.text, new.text]))
+        fits = self.values.dtype == new.values.dtype or retyped.text.equals(new.text)
+        parts = [self.values, retyped.values] if fits else [self.text, new.text]
+        return Ids(pl.concat(parts), self.serial or other.serial)
 
     @cached_property
     def text(self) -> pl.Series:
         text = self.values.cast(pl.String)
+        if not self.values.dtype.is_float():
+            return text
         # pandas turns integer ids into floats as soon as one is missing.
-        return text.str.strip_suffix(".0") if self.values.dtype.is_float() else text
+        return pl.Series(text.name, [id_ and id_.removesuffix(".0") for id_ in text], pl.String)
 
     @cached_property
     def _located(self) -> "WeakKeyDictionary[Ids, Indices]":
@@ -126,7 +146,8 @@ class Ids:
         return WeakKeyDictionary()
 
     @cached_property
-    def _index(self) -> dict[str, int]:
+    def index(self) -> dict[str, int]:
+        """Each id's position, by its text."""
         return {key: index for index, key in enumerate(self.text.to_list())}
 
 
@@ -138,7 +159,7 @@ def as_series(values: Any) -> pl.Series:
     if isinstance(values.dtype, pl.Categorical | pl.Enum):
         values = values.cast(pl.String)
     elif values.dtype.is_float():
-        values = values.fill_nan(None)
+        values = pl.Series(values.to_numpy(), nan_to_null=True)
     elif values.dtype.is_nested():
         raise InputError(f"ids must be one flat list, not a list of {values.dtype}")
     return values.alias("")  # type: ignore[no-any-return]

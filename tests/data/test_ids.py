@@ -36,3 +36,14 @@ def test_whole_floats_match_integers():
 def test_every_integer_type_is_kept(dtype):
     ids, indices = Ids.encode(pl.Series([3, 1, 3], dtype=dtype))
     assert (ids.values.dtype, ids.values.to_list(), indices.tolist()) == (dtype, [1, 3], [1, 0, 1])
+
+
+def test_ids_of_a_request_are_numbered_as_they_come():
+    ids, indices = Ids.in_order(["b", "a", "b", "c"])
+    assert (ids.values.to_list(), indices.tolist()) == (["b", "a", "c"], [0, 1, 0, 2])
+
+
+def test_serial_ids_are_found_where_a_join_finds_them():
+    wanted = pl.Series(np.arange(6_000)[::-2]).cast(pl.String)
+    found = [Ids.count(5_000).locate(Ids(wanted, serial)).tolist() for serial in (False, True)]
+    assert found[0] == found[1] == [at if at < 5_000 else -1 for at in range(5_999, 0, -2)]
