@@ -22,7 +22,7 @@ def compare_runs(
     rows = []
     for data, result in results.items():
         evaluation, tuning = result.evaluation, result.tuning
-        values = evaluation.values
+        values, clusters = evaluation.values, evaluation.reference.clusters
         for metric in [metrics] if isinstance(metrics, str) else metrics:
             for name, known in ((against, values), (metric, values["base"])):
                 if name not in known:
@@ -30,7 +30,7 @@ def compare_runs(
             rows += [
                 {"data": data, "method": method, "metric": metric}
                 | {"value": evaluation[method][metric]}
-                | asdict(Comparison.of(values[method][metric], values[against][metric]))
+                | asdict(Comparison.of(values[method][metric], values[against][metric], clusters))
                 | {"qualified": tuning.best(method) is not None}
                 for method in tuning.spaces
                 if method != against

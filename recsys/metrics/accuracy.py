@@ -15,10 +15,37 @@ def recall(shown: ScoredSlates) -> Doubles:
 
 @metric("truth")
 def ndcg(shown: ScoredSlates) -> Doubles:
-    """Σ 1 / log₂(rank + 1) over hits, divided by the same for min(T, k) hits at the top."""
-    k = shown.reference.k
-    dcg = shown.sum_over_hits(discounts(k)[shown.hit_ranks - 1])
-    return dcg / ideal_dcg(shown.reference.held_out.lengths, k)
+    """Σ grade / log₂(rank + 1) over hits, divided by the same for the best order at k.
+
+    Without grades, every held-out item has the grade 1.
+    """
+    k, held_out = shown.reference.k, shown.reference.held_out
+    if "grade" in held_out.columns:
+        return _graded_ndcg(shown, held_out.columns["grade"].astype(np.float64))
+    return shown.sum_over_hits(discounts(k)[shown.hit_ranks - 1]) / ideal_dcg(held_out.lengths, k)
+
+
+def _graded_ndcg(shown: ScoredSlates, grades: Doubles) -> Doubles:
+    held_out, k = shown.reference.held_out, shown.reference.k
+    worth = np.append(discounts(k), 0)
+    best_first = grades[held_out.order_by(-grades)]
+    ideal = held_out.sum(best_first * worth[np.minimum(held_out.positions, k)])
+    dcg = held_out.sum(grades * worth[shown.held_out_ranks - 1])
+    return dcg / np.where(ideal, ideal, 1) + 0 * shown.reference.relevant
+
+
+@metric("truth", "subtopics")
+def alpha_ndcg(shown: ScoredSlates) -> Doubles:
+    """NDCG in which a subtopic is worth half as much each time it recurs (Clarke et al., 2008)."""
+    ideal = shown.reference.ideal_alpha_dcg
+    dcg = shown.reference.subtopics.alpha_dcg(shown.held_out_ranks)
+    return dcg / np.where(ideal, ideal, np.nan)
+
+
+@metric("truth", "subtopics")
+def subtopic_recall(shown: ScoredSlates) -> Doubles:
+    """The share of the held-out items' subtopics that some hit serves."""
+    return shown.reference.subtopics.recall(shown.held_out_ranks)
 
 
 @metric("truth")
@@ -62,13 +89,7 @@ def recall_ips(shown: ScoredSlates) -> Doubles:
 @metric("truth", "propensities")
 def ndcg_ips(shown: ScoredSlates) -> Doubles:
     """NDCG in which a hit's gain is 1 / its propensity."""
-    reference = shown.reference
-    held_out, worth = reference.held_out, np.append(discounts(reference.k), 0)
-    weights = reference.inverse_propensities(held_out)
-    best_first = weights[held_out.order_by(-weights)]
-    ideal = held_out.sum(best_first * worth[np.minimum(held_out.positions, reference.k)])
-    gains = reference.inverse_propensities(shown.slates)[shown.hit_entries]
-    return shown.sum_over_hits(gains * worth[shown.hit_ranks - 1]) / np.where(ideal, ideal, 1)
+    return _graded_ndcg(shown, shown.reference.inverse_propensities(shown.reference.held_out))
 
 
 def _hits_so_far(shown: ScoredSlates) -> Doubles:

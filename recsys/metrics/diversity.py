@@ -8,8 +8,11 @@ from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import leaf_kernel
 from recsys.base.vectors import dot
+from recsys.data.lists import ItemLists
 from recsys.density.statistic import densities
 from recsys.metrics.scoring import Metric, ScoredSlates, metric
+
+_NEAR_DUPLICATE = 0.9
 
 
 @metric("space")
@@ -19,7 +22,7 @@ def ild(shown: ScoredSlates) -> Doubles:
 
 
 def ild_in(space_name: str) -> Metric:
-    """ILD in one of the reference's other spaces, which the re-ranker did not optimise."""
+    """ILD in one of the reference's other spaces, such as one facet of a blend."""
 
     def compute(shown: ScoredSlates) -> Doubles:
         return 1 - densities(shown.slates, shown.reference.other_spaces[space_name]).density
@@ -30,13 +33,31 @@ def ild_in(space_name: str) -> Metric:
 @metric("space", lower_is_better=True)
 def nearest_pair(shown: ScoredSlates) -> Doubles:
     """The highest cosine within a slate, which shows the duplicates that a mean hides."""
-    slates, space = shown.slates, shown.reference.space
-    assert space is not None
-    highest = np.empty(len(slates))
-    rows = space.rows_of(slates.item_ids)[slates.items]
-    task = partial(_highest_cosines, slates.offsets, rows, space.vectors, highest)
-    map_blocks(task, len(slates), len(rows) * slates.longest)
+    nearest = _nearest(shown, shown.slates)[0]
+    highest, filled = np.full(len(shown.slates), np.nan), shown.slates.lengths > 0
+    highest[filled] = np.fmax.reduceat(nearest, shown.slates.offsets[:-1][filled])
     return highest
+
+
+@metric("space", lower_is_better=True)
+def near_duplicates(shown: ScoredSlates) -> Doubles:
+    """The number of pairs in a slate whose cosine is above 0.9."""
+    return shown.slates.sum(_nearest(shown, shown.slates)[1]) + 0 * shown.sizes
+
+
+@metric("space", "truth")
+def interests_served(shown: ScoredSlates) -> Doubles:
+    """The mean, over the held-out items, of the best cosine to an item of the slate."""
+    held_out = shown.reference.held_out
+    nearest = _nearest(shown, held_out)[0]
+    known = held_out.count(~np.isnan(nearest))
+    return held_out.sum(np.nan_to_num(nearest)) / np.where(known, known, np.nan)
+
+
+@metric("space", "truth", lower_is_better=True)
+def future_gap(shown: ScoredSlates) -> Doubles:
+    """|D(slate) − D(held-out items)|: is the slate as varied as what the user went on to like?"""
+    return np.abs(shown.density - shown.reference.future_density)
 
 
 @metric("space", "history", lower_is_better=True)
@@ -46,9 +67,25 @@ def breadth_gap(shown: ScoredSlates) -> Doubles:
 
 
 @metric("category")
+def categories(shown: ScoredSlates) -> Doubles:
+    """The number of distinct categories in the slate."""
+    return np.asarray(shown.category_counts.lengths + 0 * shown.sizes)
+
+
+@metric("category")
 def category_coverage(shown: ScoredSlates) -> Doubles:
     """The share of all categories that the slate touches."""
-    return np.asarray((shown.category_mix > 0).mean(axis=1) + 0 * shown.sizes)
+    return np.asarray(categories.compute(shown) / max(1, len(shown.reference.labels.item_ids)))
+
+
+@metric("category", lower_is_better=True)
+def top_category_share(shown: ScoredSlates) -> Doubles:
+    """The share of the slate's items that its commonest category has."""
+    counts = shown.category_counts
+    assert counts.values is not None
+    most, filled = np.full(len(counts), np.nan), counts.lengths > 0
+    most[filled] = np.maximum.reduceat(counts.values, counts.offsets[:-1][filled])
+    return most / shown.sizes
 
 
 @metric("category", "history", lower_is_better=True)
@@ -72,14 +109,40 @@ def short_share(shown: ScoredSlates) -> Doubles:
     return (shown.slates.lengths < shown.reference.k).astype(np.float64)
 
 
+def _nearest(shown: ScoredSlates, lists: ItemLists) -> tuple[Doubles, Offsets]:
+    """For each entry, its best cosine to the slate (NaN if none), and its near duplicates there.
+
+    The slates' own entries are set against those before them.
+    """
+    slates, space = shown.slates, shown.reference.space
+    assert space is not None
+    own, theirs = (space.rows_of(some.item_ids)[some.items] for some in (lists, slates))
+    nearest, close = np.empty(len(own)), np.empty(len(own), np.int64)
+    given = (lists.offsets, own, slates.offsets, theirs, lists is slates, space.vectors)
+    map_blocks(partial(_compare, *given, nearest, close), len(lists), len(own) * slates.longest)
+    return nearest, close
+
+
 @leaf_kernel
-def _highest_cosines(
-    offsets: Offsets, rows: Indices, vectors: Floats, highest: Doubles, start: int, stop: int
+def _compare(
+    offsets: Offsets,
+    rows: Indices,
+    slate_offsets: Offsets,
+    slate_rows: Indices,
+    only_earlier: bool,
+    vectors: Floats,
+    nearest: Doubles,
+    close: Offsets,
+    start: int,
+    stop: int,
 ) -> None:
     for user in range(start, stop):
-        best = -np.inf
         for entry in range(offsets[user], offsets[user + 1]):
-            for earlier in range(offsets[user], entry):
-                if rows[entry] >= 0 and rows[earlier] >= 0:
-                    best = max(best, float(dot(vectors, rows[entry], vectors, rows[earlier])))
-        highest[user] = min(best, 1.0) if best > -np.inf else np.nan
+            best, count = -np.inf, 0
+            for slot in range(
+                slate_offsets[user], entry if only_earlier else slate_offsets[user + 1]
+            ):
+                if rows[entry] >= 0 and slate_rows[slot] >= 0:
+                    cosine = float(dot(vectors, rows[entry], vectors, slate_rows[slot]))
+                    best, count = max(best, cosine), count + (cosine > _NEAR_DUPLICATE)
+            nearest[entry], close[entry] = min(best, 1.0) if best > -np.inf else np.nan, count

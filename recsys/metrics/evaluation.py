@@ -59,7 +59,7 @@ class Evaluation:
         groups = self.segments.get(by) or segment_users(by, self.reference, users)
         return {
             name: Evaluation(
-                replace(self.reference, users=self.reference.users.take(members)),
+                self.reference.take(members),
                 self.slates,
                 self.metrics,
             )
@@ -87,14 +87,14 @@ class Evaluation:
         return self._compare(self.base)
 
     def _compare(self, against: str) -> dict[str, dict[str, Comparison]]:
-        base = self.values[against]
+        base, clusters = self.values[against], self.reference.clusters
         found: dict[str, dict[str, Comparison]] = {
             name: {} for name in self.values if name != against
         }
         # Slates that go by two names are one test, and count once in the correction.
         tests = {id(self.values[system]): self.values[system] for system in found}
         for name in base:
-            plain = [Comparison.of(values[name], base[name]) for values in tests.values()]
+            plain = [Comparison.of(values[name], base[name], clusters) for values in tests.values()]
             adjusted = holm([one.p_value for one in plain]).tolist()
             for system, of_system in found.items():
                 at = list(tests).index(id(self.values[system]))

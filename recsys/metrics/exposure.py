@@ -1,30 +1,39 @@
 """Which parts of the catalogue get shown."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Offsets
+from recsys.base.arrays import Doubles
 from recsys.data.popularity import audience, self_information
-from recsys.metrics.scoring import ScoredSlates, metric
+from recsys.metrics.attention import Exposure
+from recsys.metrics.scoring import Reference, ScoredSlates, exposure_metric, metric
 
 
-@metric()
-def coverage(shown: ScoredSlates) -> float:
+@exposure_metric()
+def coverage(exposure: Exposure, reference: Reference) -> float:
     """Distinct items shown / items in the catalogue."""
-    return np.count_nonzero(shown.slates.item_counts) / shown.reference.catalogue_size
+    return int(np.count_nonzero(exposure.slots)) / reference.catalogue_size
 
 
-@metric(lower_is_better=True)
-def gini(shown: ScoredSlates) -> float:
+@exposure_metric(lower_is_better=True)
+def gini(exposure: Exposure, reference: Reference) -> float:
     """Of how often each item of the catalogue is shown: 0 if evenly, near 1 if only a few are."""
-    counts, size = np.sort(_times_shown(shown)), shown.reference.catalogue_size
-    ranks = np.arange(size - len(counts), size) + 1.0
-    return float((2 * ranks - size - 1) @ counts / (size * counts.sum())) if len(counts) else np.nan
+    return gini_index(exposure.slots, reference.catalogue_size)
 
 
-@metric()
-def entropy(shown: ScoredSlates) -> float:
+def gini_index(amounts: NDArray[Any], size: int) -> float:
+    """Over `size` holders, of whom those not listed have nothing."""
+    held = np.sort(amounts[amounts > 0])
+    ranks = np.arange(size - len(held), size) + 1.0
+    return float((2 * ranks - size - 1) @ held / (size * held.sum())) if len(held) else np.nan
+
+
+@exposure_metric()
+def entropy(exposure: Exposure, _: Reference) -> float:
     """Of the share of all slots that each item gets, in nats."""
-    shares = _times_shown(shown) / max(1, shown.slates.item_counts.sum())
+    shares = exposure.slots[exposure.slots > 0] / max(1, exposure.slots.sum())
     return float(-shares @ np.log(shares)) if len(shares) else np.nan
 
 
@@ -40,10 +49,6 @@ def long_tail(shown: ScoredSlates) -> Doubles:
     counts = np.sort(history.item_counts[history.item_counts > 0])[::-1]
     largest_in_tail = np.append(counts, 0)[-(-len(counts) // 5)]
     return shown.mean_over_slate(audience(history, shown.slates.item_ids) <= largest_in_tail)
-
-
-def _times_shown(shown: ScoredSlates) -> Offsets:
-    return shown.slates.item_counts[shown.slates.item_counts > 0]
 
 
 @metric("history")

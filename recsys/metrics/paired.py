@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.base.arrays import Doubles
+from recsys.base.arrays import Doubles, Indices
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,14 @@ class Ratio:
     users: int
 
     @classmethod
-    def of(cls, values: Doubles | float, base: Doubles | float) -> "Ratio":
-        """By the delta method. A value for the whole system has no error: it is NaN."""
-        ours, theirs = np.atleast_1d(values), np.atleast_1d(base)
-        if not (both := ~np.isnan(ours + theirs)).all():
-            ours, theirs = ours[both], theirs[both]
+    def of(
+        cls, values: Doubles | float, base: Doubles | float, clusters: Indices | None = None
+    ) -> "Ratio":
+        """By the delta method. A value for the whole system has no error: it is NaN.
+
+        Lists with one number in `clusters` are one user's, and are summed first.
+        """
+        ours, theirs = _paired(values, base, clusters)
         users = len(ours)
         if not users or theirs.mean() == 0:
             return cls(np.nan, np.nan, users)
@@ -42,20 +45,35 @@ class Comparison:
     """The same, corrected for the number of systems that are compared on this metric."""
 
     @classmethod
-    def of(cls, values: Doubles | float, base: Doubles | float) -> "Comparison":
+    def of(
+        cls, values: Doubles | float, base: Doubles | float, clusters: Indices | None = None
+    ) -> "Comparison":
         from scipy.special import stdtrit
 
-        found = Ratio.of(values, base)
+        ours, theirs = _paired(values, base, clusters)
+        found = Ratio.of(ours, theirs)
         margin = float(stdtrit(found.users - 1, 0.975)) * found.error
         change = found.ratio - 1
-        return cls(change, change - margin, change + margin, _paired_t_test(values, base))
+        return cls(change, change - margin, change + margin, _t_test(ours - theirs))
 
 
-def _paired_t_test(values: Doubles | float, base: Doubles | float) -> float:
+def _paired(
+    values: Doubles | float, base: Doubles | float, clusters: Indices | None
+) -> tuple[Doubles, Doubles]:
+    """Each user's sums, over the lists that have both values."""
+    ours, theirs = np.atleast_1d(values), np.atleast_1d(base)
+    if not (both := ~np.isnan(ours + theirs)).all():
+        ours, theirs = ours[both], theirs[both]
+    if clusters is None or not np.ndim(values):
+        return ours, theirs
+    used = np.bincount(clusters[both]) > 0
+    ours, theirs = (np.bincount(clusters[both], side).astype(float) for side in (ours, theirs))
+    return ours[used], theirs[used]
+
+
+def _t_test(differences: Doubles) -> float:
     from scipy.special import stdtr
 
-    differences = np.atleast_1d(np.subtract(values, base))
-    differences = differences[~np.isnan(differences)]
     if len(differences) < 2:
         return np.nan
     if (spread := differences.std(ddof=1)) == 0:

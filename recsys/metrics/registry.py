@@ -4,16 +4,20 @@ from collections.abc import Sequence
 
 from recsys.base.errors import InputError
 from recsys.base.plugins import load_plugin, plugin_file
-from recsys.metrics import accuracy, diversity, exposure
+from recsys.metrics import accuracy, diversity, exposure, providers
 from recsys.metrics.scoring import NEEDS, Metric, Reference
 
 _BUILT_IN = (
     *(accuracy.recall, accuracy.ndcg, diversity.ild, exposure.coverage, exposure.novelty),
     *(accuracy.precision, accuracy.average_precision, accuracy.mrr, accuracy.hit_rate),
     *(accuracy.recall_ips, accuracy.ndcg_ips, accuracy.serendipity),
-    *(diversity.nearest_pair, diversity.breadth_gap),
+    *(accuracy.alpha_ndcg, accuracy.subtopic_recall),
+    *(diversity.nearest_pair, diversity.near_duplicates, diversity.breadth_gap),
+    *(diversity.interests_served, diversity.future_gap),
+    *(diversity.categories, diversity.top_category_share),
     *(diversity.category_coverage, diversity.miscalibration),
     *(exposure.gini, exposure.entropy, exposure.long_tail),
+    *(providers.provider_gini, providers.providers_unshown),
     *(diversity.empty_share, diversity.short_share),
 )
 
@@ -40,8 +44,8 @@ def find_metrics(
 def missing_input(metric: Metric) -> InputError:
     if metric.other_space:
         return InputError(
-            f"the metric {metric.name} needs a run with --text or --embeddings, and a --space "
-            f"other than {metric.other_space}; in the space that is re-ranked, its name is ild"
+            f"the metric {metric.name} needs a run with several facets, {metric.other_space} among "
+            "them: give --text, --embeddings or --category. With one facet, the metric is ild"
         )
     flags = " and ".join(NEEDS[need] for need in metric.needs)
     return InputError(f"the metric {metric.name} needs {flags}")
@@ -53,7 +57,7 @@ def find_metric(name: str | Metric, own: Sequence[str | Metric] = ()) -> Metric:
     if isinstance(name, str) and plugin_file(name):
         found = load_plugin(name)
     elif isinstance(name, str):
-        spaces = map(diversity.ild_in, ("als", "text"))
+        spaces = map(diversity.ild_in, ("taste", "categories", "text", "als"))
         known = {
             metric.name.lower(): metric for metric in (*_BUILT_IN, *spaces, *map(find_metric, own))
         }

@@ -1,11 +1,12 @@
 """What metrics are computed from: the fixed reference, and one system's slates against it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
@@ -14,9 +15,13 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.policy import ShowPolicy
 from recsys.data.popularity import most_popular
+from recsys.data.requests import Requests
 from recsys.density.statistic import densities
+from recsys.metrics.attention import Exposure
 from recsys.metrics.propensities import Propensities
+from recsys.metrics.subtopics import Subtopics
 
 # What a metric may need, and the flags that give it.
 NEEDS = {
@@ -25,17 +30,22 @@ NEEDS = {
     "space": "--embeddings",
     "category": "--items with --category",
     "propensities": "--propensities",
+    "subtopics": "subtopics in --truth, or --items with --category",
+    "value": "--items with --value",
+    "provider": "--items with --provider",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """All that stays the same from one system to the next. Per-user values follow `users`."""
+    """All that stays the same from one system to the next. Values for each list follow `users`."""
 
     users: Ids
+    """The lists' keys: users or, with `requests`, requests."""
     k: int
     catalogue_size: int
     truth: ItemLists | None = None
+    """The held-out items that count as hits; `columns["grade"]` holds their grades, if any."""
     history: ItemLists | None = None
     space: Embeddings | None = None
     other_spaces: Mapping[str, Embeddings] = field(default_factory=dict)
@@ -43,6 +53,57 @@ class Reference:
     category: str | None = None
     """The catalogue's column of categories."""
     propensities: Propensities | None = None
+    requests: Requests | None = None
+    """The user and time of each of `users`, where those are requests."""
+    policy: ShowPolicy = field(default_factory=ShowPolicy)
+    judgements: pl.DataFrame | None = None
+    """The subtopics of held-out items: `key`, `item` and `subtopic`, as text."""
+    value: str | None = None
+    """The catalogue's column of what a hit is worth."""
+    provider: str | None = None
+    """The catalogue's column of providers."""
+
+    def has(self, need: str) -> bool:
+        if need == "subtopics":
+            return self.has("truth") and (self.has("judgements") or self.has("category"))
+        return getattr(self, need) is not None
+
+    def take(self, rows: Offsets) -> "Reference":
+        """For some of the lists."""
+        requests = self.requests and self.requests.take(rows)
+        return replace(self, users=self.users.take(rows), requests=requests)
+
+    @cached_property
+    def clusters(self) -> Indices | None:
+        """Lists that share a number are one user's, and no independent evidence."""
+        return None if self.requests is None else self.requests.clusters()
+
+    @cached_property
+    def empty_lists(self) -> ItemLists:
+        offsets, items = np.zeros(len(self.users) + 1, np.int64), np.empty(0, np.int32)
+        return ItemLists(offsets, items, None, self.users, Ids.count(0), requests=self.requests)
+
+    @cached_property
+    def subtopics(self) -> Subtopics:
+        if self.judgements is not None:
+            return Subtopics.of_judgements(self.held_out, self.judgements)
+        return Subtopics.of_labels(self.held_out, self.labels)
+
+    @cached_property
+    def ideal_alpha_dcg(self) -> Doubles:
+        return self.subtopics.alpha_dcg(self.subtopics.ideal_ranks(self.k))
+
+    @property
+    def labels(self) -> ItemLists:
+        """A list of categories for each item."""
+        assert self.catalogue is not None
+        assert self.category is not None
+        return self.catalogue.labels(self.category)
+
+    @cached_property
+    def future_density(self) -> Doubles:
+        assert self.space is not None
+        return densities(self.held_out, self.space).density
 
     def inverse_propensities(self, lists: ItemLists) -> Doubles:
         """For each entry."""
@@ -73,7 +134,7 @@ class Reference:
     @cached_property
     def own_history(self) -> ItemLists:
         assert self.history is not None
-        return self.history.for_keys(self.users)
+        return self.history.for_lists(self.empty_lists)
 
     @cached_property
     def history_density(self) -> Doubles:
@@ -105,6 +166,30 @@ class ScoredSlates:
     def hit_ranks(self) -> Offsets:
         """From 1."""
         return self.hit_entries - self.slates.offsets[self.hit_users] + 1
+
+    @cached_property
+    def held_out_ranks(self) -> Offsets:
+        """For each entry of the held-out lists, its rank in the slate, or 0."""
+        held_out, slates = self.reference.held_out, self.slates
+        size = len(held_out.item_ids)
+        codes = held_out.users.astype(np.int64) * size + held_out.items
+        items = held_out.item_ids.locate(slates.item_ids)[slates.items[self.hit_entries]]
+        order, ranks = np.argsort(codes), np.zeros(len(codes), np.int64)
+        hits = self.hit_users.astype(np.int64) * size + items
+        ranks[order[np.searchsorted(codes, hits, sorter=order)]] = self.hit_ranks
+        return ranks
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure.of(self.slates)
+
+    @cached_property
+    def category_counts(self) -> ItemLists:
+        """Each slate's categories, with the number of its items in each as the value."""
+        labels = self.reference.labels.for_keys(self.slates.item_ids)
+        counts = replace(self.slates, values=None).to_csr() @ labels.to_csr()
+        offsets = counts.indptr.astype(np.int64)
+        return ItemLists(offsets, counts.indices, counts.data, self.slates.key_ids, labels.item_ids)
 
     @cached_property
     def density(self) -> Doubles:
@@ -146,9 +231,11 @@ class Metric:
     lower_is_better: bool = False
     other_space: str | None = None
     """The one of the reference's other spaces that it is measured in."""
+    from_exposure: Callable[[Exposure, Reference], float] | None = None
+    """The same value from the exposure alone, where that is enough, as it adds up over batches."""
 
     def applies_to(self, reference: Reference) -> bool:
-        given = all(getattr(reference, name) is not None for name in self.needs)
+        given = all(map(reference.has, self.needs))
         return given and self.other_space in (None, *reference.other_spaces)
 
     def values(self, shown: ScoredSlates) -> Doubles | float:
@@ -172,10 +259,25 @@ def metric(
 def metric(*needs: Any, lower_is_better: bool = False, name: str | None = None) -> Any:
     """Turn a function into a `Metric`, by default of the same name.
 
-    `needs` are the inputs that it uses: truth, history, space, category or propensities.
+    `needs` are the inputs that it uses: truth, history, space, category, propensities, subtopics,
+    value or provider.
     """
     if len(needs) == 1 and callable(needs[0]):
         return metric()(needs[0])
     if unknown := [need for need in needs if need not in NEEDS]:
         raise InputError(f"a metric may need {', '.join(NEEDS)}, but not {unknown[0]!r}")
     return lambda compute: Metric(name or compute.__name__, compute, needs, lower_is_better)
+
+
+def exposure_metric(
+    *needs: str, lower_is_better: bool = False
+) -> Callable[[Callable[[Exposure, Reference], float]], Metric]:
+    """For one value of the whole system that depends only on how much each item is shown."""
+
+    def define(formula: Callable[[Exposure, Reference], float]) -> Metric:
+        def compute(shown: ScoredSlates) -> float:
+            return formula(shown.exposure, shown.reference)
+
+        return Metric(formula.__name__, compute, needs, lower_is_better, from_exposure=formula)
+
+    return define

@@ -30,7 +30,11 @@ def segment_users(
     table = read_segments(by, users, options)
     # A user with several rows, as in a log of orders, gets their commonest value.
     frame = commonest_per("user", table.frame.drop_nulls())
-    rows = Ids(frame["user"]).locate(reference.users)
+    known, requests = Ids(frame["user"]), reference.requests
+    if requests is None:
+        rows = known.locate(reference.users)
+    else:
+        rows = np.append(known.locate(requests.user_ids), np.int32(-1))[requests.users]
     if (rows < 0).all():
         raise InputError(f"no user of {table.name} is among those scored")
     names, codes = Ids.encode(frame[by].extend_constant(_UNKNOWN, 1).gather(rows))
