@@ -85,7 +85,7 @@ def top_category_share(shown: ScoredSlates) -> Doubles:
     assert counts.values is not None
     most, filled = np.full(len(counts), np.nan), counts.lengths > 0
     most[filled] = np.maximum.reduceat(counts.values, counts.offsets[:-1][filled])
-    return most / shown.sizes
+    return np.asarray(most / shown.sizes)
 
 
 @metric("category", "history", lower_is_better=True)
