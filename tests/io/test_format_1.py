@@ -34,7 +34,8 @@ def test_a_tuned_reranker_gives_the_same_slates(space, saved_again, tmp_path):
         tuned.save(tmp_path)
         tuned = rs.Tuned.load(tmp_path)
     assert by_user(tuned.rerank(POOL, space, history=TRAIN).to_frame()) == EXPECTED["slates"]
-    assert by_user(tuned.rerank(POOL, space, k=5).to_frame()) == EXPECTED["slates_without_history"]
+    short = tuned.rerank(POOL, space, k=5, history=TRAIN)
+    assert by_user(short.to_frame()) == EXPECTED["slates_of_5"]
 
 
 def test_a_refit_gives_the_same_slates(space):
