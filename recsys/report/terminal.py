@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
+from pkgutil import resolve_name
 
 from rich import box
 from rich.console import Console
@@ -85,12 +86,6 @@ def print_evaluation(summary: Summary) -> None:
         say(f"Users without held-out items, left out of accuracy: {left_out:,}.")
 
 
-def print_run(summary: Summary) -> None:
-    print_evaluation(summary)
-    say("", *(f"{name}: {wording.setting(fields)}" for name, fields in summary["settings"].items()))
-    say("", *wording.protocol(summary), "", *wording.verdict(summary))
-
-
 def number(value: float | None) -> str:
     return f"{value:.4f}" if wording.is_known(value) else "–"
 
@@ -110,3 +105,7 @@ def _console() -> Console:
     if not console.is_terminal:
         console.width = 120
     return console
+
+
+def print_run(summary: Summary) -> None:
+    resolve_name("recsys.report.run.terminal:print_run")(summary)

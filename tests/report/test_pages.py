@@ -9,7 +9,7 @@ import pytest
 
 import recsys as rs
 from recsys.cli.main import main
-from recsys.report.decision import decide
+from recsys.report.run.verdict import decide
 
 
 def test_a_folder_draws_the_same_page_again_from_its_json_alone(finished, tmp_path):
@@ -45,7 +45,7 @@ def test_a_page_that_cannot_be_drawn_leaves_the_earlier_run(
         raise OSError(28, "No space left on device")
 
     folder = shutil.copytree(finished[1], tmp_path / "run")
-    monkeypatch.setattr("recsys.report.pages.save_page", full_disk)
+    monkeypatch.setattr("recsys.report.run.page.save_page", full_disk)
     with pytest.raises(OSError, match="No space"):
         rs.run(events=log, out=folder, k=3, **quick)
     for file in finished[1].iterdir():

@@ -12,8 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(synthetic: bool, out: str) -> None:
     from recsys.experiment.demo import demo_data, typical_user
-    from recsys.report.public_experiments import run
-    from recsys.report.terminal import print_columns, print_run, say
+    from recsys.report.run.result import run
+    from recsys.report.run.terminal import print_run
+    from recsys.report.terminal import print_columns, say
 
     events, items, origin = demo_data(synthetic)
     say(origin)

@@ -8,7 +8,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(folder: str) -> None:
-    from recsys.report.pages import redraw
+    from recsys.report.run.page import redraw
     from recsys.report.terminal import say
 
     say(f"Wrote {redraw(folder)}.")

@@ -17,8 +17,9 @@ def execute(config: str | None, **flags: Any) -> None:
     out = load_config(RunConfig, config, **flags).out
     if out is None:
         raise InputError("--out is required: the folder to write the results to")
-    from recsys.report.public_experiments import run
-    from recsys.report.terminal import print_run, say
+    from recsys.report.run.result import run
+    from recsys.report.run.terminal import print_run
+    from recsys.report.terminal import say
 
     print_run(run(config, **flags).summary)
     say("", f"Every user's slate is in {out / 'recommendations.parquet'}.")

@@ -1,22 +1,20 @@
 """A few users' slates before and after. Their histories pick them, never their results."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from recsys.data.lists import ItemLists
+from recsys.experiment.pipeline.result import Result
 from recsys.rerank.explanation import explanation
-
-if TYPE_CHECKING:
-    from recsys.experiment.pipeline.result import Result
 
 # Percentiles of history density, where high is narrow.
 _PERCENTILES = (90, 75, 25, 10)
 _LEAST_HISTORY, _LEAST_ROWS, _MOST_ROWS = 5, 10, 20
 
 
-def example_users(result: "Result") -> list[dict[str, Any]]:
+def example_users(result: Result) -> list[dict[str, Any]]:
     reference = result.test.reference
     density = reference.history_density
     eligible = ~np.isnan(density)
@@ -29,7 +27,7 @@ def example_users(result: "Result") -> list[dict[str, Any]]:
     return [{"percentile": at, **_example(result, user)} for user, at in picked.items()]
 
 
-def _example(result: "Result", user: int) -> dict[str, Any]:
+def _example(result: Result, user: int) -> dict[str, Any]:
     test, row = result.test, np.array([user])
     history, liked = test.reference.own_history.take(row), test.reference.held_out.take(row)
     before, after = (result.slates[name].for_keys(history.key_ids) for name in ("base", "tuned"))

@@ -9,6 +9,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from recsys.data.lists import ItemLists
+from recsys.experiment.details.document import details_of
 from recsys.experiment.folder.documents import CONFIG, DETAILS, SUMMARY
 from recsys.experiment.folder.run_folder import RunFolder
 from recsys.experiment.pipeline.result import Result
@@ -37,7 +38,7 @@ def write_run(folder: RunFolder, result: Result, draw: Draw | None = None) -> No
             save_with_encoder(content.vectors, content.encoder, staging / "text.parquet", titles)
         write_json(stamped("config", **folder.identity), staging / CONFIG)
         write_json(result.summary, staging / SUMMARY)
-        write_json(result.details, staging / DETAILS)
+        write_json(details_of(result), staging / DETAILS)
         if draw is not None:
             draw(staging, folder.path)
 

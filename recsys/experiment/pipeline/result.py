@@ -1,12 +1,11 @@
 """The end of an experiment: the chosen setting, scored once on users or events it never saw."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 from recsys.base.progress import log
 from recsys.data.lists import ItemLists
-from recsys.experiment.details.charts import details_of
+from recsys.experiment.choosing.record import Record
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.pipeline.stage import TOP_K, Stage
@@ -16,6 +15,7 @@ from recsys.metrics.evaluation import Evaluation
 from recsys.metrics.paired import Comparison
 from recsys.metrics.registry import available_metrics
 from recsys.metrics.running.evaluate import evaluation_of
+from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.tuned.reranker import Tuned
 
 
@@ -30,11 +30,18 @@ class Result:
     content: Content
     facts: dict[str, Any]
     """The data's counts, the protocol and the like, for the summary."""
+    record: Record
     recommendations: ItemLists | None = None
 
     @classmethod
     def score(
-        cls, tuning: Tuning, test: Stage, plan: Plan, content: Content, facts: dict[str, Any]
+        cls,
+        tuning: Tuning,
+        test: Stage,
+        plan: Plan,
+        content: Content,
+        facts: dict[str, Any],
+        record: Record | None = None,
     ) -> Self:
         log.info("Scoring %s test users.", f"{len(test.reference.users):,}")
         test = test.with_gain(tuning.gain)
@@ -54,18 +61,21 @@ class Result:
             slates["tuned"] = slates[winner.method]
         metrics = available_metrics(test.reference, [*plan.options.metric, *plan.goal.metrics])
         evaluation = evaluation_of(slates, test.reference, plan.options, metrics)
-        return cls(tuned, tuning, test, slates, evaluation, content, facts)
+        return cls(tuned, tuning, test, slates, evaluation, content, facts, record or Record())
+
+    def deliver(self, ready: dict[str, ItemLists]) -> Self:
+        """With the `recommendations` that the verdict calls for, out of `ready_slates`."""
+        return replace(self, recommendations=ready["tuned"])
+
+    def deliver_to(self, everyone: PreparedBatch) -> Self:
+        """The same, where the test's own candidates were some of these."""
+        return self.deliver({"tuned": self.tuned.reranker.deliver(self.tuned.weigh(everyone))})
 
     def __repr__(self) -> str:
         return f"Result({self.tuned.reranker!r})\n{self.evaluation!r}"
 
     def _repr_html_(self) -> str:
         return self.evaluation._repr_html_()
-
-    @cached_property
-    def details(self) -> dict[str, Any]:
-        """What `report.json` holds."""
-        return details_of(self)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -77,7 +87,7 @@ class Result:
             chosen = {
                 "method": winner.method,
                 "fields": winner.fields,
-                "validation": {name: vars(found) for name, found in winner.ratios.items()},
+                "validation": {name: asdict(found) for name, found in winner.ratios.items()},
                 "uncertified": goal.uncertified(winner.ratios),
             }
         return stamped(
@@ -110,3 +120,12 @@ class Result:
             return None
         tuned, ruled = (self.evaluation.values[system] for system in ("tuned", "rules"))
         return {name: asdict(Comparison.of(tuned[name], ruled[name])) for name in tuned}
+
+
+def ready_slates(
+    plain: PreparedBatch, weighed: PreparedBatch, tuning: Tuning, record: Record
+) -> dict[str, ItemLists]:
+    """Everyone's slates for each way that the test may turn out. `weighed` has the learned gain."""
+    if (chosen := record.chosen(tuning)) is None:
+        return {"tuned": TOP_K.deliver(plain)}
+    return {"tuned": tuning.reranker(chosen).deliver(weighed)}

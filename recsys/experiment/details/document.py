@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +19,12 @@ from recsys.experiment.details.distributions import (
 )
 from recsys.experiment.details.examples import example_users
 from recsys.experiment.details.latency import latency, peak_memory
+from recsys.experiment.pipeline.result import Result
 from recsys.experiment.tuning.search import Tuning
 from recsys.io.versions import stamped
 from recsys.metrics.evaluation import Evaluation
 from recsys.metrics.paired import Comparison
 from recsys.metrics.segments import segment_users
-
-if TYPE_CHECKING:
-    from recsys.experiment.pipeline.result import Result
 
 _MOST_TRIALS, _MOST_AXES, _MOST_DOTS = 2_000, 7, 1_000
 # Multiplications in the neighbour search: about 20,000 items of 64 dimensions.
@@ -35,7 +33,7 @@ _POPULARITY_CUTS = (0.01, 0.05, 0.2)
 _SYSTEMS = ("base", "tuned")
 
 
-def details_of(result: "Result") -> dict[str, Any]:
+def details_of(result: Result) -> dict[str, Any]:
     evaluation, memory = result.evaluation, peak_memory()
     return stamped(
         "report",
@@ -150,7 +148,7 @@ def _exposure(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _health(result: "Result") -> dict[str, Any] | None:
+def _health(result: Result) -> dict[str, Any] | None:
     space = result.test.batch.space
     present = np.flatnonzero(space.has_vector)
     if len(present) <= 10:

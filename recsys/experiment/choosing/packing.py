@@ -1,0 +1,75 @@
+"""Loaded inputs as JSON and Parquet. Only the types listed here are ever built from a file."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from recsys.data.catalogue import Catalogue
+from recsys.data.embeddings import Embeddings
+from recsys.data.events import Events
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+from recsys.data.provenance import Provenance
+from recsys.data.requests import Requests
+from recsys.data.split import Split
+from recsys.experiment.pipeline.content import Content
+from recsys.text.encoder import TextEncoder
+
+_DATACLASSES = (Catalogue, Content, Events, ItemLists, Requests, Split)
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (*_DATACLASSES, Embeddings, Ids, Provenance)
+}
+
+
+def pack(value: Any, tables: list[bytes]) -> Any:
+    """JSON for `value`. Its arrays and frames are added to `tables`, and named by their place."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, TextEncoder):  # It has a file of its own, and only its vectors are used.
+        return None
+    if isinstance(value, list | tuple):
+        return [pack(entry, tables) for entry in value]
+    if isinstance(value, np.ndarray | pl.Series | pl.DataFrame):
+        frame = value if isinstance(value, pl.DataFrame) else pl.DataFrame({"values": value})
+        frame.write_parquet(buffer := io.BytesIO(), compression_level=1, statistics=False)
+        tables.append(buffer.getvalue())
+        return {"kind": type(value).__name__, "table": len(tables) - 1}
+    parts = {name: pack(part, tables) for name, part in _parts(value).items()}
+    return {"kind": "dict" if isinstance(value, Mapping) else type(value).__name__, "parts": parts}
+
+
+def unpack(packed: Any, tables: list[bytes]) -> Any:
+    if isinstance(packed, list):
+        return [unpack(entry, tables) for entry in packed]
+    if not isinstance(packed, dict):
+        return packed
+    kind = packed["kind"]
+    if "table" in packed:
+        frame = pl.read_parquet(tables[packed["table"]])
+        if kind == "DataFrame":
+            return frame
+        return frame["values"] if kind == "Series" else frame["values"].to_numpy(writable=True)
+    parts = {name: unpack(part, tables) for name, part in packed["parts"].items()}
+    return parts if kind == "dict" else _KINDS[kind](**parts)
+
+
+def _parts(value: Any) -> Mapping[str, Any]:
+    """The arguments that build it again."""
+    match value:
+        case Mapping():
+            return value
+        case Ids():
+            return {"values": value.values}
+        case Embeddings():
+            return {"vectors": value.vectors, "ids": value.ids, "provenance": value.provenance}
+        case Provenance():
+            return value.model_dump()
+    if not isinstance(value, _DATACLASSES):
+        raise TypeError(f"{type(value).__name__} cannot be stored")
+    return {field.name: getattr(value, field.name) for field in fields(value) if field.init}

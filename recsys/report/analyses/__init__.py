@@ -1,0 +1,1 @@
+"""The analyses for the terminal, pages and notebooks."""
