@@ -1,5 +1,6 @@
 """The learned gain, exposure prices, and the stored re-ranker that holds them."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.special import expit
 import recsys as rs
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.learned import cross_fit
+from recsys.rerank.tuned.reranker import state_of
+from recsys.rerank.tuned.state import TunedState
 from tests.helpers import as_dict, pair_cosines, unit
 
 USERS, ITEMS = 600, 300
@@ -149,7 +152,7 @@ def tuned(world, gain):
     pool, space, history, _ = world
     method = rs.Density(match=0.8, history_slope=0.3, pool_slope=0.3, novelty=0.3, exposure=0.3)
     batch = PreparedBatch.prepare(pool, space, 6, history, rules=rs.Rules(pin={2: 5}, block=[1, 2]))
-    return rs.Tuned.fit(method, gain, gain.apply(batch))
+    return rs.Tuned(TunedState.fit(method, gain, gain.apply(batch)))
 
 
 @pytest.mark.parametrize("retrained", [False, True])
@@ -177,7 +180,7 @@ def test_a_new_user_and_unknown_or_no_items_are_served(world, tuned):
 
 
 def test_a_request_of_only_new_items_is_served_but_misnamed_ones_are_refused(world, tuned, caplog):
-    tuned, space, new = replace(tuned), world[1], [f"new {at}" for at in range(30)]
+    tuned, space, new = copy(tuned), world[1], [f"new {at}" for at in range(30)]
     for liked, count in (([], 5), ([1, 2], 30)):
         assert len(set(tuned.rerank_one(new[:count], None, space, liked, k=3)) & set(new)) >= 2
     assert caplog.text.count("No candidate has a vector") == 1
@@ -189,7 +192,9 @@ def test_a_space_of_another_recipe_is_refused(world, tuned):
     pool, space, history, _ = world
     other = rs.Embeddings(space.vectors, provenance=rs.Provenance(encoder="sif"))
     with pytest.raises(rs.InputError, match="different spaces"):
-        replace(tuned, provenance=rs.Provenance(encoder="als")).rerank(pool, other, history=history)
+        rs.Tuned(replace(state_of(tuned), provenance=rs.Provenance(encoder="als"))).rerank(
+            pool, other, history=history
+        )
 
 
 def test_later_rules_add_to_the_stored_ones(world, tuned):

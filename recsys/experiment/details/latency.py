@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from recsys.base.errors import InputError
-from recsys.batches.executors import with_warnings
+from recsys.base.notices import collecting
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.tuned.reranker import Tuned
 
@@ -22,15 +22,15 @@ def latency(tuned: Tuned, batch: PreparedBatch) -> dict[str, Any] | None:
     users = np.random.default_rng(0).permutation(len(batch.candidates))[: _MOST_CALLS + 1]
     pools = batch.candidates.take(users)
     assert batch.history is not None
-    histories = batch.history.for_keys(pools.key_ids)
+    histories = batch.history.for_lists(pools)
     for at in range(len(pools)):
         pool, past = (lists.take(np.array([at])) for lists in (pools, histories))
         items, liked = (one.item_ids.values.gather(one.items) for one in (pool, past))
         serve = partial(tuned.rerank_one, items, pool.values, batch.space, user=pool.key_ids[0])
         # A lone user is refused if none of their many items has a vector.
-        with suppress(InputError):
+        with suppress(InputError), collecting():  # The batch has given the notices already.
             start = time.perf_counter()
-            with_warnings(serve, liked)  # The batch has given them already.
+            serve(liked)
             seconds.append(time.perf_counter() - start)
         if sum(seconds[1:]) > _MOST_SECONDS:
             break

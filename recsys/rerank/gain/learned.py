@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask
-from recsys.base.progress import log
+from recsys.base.notices import Remark, notify
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.ranks import discounts, ideal_dcg
@@ -26,6 +26,10 @@ _FOLDS = 4
 _Z, _TOLERATED_LOSS = 1.28, 0.01
 _LEAST_HITS, _LEAST_USERS = 100, 40
 _MOST_MISSES, _MOST_HITS = 80_000, 40_000
+_STALE = Remark(
+    "The log has grown since the gain's popularity and trends were counted. "
+    "--refit, or refit(), counts them again."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +77,7 @@ class LearnedGain:
 
     def warn_if_stale(self, events: int) -> None:
         if self.model is not None and events > 1.1 * self.item_stats.events:
-            log.warning(
-                "The log has grown since the gain's popularity and trends were counted. "
-                "--refit, or refit(), counts them again."
-            )
+            notify(_STALE)
 
     def apply(self, batch: PreparedBatch) -> PreparedBatch:
         if (model := self.model) is None:

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from recsys.base.errors import InputError
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids
 from recsys.data.provenance import Provenance
 from recsys.io.archive import read_archive, write_archive
+from recsys.io.staging import finish_commit
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.learned import LearnedGain
@@ -14,10 +17,12 @@ from recsys.rerank.gain.model import Logistic
 from recsys.rerank.method import Method
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
 from recsys.rerank.norms import ItemBonus, Norms
-from recsys.rerank.tuned.reranker import Tuned, one_list
+from recsys.rerank.tuned.state import TunedState
+
+TUNED_FILE = "tuned.zip"
 
 
-def save_tuned(tuned: Tuned, path: Path) -> None:
+def save_state(tuned: TunedState, folder: str | Path) -> None:
     content = {
         "method": method_name(type(tuned.reranker)),
         "built_in": type(tuned.reranker) in METHODS.values(),
@@ -27,7 +32,7 @@ def save_tuned(tuned: Tuned, path: Path) -> None:
         "provenance": tuned.provenance,
         "landmark_breadth": tuned.landmark_breadth,
     }
-    tables = {"landmarks": tuned.landmarks.to_frame().select("item")}
+    tables = {"landmarks": pl.DataFrame({"item": tuned.landmarks.values})}
     if (gain := tuned.gain) and gain.model:
         content["gain"] = {"model": gain.model, "scale": gain.scale, "note": gain.note}
         tables |= gain.item_stats.to_tables()
@@ -38,10 +43,12 @@ def save_tuned(tuned: Tuned, path: Path) -> None:
         tables["items"] = tuned.catalogue.fields
     if tuned.bonus:
         tables["bonus"] = tuned.bonus.to_frame()
-    write_archive(path, "tuned", content, tables)
+    write_archive(Path(folder, TUNED_FILE), "tuned", content, tables)
 
 
-def load_tuned(path: Path, method: str | type[Method] | None) -> Tuned:
+def load_state(folder: str | Path, method: str | type[Method] | None = None) -> TunedState:
+    finish_commit(Path(folder).expanduser())
+    path = Path(folder, TUNED_FILE).expanduser()
     stored, tables = read_archive(path, "tuned")
     name = stored["method"]
     if method is None and not (stored["built_in"] and name in METHODS):
@@ -59,7 +66,7 @@ def load_tuned(path: Path, method: str | type[Method] | None) -> Tuned:
     if "pins" in tables:
         rules = Rules(max_per=stored["max_per"], pinned=tables["pins"], blocked=tables["blocks"])
     items = tables.get("items")
-    return Tuned(
+    return TunedState(
         reranker=kind(**stored["fields"]),
         k=stored["k"],
         gain=gain,
@@ -68,6 +75,6 @@ def load_tuned(path: Path, method: str | type[Method] | None) -> Tuned:
         bonus=ItemBonus.from_frame(tables["bonus"]) if "bonus" in tables else None,
         norms=Norms(**stored["norms"]),
         provenance=Provenance(**stored["provenance"]),
-        landmarks=one_list(tables["landmarks"]["item"]),
+        landmarks=Ids(tables["landmarks"]["item"]),
         landmark_breadth=stored["landmark_breadth"],
     )
