@@ -1,5 +1,6 @@
 """The tuned re-ranker as users see it."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,21 @@ from recsys.rerank.tuned.state import TunedState
 from recsys.rerank.tuned.storage import TUNED_FILE as TUNED_FILE
 from recsys.rerank.tuned.storage import load_state, save_state
 
+_Moving: Any = object
 
-class Tuned:
+
+class Tuned(_Moving):  # type: ignore[misc]
     """The re-ranker that `run` or `tune` chose, with its learned gain, prices and rules.
 
     Get one from `Tuned.load(folder)` or from a result's `tuned`. A slate does not depend on who
     else is in the batch. It can be pickled, and shared by threads.
     """
 
-    def __init__(self, state: TunedState) -> None:
+    _state: TunedState
+    _server: Server
+
+    def __init__(self, _state: TunedState, _server: Any = None, **changes: Any) -> None:
+        state = replace(_state, **changes)
         self._state, self._server = state, Server(state)
 
     @staticmethod
@@ -142,6 +149,9 @@ class Tuned:
         if name == "refitted":
             return lambda batch: Tuned(self._state.refitted(batch))
         return getattr(self._state, name)
+
+
+dataclass(init=False, repr=False, eq=False)(Tuned)
 
 
 def state_of(tuned: Tuned) -> TunedState:

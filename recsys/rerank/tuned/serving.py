@@ -59,9 +59,7 @@ class Server:
 
 
 def one_list(items: Any, scores: ArrayLike | None = None, user: Any = "") -> ItemLists:
-    ids, indices = Ids.in_order(items)
-    return (
-        ItemLists.from_arrays(indices, scores, users=Ids.in_order([user])[0], ids=ids)
-        if len(ids)
-        else ItemLists(np.zeros(2, np.int64), indices, None, Ids.in_order([user])[0], ids)
-    )
+    (ids, indices), users = Ids.in_order(items), Ids.in_order([user])[0]
+    if not len(ids):
+        return ItemLists(np.zeros(2, np.int64), indices, None, users, Ids.count(0))
+    return ItemLists.from_arrays(indices, scores, users=users, ids=ids)

@@ -52,15 +52,9 @@ class TunedState:
     _norms_in: PerSpace = field(default_factory=PerSpace, init=False, repr=False)
 
     @classmethod
-    def fit(
-        cls,
-        reranker: Method,
-        gain: LearnedGain | None,
-        batch: PreparedBatch,
-        offered: LogStats | None = None,
-    ) -> "TunedState":
-        """`batch` has the gain applied. `offered` counts all candidates, if it holds only some."""
-        offered, catalogue = offered or LogStats.of(batch.candidates), None
+    def fit(cls, reranker: Method, gain: LearnedGain | None, batch: PreparedBatch) -> "TunedState":
+        """`batch` has the gain applied."""
+        offered, catalogue = LogStats.of(batch.candidates), None
         top = np.argsort(-offered.item_counts, kind="stable")
         landmarks = offered.item_ids.take(top[: min(_LANDMARKS, offered.items_in_use)])
         if columns := [*reranker.columns(), *(batch.rules.max_per if batch.rules else ())]:
