@@ -12,6 +12,7 @@ from recsys.base.settings import Choices, Input, Settings, Share, SlateLength
 from recsys.batches.options import ClusterOptions
 from recsys.candidates.options import SourceOptions
 from recsys.data.options import Protocol
+from recsys.io.loading.options import EventOptions
 from recsys.metrics.options import MetricOptions
 from recsys.rerank.constraints.options import RuleOptions
 from recsys.text.options import TextOptions
@@ -46,25 +47,33 @@ class TuningOptions(ClusterOptions):
 
 
 class _RunInputs(Settings):
-    events: Input
-    """The interaction log: user, item, and optionally rating, weight and timestamp."""
     out: Path | None = None
     """The run folder to write."""
-    items: Input = None
-    """A table of items, with titles, text or categories."""
-    embeddings: Input = None
-    """Item vectors to diversify in, instead of the ALS factors."""
     validation: Input = None
     """Your own validation events; needs --test."""
     test: Input = None
     """Your own test events; --events is then the part before them."""
     protocol: Protocol = "auto"
     """How to split the events. 'auto' cuts at two global times where the data allows."""
-    space: Literal["als", "text", "blend"] | None = None
-    """Where to diversify. 'text' is --text or --embeddings. By default a blend with --text, the
-    given vectors with --embeddings, and otherwise ALS."""
-    text_weight: Share = 0.5
-    """The text's share of the cosine in a blend."""
+
+
+class SpaceOptions(EventOptions, TextOptions):
+    """What the items' vectors are made from."""
+
+    events: Input = None
+    """The interaction log: user, item, and optionally rating, weight and timestamp."""
+    items: Input = None
+    """A table of items, with titles, text or categories."""
+    embeddings: Input = None
+    """Item vectors to diversify in, instead of the taste space that is learned from the events."""
+    category: str | None = None
+    """The column of the items that holds their categories, as in Action|Comedy. One with a name
+    such as genres or category is found by itself; 'none' turns that off."""
+    space: Literal["blend", "taste", "categories", "text", "als"] | None = None
+    """What to diversify in. By default every facet that the inputs give: taste (or --embeddings),
+    categories, and --text if it reflects users' interests. 'blend' always has taste and text."""
+    text_weight: Share | None = None
+    """The text's share of the cosine in a blend. By default the facets are balanced."""
     centre: bool = False
     """Subtract the mean vector before diversifying, a remedy for hubs."""
 
@@ -76,8 +85,11 @@ class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
         return [*self.max_per, *([self.category] if self.category else [])]
 
 
-class RunConfig(ExperimentOptions, TextOptions, SourceOptions, _RunInputs):
+class RunConfig(ExperimentOptions, SpaceOptions, SourceOptions, _RunInputs):
     """The main job: from an interaction log to tuned slates."""
+
+    events: Input
+    """The interaction log: user, item, and optionally rating, weight and timestamp."""
 
 
 Config = TypeVar("Config", bound=Settings)

@@ -9,7 +9,8 @@ HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 
 class MetricOptions(EventOptions):
     category: str | None = None
-    """The column of the items that holds their categories, as in Action|Comedy."""
+    """The column of the items that holds their categories, as in Action|Comedy. One with a name
+    such as genres or category is found by itself; 'none' turns that off."""
     metric: Choices = ()
     """A metric of your own to add, as mine.py:name."""
     propensities: Input = None

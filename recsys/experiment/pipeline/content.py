@@ -1,5 +1,6 @@
 """What is known about the items apart from their events, and the spaces that come of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
@@ -14,7 +15,7 @@ from recsys.data.catalogue import Catalogue, load_catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.experiment.config import RunConfig
+from recsys.experiment.config import RunConfig, SpaceOptions
 from recsys.io.embedding_files import load_embeddings
 from recsys.io.loading.joins import check_known, check_vectors
 from recsys.text.catalogue import fit_encoder, item_texts
@@ -29,17 +30,22 @@ class Content:
     encoder: TextEncoder | None = None
 
     @classmethod
-    def load(cls, options: RunConfig, events: ItemLists) -> Self:
-        """Without `items`, the columns are looked for among the events, as in a log of orders."""
+    def load(cls, options: SpaceOptions, events: ItemLists, columns: Sequence[str] = ()) -> Self:
+        """Without `items`, the columns are looked for among the events, as in a log of orders.
+
+        `events` may also be candidates. `columns` are needed beside the text and the categories.
+        """
         if options.text and options.embeddings is not None:
             raise InputError("give --text or --embeddings, not both")
-        if (
-            not options.text
-            and options.embeddings is None
-            and (options.text_share or options.space in ("text", "blend"))
-        ):
+        wants_text = options.space == "text" or (
+            isinstance(options, RunConfig) and options.text_share
+        )
+        if wants_text and not options.text and options.embeddings is None:
             raise InputError("a text space, or --text-share, needs --text or --embeddings")
-        columns = [*options.text, *options.item_columns()]
+        if options.space == "categories" and options.category is None:
+            raise InputError("--space categories needs --category, a column of --items")
+        columns = [*options.text, *filter(None, [options.category]), *columns]
+        columns += options.item_columns() if isinstance(options, RunConfig) else []
         source = options.events if columns and options.items is None else options.items
         catalogue = load_catalogue(source, columns, options)
         if catalogue is not None:
@@ -71,7 +77,9 @@ class Content:
         spaces = {"als": als} | ({} if self.vectors is None else {"text": self.vectors})
         spaces = {name: space.for_items(items) for name, space in spaces.items()}
         if (chosen := self.space_name(options)) == "blend":
-            spaces["blend"] = spaces["als"].blend(spaces["text"], options.text_weight)
+            spaces["blend"] = spaces["als"].blend(
+                spaces["text"], 0.5 if options.text_weight is None else options.text_weight
+            )
         if options.centre:
             spaces[chosen] = centre(spaces[chosen])
         return spaces

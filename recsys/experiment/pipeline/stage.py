@@ -1,13 +1,14 @@
 """One stage of an experiment: candidates to re-rank, and what to score the slates against."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 from recsys.base.progress import log
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.metrics.accuracy import recall
 from recsys.metrics.evaluation import average
 from recsys.metrics.options import MetricOptions
@@ -28,14 +29,23 @@ class Stage:
     """With the learned gain, if there is one."""
     reference: Reference
     gain: LearnedGain | None = None
+    spaces: Spaces | None = None
+    rivals: Mapping[str, ItemLists] = field(default_factory=dict)
+    """Other systems' slates, such as each candidate source's own."""
+
+    @property
+    def facets(self) -> list[str]:
+        """Those of a blend; none where there is only one."""
+        return list(self.spaces.weights) if self.spaces and self.spaces.blend.facets else []
 
     @classmethod
     def of(
         cls,
         batch: PreparedBatch,
         truth: ItemLists,
-        other_spaces: Mapping[str, Embeddings],
+        spaces: Spaces | Mapping[str, Embeddings],
         options: MetricOptions,
+        rivals: Mapping[str, ItemLists] | None = None,
     ) -> Self:
         """The request's space must span the whole catalogue."""
         users, space = batch.candidates.key_ids, batch.space
@@ -46,15 +56,18 @@ class Stage:
             truth,
             batch.history,
             space,
-            other_spaces,
+            spaces.others if isinstance(spaces, Spaces) else spaces,
             batch.catalogue,
         )
-        return cls(batch, batch, with_options(reference, options))
+        known = spaces if isinstance(spaces, Spaces) else None
+        return cls(batch, batch, with_options(reference, options), None, known, rivals or {})
 
     def learn_gain(self) -> Self:
         """Fit the gain on this stage's held-out items; its own users get cross-fitted gains."""
         log.info("Learning the gain.")
-        gain, batch = cross_fit(self.plain, self.reference.held_out, self.reference.other_spaces)
+        gain, batch = cross_fit(
+            self.plain, self.reference.held_out, gain_spaces(self.reference.other_spaces)
+        )
         return replace(self, batch=batch, gain=gain)
 
     def with_gain(self, gain: LearnedGain | None) -> Self:
@@ -62,7 +75,7 @@ class Stage:
         if gain is None:
             return self
         assert self.plain.history is not None
-        gain = gain.refit(self.plain.history, self.reference.other_spaces)
+        gain = gain.refit(self.plain.history, gain_spaces(self.reference.other_spaces))
         return replace(self, batch=gain.apply(self.plain), gain=gain)
 
     @cached_property
