@@ -23,12 +23,12 @@ from .experiment.own_model.apply import rerank_file as rerank_file
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.running.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
-from .report.drift import drift as drift
-from .report.pages import redraw as redraw
+from .report.analyses.drift import drift as drift
 from .report.public_analyses import breadth as breadth
 from .report.public_analyses import diagnose as diagnose
-from .report.public_experiments import run as run
-from .report.public_experiments import tune as tune
+from .report.run.page import redraw as redraw
+from .report.run.result import run as run
+from .report.run.result import tune as tune
 from .rerank.constraints.rules import Rules as Rules
 from .rerank.contract import RerankerContract as RerankerContract
 from .rerank.gain.features import density_features as density_features

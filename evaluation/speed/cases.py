@@ -16,6 +16,7 @@ from evaluation.speed.workloads import with_text_ids
 from recsys.candidates.retrieval import recommend
 from recsys.data.synthetic import generate
 from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.tuned.state import TunedState
 
 DIMENSIONS, TEXT_DIMENSIONS, VOCABULARY = 50, 300, 30_000
 QUICK = "--trials 22 --quiet"
@@ -142,7 +143,9 @@ def _reranking(inputs, folder):
     some = pool.sample(max(1, len(pool) // 100), seed=0)
     lists = some.to_frame().group_by("user", maintain_order=True).agg("item", "score").rows()
     liked = dict(history.among(some.key_ids).to_frame().group_by("user").agg("item").rows())
-    tuned = rs.Tuned.fit(priced, gain, gain.apply(PreparedBatch.prepare(pool, space, 10, history)))
+    tuned = rs.Tuned(
+        TunedState.fit(priced, gain, gain.apply(PreparedBatch.prepare(pool, space, 10, history)))
+    )
     vectors = np.split(space.vectors[some.items], some.offsets[1:-1])
     arrays = list(zip(vectors, np.split(some.values, some.offsets[1:-1]), strict=True))
     peer = "pyversity", lambda: [pyversity.diversify(*one, 10, "msd", 0.3) for one in arrays]

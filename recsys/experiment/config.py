@@ -11,7 +11,7 @@ from recsys.base.plugins import plugin_file
 from recsys.base.settings import Choices, Input, Settings, Share, SlateLength
 from recsys.batches.options import ClusterOptions
 from recsys.candidates.options import SourceOptions
-from recsys.data.options import Protocol
+from recsys.data.options import CategoryOptions, Protocol
 from recsys.io.loading.options import EventOptions
 from recsys.metrics.options import MetricOptions
 from recsys.rerank.constraints.options import RuleOptions
@@ -22,14 +22,14 @@ class TuningOptions(ClusterOptions):
     k: SlateLength = 10
     """The length of a slate."""
     maximize: Choices = ()
-    """A metric to maximise while keeping NDCG. By default, all five headline metrics together."""
+    """A metric to maximise while keeping NDCG. By default, the best bargain between NDCG, variety
+    and coverage."""
     keep: Share = 0.98
     """The share of the base's value that the other metrics must keep."""
     floor: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """The least ratio to the base for one metric, as in coverage=1.5; 0 lifts a floor."""
     aim: dict[str, NonNegativeFloat] = Field(default_factory=dict)
-    """A ratio to reach if the floors allow; 0 lifts an aim. Without --maximize, the aims are
-    ild=1.14, coverage=1.6, and a little more than the base in the rest."""
+    """A ratio to the base to reach if the floors allow, as in ild=1.3."""
     method: Choices = ()
     """A re-ranker to try, or mine.py:Name. By default, all that the inputs allow."""
     gain: Literal["learned", "scores"] = "learned"
@@ -57,7 +57,7 @@ class _RunInputs(Settings):
     """How to split the events. 'auto' cuts at two global times where the data allows."""
 
 
-class SpaceOptions(EventOptions, TextOptions):
+class SpaceOptions(EventOptions, CategoryOptions, TextOptions):
     """What the items' vectors are made from."""
 
     events: Input = None
@@ -66,9 +66,6 @@ class SpaceOptions(EventOptions, TextOptions):
     """A table of items, with titles, text or categories."""
     embeddings: Input = None
     """Item vectors to diversify in, instead of the taste space that is learned from the events."""
-    category: str | None = None
-    """The column of the items that holds their categories, as in Action|Comedy. One with a name
-    such as genres or category is found by itself; 'none' turns that off."""
     space: Literal["blend", "taste", "categories", "text", "als"] | None = None
     """What to diversify in. By default every facet that the inputs give: taste (or --embeddings),
     categories, and --text if it reflects users' interests. 'blend' always has taste and text."""

@@ -2,15 +2,13 @@
 
 from recsys.base.settings import Choices, Input, Names
 from recsys.batches.options import StreamOptions
+from recsys.data.options import BusinessColumns, CategoryOptions
 from recsys.io.loading.options import EventOptions
 
 HEADLINE = ("recall", "ndcg", "ild", "coverage", "novelty")
 
 
-class MetricOptions(EventOptions):
-    category: str | None = None
-    """The column of the items that holds their categories, as in Action|Comedy. One with a name
-    such as genres or category is found by itself; 'none' turns that off."""
+class MetricOptions(EventOptions, BusinessColumns, CategoryOptions):
     metric: Choices = ()
     """A metric of your own to add, as mine.py:name."""
     propensities: Input = None

@@ -2,10 +2,12 @@ import polars as pl
 import pytest
 
 import recsys as rs
+from recsys.data.ids import Ids
 from recsys.experiment.config import ExperimentOptions
 from recsys.experiment.tuning.goal import Goal
+from recsys.experiment.tuning.local_search import LocalSearch
 from recsys.metrics.paired import Ratio
-from recsys.report.decision import decide
+from recsys.metrics.scoring import Reference
 
 
 def goal_of(**options):
@@ -16,26 +18,44 @@ def ratios(goal, error=0.0, **given):
     return {m.name: Ratio(given.get(m.name, 2.0), error, 100) for m in goal.metrics}
 
 
-def test_a_missed_aim_costs_its_ratio_and_for_ild_the_fifth_power():
+def test_an_aim_comes_before_the_score_and_after_the_floors():
     goal = goal_of(maximize="recall", aim={"ild": 1.2, "coverage": 1.5})
-    assert goal.score(ratios(goal)) == pytest.approx(2)
-    assert goal.score(ratios(goal, coverage=1.2)) == pytest.approx(2 * 1.2 / 1.5)
-    assert goal.score(ratios(goal, ild=1.1)) == pytest.approx(2 * (1.1 / 1.2) ** 5)
-    assert goal.qualifies(ratios(goal, ild=0.5))
+    settings = [
+        ratios(goal, ndcg=0.5),
+        ratios(goal, ndcg=0.9),
+        ratios(goal, recall=9, ild=1.0),
+        ratios(goal, recall=9, ild=1.1),
+        ratios(goal, recall=2),
+        ratios(goal, recall=3),
+    ]
+    merits = [goal.merit(one) for one in settings]
+    assert merits == sorted(set(merits))
 
 
-def test_only_the_default_goal_has_aims_and_zero_lifts_one():
-    assert not goal_of(maximize="ild").aims
-    usual, lifted = goal_of(), goal_of(aim={"ild": 0})
-    mean = (1.05 * 2**4) ** (1 / 5)
-    assert lifted.score(ratios(lifted, ild=1.05)) == pytest.approx(mean)
-    assert usual.score(ratios(usual, ild=1.05)) == pytest.approx(mean * (1.05 / 1.14) ** 5)
+def test_the_default_goal_is_the_product_of_the_surpluses():
+    goal = goal_of()
+    assert not goal.aims
+    found = ratios(goal, ndcg=1.08, ild=1.2, coverage=1.48)
+    assert goal.score(found) == pytest.approx(0.1 * 0.2 * 0.5)
 
 
-def test_the_usual_aim_for_coverage_comes_down_to_what_the_candidates_allow():
-    assert goal_of().within_reach(1.5).aims["coverage"] == pytest.approx(1.3)
-    assert goal_of().within_reach(9).aims["coverage"] == 1.6
-    assert goal_of(aim={"coverage": 1.6}).within_reach(1.5).aims["coverage"] == 1.6
+def test_no_facet_of_a_blend_is_starved():
+    reference = Reference(Ids.count(1), 10, 1)
+    goal = goal_of().for_stage(reference, ["taste", "categories"])
+    even = ratios(goal, ild=1.2, ild_taste=1.2, ild_categories=1.2)
+    uneven = ratios(goal, ild=1.3, ild_taste=1.59, ild_categories=1.01)
+    assert goal.merit(even) > goal.merit(uneven)
+    assert not goal.qualifies(ratios(goal, ild_categories=0.99))
+
+
+def test_the_local_search_finds_a_known_best_point():
+    goal = goal_of()
+    search = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
+    for _ in range(30):
+        if (point := search.ask()) is not None:
+            d, e = point["diversity"], point["exposure"]
+            search.tell(point, ratios(goal, ndcg=1.98 - d - e, ild=1 + d, coverage=0.98 + e))
+    assert search.best == pytest.approx({"diversity": 1 / 3, "exposure": 1 / 3}, abs=0.04)
 
 
 @pytest.mark.parametrize(
@@ -63,12 +83,3 @@ def test_rules_that_break_a_floor_become_what_the_report_judges_by(log, quick):
     assert summary["comparisons"]["tuned"]["ndcg"]["high"] < quick["keep"] - 1
     change = means["tuned"]["ndcg"] / means["rules"]["ndcg"] - 1
     assert summary["against_rules"]["ndcg"]["change"] == pytest.approx(change)
-    answer = decide(summary)
-    assert answer.tone != "bad"
-    assert "under your rules" in answer.answer
-    summary["against_rules"]["ndcg"] |= {"change": -0.5, "low": -0.6, "high": -0.4}
-    assert decide(summary).tone == "bad"
-    assert "fell short of 80% of the ruled base's NDCG" in " ".join(decide(summary).notes)
-    plot = result.plots()["trade_off"]
-    assert {"Rules", "Base"} & {trace.name for trace in plot.data} == {"Rules"}
-    assert plot.layout.yaxis.title.text == "NDCG, change from the ruled base"

@@ -11,7 +11,7 @@ from recsys.cli.outputs import check_outputs
 from recsys.io.formats.write import write_table
 from recsys.io.tables.options import ReadOptions
 from recsys.io.versions import to_json
-from recsys.report.confidence import print_confidence
+from recsys.report.analyses.confidence import print_confidence
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from recsys.analytics.drift.slices import DriftOptions
 from recsys.cli.flags import add_flags
 from recsys.cli.outputs import check_outputs, present
 from recsys.io.formats.write import write_table
-from recsys.report.drift import drift, print_drift
+from recsys.report.analyses.drift import drift, print_drift
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,7 +10,6 @@ from recsys.experiment.tuning.search_space import SearchSpace
 from recsys.metrics.registry import find_metric, missing_input
 from recsys.metrics.segments import BUILT_IN_SEGMENTS, read_segments
 from recsys.rerank.constraints.rules import Rules
-from recsys.rerank.methods.density import Density
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
 
 # The rows of the table that are no method's.
@@ -49,11 +48,11 @@ def _search_spaces(options: ExperimentOptions, goal: Goal) -> list[SearchSpace]:
     spaces = []
     for name, method in zip(names, methods, strict=True):
         fields = given.get(name, {})
-        if issubclass(method, Density) and not goal.concerns_exposure:
-            fields = {"novelty": 0, "exposure": 0} | fields
+        idle = [] if goal.concerns_exposure else ["novelty", "exposure"]
+        idle += [] if options.value else ["value"]
         if "category" in method.model_fields:
             if options.category is None:
                 raise InputError(f"{name} needs --category, a column of --items")
             fields = fields | {"category": options.category}
-        spaces.append(SearchSpace.of(method, fields))
+        spaces.append(SearchSpace.of(method, fields).without(*set(idle) - set(fields)))
     return spaces

@@ -1,7 +1,7 @@
 """What the tuner is after, and which settings qualify."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,28 +10,24 @@ from recsys.experiment.config import ExperimentOptions
 from recsys.metrics.options import HEADLINE
 from recsys.metrics.paired import Ratio
 from recsys.metrics.registry import find_metric
-from recsys.metrics.scoring import Metric
+from recsys.metrics.scoring import Metric, Reference
 
 # A floor is checked against a one-sided 90% confidence bound.
 _Z = 1.2816
 # On very few users that bound would refuse every setting, so the margin stops here, and the result
 # says that the floor is not certified.
 _MOST_MARGIN = 0.03
-# The plain geometric mean would settle for a few percent of ILD, since coverage is far cheaper.
-# The first two leave room for +10% and 1.5 times on new data.
-_AIMS = {"ild": 1.14, "coverage": 1.6, "gini": 1.005, "recall": 1.02, "ndcg": 1.02, "novelty": 1.02}
-_MISSED_AIM_POWER = {"ild": 5}
-# The share of the candidates' unshown items that it is reasonable to aim at.
-_REACHABLE = 0.6
-
 _ACCURACY = ("recall", "ndcg", "precision", "map", "mrr", "hit_rate", "recall_ips", "ndcg_ips")
+_BARGAINED = ("ndcg", "ild", "coverage")
+_MORE = math.nextafter(1, 2)
+_TINY = 1e-9
 
 Ratios = dict[str, Ratio]
 
 
 @dataclass(frozen=True)
 class Goal:
-    """The best geometric mean of `maximize` among settings that keep `floors`.
+    """The best `score` among settings that keep `floors`.
 
     Everything is a ratio to the base, turned so that more is better.
     """
@@ -39,48 +35,57 @@ class Goal:
     maximize: tuple[str, ...]
     floors: dict[str, float]
     aims: dict[str, float]
-    """Ratios to reach if the floors allow; a setting's score falls with each one that it misses."""
+    """Ratios to reach if the floors allow, before the score counts."""
     metrics: list[Metric]
     """All that a trial measures."""
-    aimed: frozenset[str] = frozenset()
-    """The aims that the user set, which are never lowered."""
+    bargain: bool = False
+    """Whether `maximize` counts by its surpluses over the floors, as it does by default."""
+    facets: tuple[str, ...] = ()
+    """The ILD of each facet. In a bargain they stand for `ild`, so that none is starved."""
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
         def find(names: Iterable[Any]) -> list[Metric]:
             return [find_metric(name, [*options.metric, *own]) for name in names]
 
+        def by_name(ratios: dict[str, float]) -> dict[str, float]:
+            return {
+                one.name: ratio for one, ratio in zip(find(ratios), ratios.values(), strict=True)
+            }
+
         own = [name for name in options.maximize if not isinstance(name, str) or plugin_file(name)]
-        headline, wanted, floored = find(HEADLINE), find(options.maximize), find(options.floor)
+        wanted = tuple(metric.name for metric in find(options.maximize))
+        valued = ("value",) if options.value else ()
         floors = {"ndcg": options.keep}
         if not wanted:
-            floors = dict.fromkeys(HEADLINE, options.keep) | {"ild": math.nextafter(1, 2)}
-        floors |= {
-            metric.name: floor
-            for metric, floor in zip(floored, options.floor.values(), strict=True)
-        }
-        aimed = find(options.aim)
-        aims = {} if wanted else dict(_AIMS)
-        aims |= dict(zip((metric.name for metric in aimed), options.aim.values(), strict=True))
-        metrics = {
-            m.name: m
-            for m in (*headline, *wanted, *floored, *aimed, *find(() if wanted else _AIMS))
-        }
-        maximize = tuple(metric.name for metric in wanted or headline)
-        return cls(maximize, floors, aims, [*metrics.values()], frozenset(m.name for m in aimed))
+            floors = dict.fromkeys((*HEADLINE, *valued), options.keep) | {"ild": _MORE}
+        metrics = find([*HEADLINE, *valued, *options.maximize, *options.floor, *options.aim])
+        return cls(
+            maximize=wanted or (*_BARGAINED, *valued),
+            floors=floors | by_name(options.floor),
+            aims=by_name(options.aim),
+            metrics=_distinct(metrics),
+            bargain=not wanted,
+        )
 
-    def within_reach(self, most_coverage: float) -> Self:
-        """Given the ratio that showing every candidate would have."""
-        if "coverage" not in self.aims.keys() - self.aimed:
-            return self
-        aim = min(_AIMS["coverage"], 1 + _REACHABLE * (most_coverage - 1))
-        return replace(self, aims=self.aims | {"coverage": aim})
+    def for_stage(self, reference: Reference, facets: Sequence[str]) -> Self:
+        """With the stage's facets, and without a novelty that there are no events to measure."""
+        lacking = () if reference.has("history") else ("novelty",)
+        names = tuple(f"ild_{facet}" for facet in facets)
+        shown = [*names, *(["categories"] if reference.has("category") else [])]
+        floors = {name: floor for name, floor in self.floors.items() if name not in lacking}
+        if self.bargain:
+            floors = dict.fromkeys(names, min(1.0, floors["ild"])) | floors
+        needed = {*self.maximize, *self.aims}
+        kept = [one for one in self.metrics if one.name in needed or one.name not in lacking]
+        metrics = _distinct([*kept, *map(find_metric, shown)])
+        return replace(self, floors=floors, metrics=metrics, facets=names)
 
     @property
     def concerns_exposure(self) -> bool:
         """Whether showing rarer items could serve the goal at all."""
-        named = {*self.maximize, *self.floors, *self.aims}
-        return not all(name in _ACCURACY or name.startswith("ild") for name in named)
+        named = {*self.maximize, *self.floors, *self.aims} - {*_ACCURACY, "value"}
+        return any(not name.startswith(("ild", "alpha_", "subtopic_", "categor")) for name in named)
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -89,15 +94,24 @@ class Goal:
         return self.maximize if len(self.maximize) > 1 else (*self.maximize, other)
 
     def score(self, ratios: Ratios) -> float:
-        return self._mean(ratios) * math.prod(
-            min(1, max(ratios[name].ratio, 1e-9) / aim) ** _MISSED_AIM_POWER.get(name, 1)
-            for name, aim in self.aims.items()
-            if aim
-        )
+        return self._nash_product(ratios) if self.bargain else self._mean(ratios)
+
+    def reach(self, ratios: Ratios) -> float:
+        """1 if every aim is met, and less by the share of each that is missed."""
+        shares = (max(ratios[name].ratio, _TINY) / aim for name, aim in self.aims.items() if aim)
+        return math.prod(min(1.0, share) for share in shares)
+
+    def _nash_product(self, ratios: Ratios) -> float:
+        """Of the surpluses over the floors (Nash, 1950). No metric wins by being cheap."""
+
+        def surplus(name: str) -> float:
+            return max(ratios[name].ratio - self.floors[name], _TINY)
+
+        variety = _geometric_mean(map(surplus, self.facets or ("ild",)))
+        return math.prod(variety if name == "ild" else surplus(name) for name in self.maximize)
 
     def _mean(self, ratios: Ratios) -> float:
-        logs = [math.log(max(ratios[name].ratio, 1e-9)) for name in self.maximize]
-        return math.exp(sum(logs) / len(logs))
+        return _geometric_mean(max(ratios[name].ratio, _TINY) for name in self.maximize)
 
     def shortfalls(self, ratios: Ratios) -> dict[str, float]:
         """How far each floor is above the metric's lower bound; 0 or less where it is kept."""
@@ -112,6 +126,13 @@ class Goal:
     def qualifies(self, ratios: Ratios) -> bool:
         return self._mean(ratios) > 1 and max(self.shortfalls(ratios).values()) <= 0
 
+    def merit(self, ratios: Ratios) -> tuple[float, float]:
+        """Orders all settings: by the floors' shortfall, then by the aims, then by the score."""
+        if self.qualifies(ratios):
+            return self.reach(ratios), self.score(ratios)
+        misses = (*self.shortfalls(ratios).values(), 1 - self._mean(ratios))
+        return 0, -sum(max(miss, 0) for miss in misses)
+
     def uncertified(self, ratios: Ratios) -> list[str]:
         """The floors that the full confidence bound does not clear."""
         return [
@@ -119,3 +140,12 @@ class Goal:
             for name, floor in self.floors.items()
             if ratios[name].ratio - _Z * ratios[name].error < floor
         ]
+
+
+def _geometric_mean(values: Iterable[float]) -> float:
+    logs = [math.log(value) for value in values]
+    return math.exp(sum(logs) / len(logs))
+
+
+def _distinct(metrics: Iterable[Metric]) -> list[Metric]:
+    return list({metric.name: metric for metric in metrics}.values())

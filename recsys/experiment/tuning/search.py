@@ -1,20 +1,21 @@
 """Searching for the best setting of each method, on one stage's users."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Doubles
+from recsys.base.arrays import Doubles, Indices
 from recsys.base.progress import log, track
 from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.pipeline.stage import TOP_K, Stage
 from recsys.experiment.tuning.goal import Goal, Ratios
 from recsys.experiment.tuning.scorer import open_scorer
 from recsys.experiment.tuning.search_space import SearchSpace
-from recsys.experiment.tuning.study import Sampler, Trial, open_record
+from recsys.experiment.tuning.study import Record, Sampler, Trial, open_record
 from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
 from recsys.metrics.registry import find_metrics
@@ -37,12 +38,13 @@ class Tuning:
 
     def best(self, method: str | None = None) -> Trial | None:
         """The best trial that qualifies, of one method or of all; the earliest wins a tie."""
-        qualified = [
-            trial
-            for trial in self.trials
-            if method in (None, trial.method) and self.goal.qualifies(trial.ratios)
-        ]
-        return max(qualified, key=lambda trial: self.goal.score(trial.ratios), default=None)
+        found = self.nearest(method)
+        return found if found and self.goal.qualifies(found.ratios) else None
+
+    def nearest(self, method: str | None = None) -> Trial | None:
+        """The best trial or, if none qualifies, the one that misses the floors by the least."""
+        trials = (trial for trial in self.trials if method in (None, trial.method))
+        return max(trials, key=lambda trial: self.goal.merit(trial.ratios), default=None)
 
     def reranker(self, trial: Trial) -> Method:
         return self.spaces[trial.method].build(trial.fields)
@@ -83,46 +85,58 @@ class Tuning:
 
 def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "slatewise") -> Tuning:
     """Trials already in the study of this name are replayed to the samplers, not run again."""
-    goal, spaces, options = plan.goal, plan.spaces, plan.options
+    goal, spaces, options = (
+        plan.goal.for_stage(stage.reference, stage.facets),
+        plan.spaces,
+        plan.options,
+    )
     find_metrics(goal.metrics, stage.reference)
+    if not stage.reference.has("history"):
+        spaces = [space.without("novelty") for space in spaces]
     if options.gain == "learned":
         stage = stage.learn_gain()
-    goal = goal.within_reach(stage.plain.candidates.items_in_use / max(1, stage.base.items_in_use))
     base = measure(stage.base, stage.reference, goal.metrics)
     against = "base"
     if plan.rules is not None:
         # Rules are not the tuner's to trade. If they alone break a floor, it holds from there.
         ruled = measure(TOP_K.apply(stage.batch), stage.reference, goal.metrics)
-        if goal.loses_accuracy(_ratios(goal, ruled, base)):
+        if goal.loses_accuracy(_ratios(goal, ruled, base, stage.reference.clusters)):
             against, base = (
                 "rules",
                 measure(TOP_K.apply(stage.plain), stage.reference, goal.metrics),
             )
-    budgets = _share_trials(spaces, options.trials)
-    turns = [space for space, budget in zip(spaces, budgets, strict=True) for _ in range(budget)]
-    with (
-        open_record(study, name, goal, spaces) as record,
-        open_scorer(stage, goal.metrics, options.scheduler) as score,
-    ):
-        samplers = {
-            space.name: Sampler(space, goal, budget, options)
-            for space, budget in zip(spaces, budgets, strict=True)
-        }
-        if trials := record.trials():
-            log.info("Resuming after %d finished trials.", len(trials))
-        label = f"Tuning: {len(turns)} trials on {len(stage.reference.users):,} users."
-        for number, space in enumerate(track(turns, label)):
-            fields = samplers[space.name].ask()
-            if number == len(trials):
-                values = score(space.build(fields))
-                trials.append(
-                    Trial(space.name, fields, _means(values), _ratios(goal, values, base))
-                )
-                record.add(trials[number])
-            samplers[space.name].tell(trials[number].ratios)
+    with open_record(study, name, goal, spaces) as record:
+        trials = record.trials()
+        if len(trials) < sum(_share_trials(spaces, options.trials)):
+            _search(stage, replace(plan, goal=goal, spaces=spaces), base, record, trials)
     return Tuning(
         goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain, against
     )
+
+
+def _search(stage: Stage, plan: Plan, base: Values, record: Record, trials: list[Trial]) -> None:
+    """Add to `trials`. Each method has two turns, and starts each from the best terms so far."""
+    goal, options = plan.goal, plan.options
+    budgets = list(zip(plan.spaces, _share_trials(plan.spaces, options.trials), strict=True))
+    samplers = {space.name: Sampler(space, goal, budget, options) for space, budget in budgets}
+    turns = [(space, step) for space, budget in budgets for step in range(budget - budget // 2)]
+    turns += [(space, step) for space, budget in budgets for step in range(budget // 2)]
+    if trials:
+        log.info("Resuming after %d finished trials.", len(trials))
+    label = f"Tuning: {len(turns)} trials on {len(stage.reference.users):,} users."
+    with open_scorer(stage, goal.metrics, options.scheduler) as score:
+        for number, (space, step) in enumerate(track(turns, label)):
+            sampler = samplers[space.name]
+            if number and not step:
+                leader = max((one.local for one in samplers.values()), key=attrgetter("merit"))
+                sampler.local.borrow(leader.best)
+            fields = sampler.ask()
+            if number == len(trials):
+                values = score(space.build(fields))
+                ratios = _ratios(goal, values, base, stage.reference.clusters)
+                trials.append(Trial(space.name, fields, _means(values), ratios))
+                record.add(trials[number])
+            sampler.tell(trials[number].ratios)
 
 
 def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
@@ -138,15 +152,15 @@ def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
     return budgets
 
 
-def _ratios(goal: Goal, values: Values, base: Values) -> Ratios:
-    return {metric.name: _ratio(metric, values, base) for metric in goal.metrics}
+def _ratios(goal: Goal, values: Values, base: Values, clusters: Indices | None) -> Ratios:
+    return {metric.name: _ratio(metric, values, base, clusters) for metric in goal.metrics}
 
 
-def _ratio(metric: Metric, values: Values, base: Values) -> Ratio:
+def _ratio(metric: Metric, values: Values, base: Values, clusters: Indices | None) -> Ratio:
     """More is better. Where the ratio is undefined, as with a base of 0, only its side counts."""
     pair = (values[metric.name], base[metric.name])
     better, worse = pair[::-1] if metric.lower_is_better else pair
-    found = Ratio.of(better, worse)
+    found = Ratio.of(better, worse, clusters)
     if np.isnan(found.ratio):
         change = np.nan_to_num(np.sign(average(better) - average(worse)))
         return Ratio(float(_FROM_NOTHING**change), 0.0, found.users)

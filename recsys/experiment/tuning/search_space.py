@@ -1,7 +1,7 @@
 """The settings of one method that the tuner may try."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from recsys.base.errors import InputError
@@ -44,6 +44,12 @@ class SearchSpace:
             ranges[key] = Tunable(*ends)
         return cls(name, method, ranges, fixed)
 
+    def without(self, *keys: str) -> Self:
+        """With these fields left at their defaults."""
+        return replace(
+            self, ranges={key: span for key, span in self.ranges.items() if key not in keys}
+        )
+
     def fields_at(self, point: dict[str, float]) -> dict[str, float]:
         return {key: self._value_at(key, share) for key, share in point.items()}
 
@@ -51,7 +57,7 @@ class SearchSpace:
         return self.method(**self.fixed, **fields)
 
     def default_point(self) -> dict[str, float]:
-        """Where the other fields stay while the tuner first sweeps `diversity`."""
+        """Where the other fields stay while the tuner first bisects `diversity`."""
         defaults = self.method(**self.fixed)
         point = {}
         for key, span in self.ranges.items():

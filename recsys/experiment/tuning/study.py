@@ -1,8 +1,9 @@
 """Optuna: samplers that propose settings, and the stored study. It enters only here."""
 
+import sqlite3
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -15,10 +16,9 @@ from sqlalchemy.exc import OperationalError
 
 from recsys.experiment.config import TuningOptions
 from recsys.experiment.tuning.goal import Goal, Ratios
+from recsys.experiment.tuning.local_search import LocalSearch
 from recsys.experiment.tuning.search_space import SearchSpace
 from recsys.metrics.paired import Ratio
-
-_SWEEP = 8
 
 
 @dataclass(frozen=True)
@@ -30,29 +30,36 @@ class Trial:
 
 
 class Sampler:
-    """Sweeps `diversity`, then follows TPE. The same seed and answers give the same proposals."""
+    """Proposes one method's settings. The same seed and answers give the same proposals.
+
+    TPE needs dozens of trials to find its way, and most random points break the floors. So a
+    local search goes first, and TPE takes over from its trials once it has settled.
+    """
 
     def __init__(self, space: SearchSpace, goal: Goal, trials: int, options: TuningOptions) -> None:
         self._space, self._goal, self._pareto = space, goal, options.explore == "pareto"
-        sweep = min(_SWEEP, -(-trials // 2)) if "diversity" in space.ranges else 0
-        # The sweep is a better start than random points, most of which break the floors.
+        self.local = LocalSearch(space.default_point(), goal, trials, spread=self._pareto)
         sampler = optuna.samplers.TPESampler(
-            seed=options.seed, n_startup_trials=sweep or _SWEEP, multivariate=True
+            seed=options.seed, n_startup_trials=4, multivariate=True
         )
         directions = [StudyDirection.MAXIMIZE] * (len(goal.axes) if self._pareto else 1)
         self._study = optuna.create_study(directions=directions, sampler=sampler)
-        for step in range(sweep):
-            self._study.enqueue_trial(space.default_point() | {"diversity": (step + 0.5) / sweep})
 
     def ask(self) -> dict[str, float]:
+        if (point := self.local.ask()) is not None:
+            self._study.enqueue_trial(point)
         self._asked = self._study.ask(dict.fromkeys(self._space.ranges, FloatDistribution(0, 1)))
         return self._space.fields_at(self._asked.params)
 
     def tell(self, ratios: Ratios) -> None:
-        for name, shortfall in self._goal.shortfalls(ratios).items():
+        goal = self._goal
+        self.local.tell(self._asked.params, ratios)
+        for name, shortfall in goal.shortfalls(ratios).items():
             self._asked.set_constraint(name, shortfall)
-        front = [ratios[name].ratio for name in self._goal.axes]
-        self._study.tell(self._asked, front if self._pareto else self._goal.score(ratios))
+        front = [ratios[name].ratio for name in goal.axes]
+        self._study.tell(
+            self._asked, front if self._pareto else goal.score(ratios) * goal.reach(ratios)
+        )
 
 
 class Record:
@@ -99,6 +106,7 @@ def open_record(
     storage = None
     try:
         if path is not None:
+            _drop_if_damaged(path)
             url = URL.create("sqlite", database=str(path)).render_as_string()
             storage = optuna.storages.RDBStorage(url)
             for other in set(optuna.get_all_study_names(storage)) - {name}:
@@ -119,3 +127,16 @@ def open_record(
         optuna.logging.set_verbosity(verbosity)
         if storage is not None:
             storage.engine.dispose()
+
+
+def _drop_if_damaged(path: Path) -> None:
+    """Its trials are then run again."""
+    if not path.exists():
+        return
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            sound = database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+    except sqlite3.DatabaseError:
+        sound = False
+    if not sound:
+        path.unlink()
