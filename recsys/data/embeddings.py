@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -46,16 +47,14 @@ class Embeddings:
     @staticmethod
     def load(source: Any, **options: Any) -> Embeddings:
         """From `.npy`, `.npz`, or a table or frame with `item` and `vector` columns."""
-        from recsys.io.embedding_files import load_embeddings
-        from recsys.io.tables.options import ReadOptions
-
-        return load_embeddings(source, ReadOptions(**options))
+        # Found by name, since the files' readers and writers import this type.
+        reading = resolve_name("recsys.io.tables.options:ReadOptions")(**options)
+        load = resolve_name("recsys.io.embedding_files:load_embeddings")
+        return cast(Embeddings, load(source, reading))
 
     def save(self, path: str | Path) -> None:
         """Write Parquet with `item` and `vector`, and the provenance in its metadata."""
-        from recsys.io.embedding_files import save_embeddings
-
-        save_embeddings(self, Path(path))
+        resolve_name("recsys.io.embedding_files:save_embeddings")(self, Path(path))
 
     def to_frame(self) -> pl.DataFrame:
         frame = pl.DataFrame({"item": self.ids.values, "vector": self.vectors})

@@ -2,15 +2,16 @@
 
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from recsys.base.errors import InputError
+import recsys
 from recsys.io.formats.write import whole_file
-from recsys.io.versions import check_format, stamped, to_json
+from recsys.io.versions import check_format, reading_stored, stamped, to_json
 
 _INDEX, _METADATA_KEY = "index.json", "slatewise"
 Tables = dict[str, pl.DataFrame]
@@ -27,11 +28,31 @@ def write_stamped_table(
 
 def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:
     """The JSON of such a table; None for any other file."""
-    with path.open("rb") as file:
+    with reading_stored(path), path.open("rb") as file:
         if not file.peek(4).startswith(b"PAR1"):
             return None
         stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
-    return None if stamp is None else check_format(json.loads(stamp), kind, path)
+        return None if stamp is None else check_format(json.loads(stamp), kind, path)
+
+
+def read_stored_table(path: Path) -> pl.DataFrame:
+    """A table of ours, also in a forked process."""
+    if os.getpid() == getattr(recsys, "_PROCESS", None):
+        return pl.read_parquet(path, glob=False)
+    return _without_threads(path.read_bytes())
+
+
+def _without_threads(content: bytes) -> pl.DataFrame:
+    """polars' own reader waits for ever for its threads in a forked process."""
+    from arro3.io import read_parquet
+
+    try:
+        frame = pl.DataFrame(read_parquet(io.BytesIO(content), batch_size=1 << 20))
+    except BaseException as error:
+        if "bit width of 128" not in str(error):
+            raise
+        return pl.read_parquet(content)  # Only polars reads its own 128-bit integers.
+    return pl.DataFrame([column.rechunk() for column in frame])
 
 
 def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables) -> None:
@@ -43,12 +64,7 @@ def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables
 
 
 def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], Tables]:
-    if not path.is_file():
-        raise InputError(f"{path.parent} has no {path.name}")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            content = check_format(json.loads(archive.read(_INDEX)), kind, path)
-            names = [name for name in archive.namelist() if name != _INDEX]
-            return content, {Path(name).stem: pl.read_parquet(archive.read(name)) for name in names}
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError) as error:
-        raise InputError(f"{path} is damaged ({error})") from None
+    with reading_stored(path), zipfile.ZipFile(path) as archive:
+        content = check_format(json.loads(archive.read(_INDEX)), kind, path)
+        names = [name for name in archive.namelist() if name != _INDEX]
+        return content, {Path(name).stem: _without_threads(archive.read(name)) for name in names}

@@ -10,11 +10,12 @@ import polars as pl
 from recsys.base.errors import InputError
 from recsys.data.embeddings import Embeddings
 from recsys.data.provenance import Provenance
-from recsys.io.archive import read_table_stamp, write_stamped_table
+from recsys.io.archive import read_stored_table, read_table_stamp, write_stamped_table
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.tables.columns import ITEM, VECTOR
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source, read_table
+from recsys.io.versions import reading_stored
 
 _KIND = "embeddings"
 
@@ -29,6 +30,9 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and path.is_file() and path.suffix.lower() in (".npy", ".npz"):
         return _load_numpy(path)
+    if path and (provenance := stored_provenance(path)):
+        with reading_stored(path):
+            return _of_frame(read_stored_table(path), provenance)
     table = read_table(source, (ITEM, VECTOR), options)
     frame = table.frame
     if frame.is_empty():
@@ -38,10 +42,14 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
             f"{table.name} has no header line, and its first column looks like a dimension; "
             "put the items' ids first under the header 'item', or save the matrix as .npy"
         )
+    return _of_frame(frame)
+
+
+def _of_frame(frame: pl.DataFrame, provenance: Provenance | None = None) -> Embeddings:
     vectors = frame["vector"].to_numpy()
     if frame["vector"].has_nulls():
         vectors = np.where(frame["vector"].is_null().to_numpy()[:, None], np.float32(0), vectors)
-    return Embeddings(vectors, frame["item"], stored_provenance(path))
+    return Embeddings(vectors, frame["item"], provenance)
 
 
 def save_embeddings(space: Embeddings, path: Path, titles: pl.Series | None = None) -> None:

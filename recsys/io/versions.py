@@ -1,37 +1,56 @@
 """The version that every stored file carries."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from recsys.base.errors import InputError
 from recsys.io.formats.write import whole_file
 
 FORMAT_VERSION = 1
+_LATER_VERSIONS = {"tuned": 2}
 
 
 def stamped(kind: str, **content: Any) -> dict[str, Any]:
-    return {"format": f"slatewise-{kind}", "format_version": FORMAT_VERSION, **content}
+    version = _LATER_VERSIONS.get(kind, FORMAT_VERSION)
+    return {"format": f"slatewise-{kind}", "format_version": version, **content}
 
 
 def check_format(stored: Any, kind: str, path: Path) -> dict[str, Any]:
     if not isinstance(stored, dict) or stored.get("format") != f"slatewise-{kind}":
         raise InputError(f"{path} is not a slatewise {kind} file")
-    if stored.get("format_version") != FORMAT_VERSION:
+    newest = stamped(kind)["format_version"]
+    if stored.get("format_version") not in range(1, newest + 1):
         raise InputError(
             f"{path} has format version {stored.get('format_version')}, and this release reads "
-            f"version {FORMAT_VERSION}; upgrade slatewise"
+            f"up to version {newest}; upgrade slatewise"
         )
     return stored
 
 
-def read_stamped(path: Path, kind: str) -> dict[str, Any]:
+@contextmanager
+def reading_stored(path: Path) -> Iterator[None]:
+    """Whatever goes wrong while one of our own files is taken apart means that it is damaged."""
+    if not path.is_file():
+        raise InputError(f"{path.parent} has no {path.name}")
     try:
+        yield
+    except (InputError, ImportError, PermissionError):
+        raise
+    except BaseException as error:
+        # A panic in a Rust library is no Exception, and each library has its own class for it.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{path} is damaged ({shorten(cause, 120)})") from error
+
+
+def read_stamped(path: Path, kind: str) -> dict[str, Any]:
+    with reading_stored(path):
         return check_format(json.loads(path.read_bytes()), kind, path)
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path.parent} has no {path.name}") from None
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is damaged ({error})") from None
 
 
 def to_json(content: Any) -> str:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,11 +12,12 @@ import numpy as np
 from recsys.base.arrays import Doubles, Floats, aligned_rows, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
-from recsys.base.progress import log
+from recsys.base.notices import Notice, notify
 from recsys.base.vectors import normalise
 from recsys.batches.executors import open_executor
 from recsys.data.embeddings import Embeddings
 from recsys.data.provenance import Provenance, fingerprint
+from recsys.text.encoder_file import read_encoder, write_encoder
 from recsys.text.pooling import Pooling
 from recsys.text.texts import Texts, as_texts, batches
 from recsys.text.tokenising.splitting import Split, Splitter, language_code, tokenise
@@ -27,6 +28,16 @@ from recsys.text.words.vectors import Words
 _TOKENS_A_TEXT = 20
 # An even sample of this many texts settles the counts and components, and the learned words.
 _MOST_FITTED, _MOST_LEARNED_FROM = 100_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class NoKnownWord(Notice):
+    counted = ("count", "texts")
+    count: int
+    texts: int
+
+    def __str__(self) -> str:
+        return f"No known word, so no vector: {self.count:,} of {self.texts:,} texts."
 
 
 class TextEncoder(ABC):
@@ -68,6 +79,7 @@ class TextEncoder(ABC):
         self._cautious = words is None and components is None
         self.splitter = Splitter()
         self._pooling: Pooling | None = None
+        self._tokeniser: Tokeniser | None = None
 
     @abstractmethod
     def weigh(self, p: Doubles, all_p: Doubles, mean_length: float) -> Doubles:
@@ -88,7 +100,7 @@ class TextEncoder(ABC):
             return self.restore(splitter, self.fit_pooling(words, tokens))
         tokeniser = words.tokeniser(splitter)
         self.restore(splitter, self.fit_pooling(words, tokeniser(texts)))
-        self.tokeniser = tokeniser  # It has met most chunks already.
+        self._tokeniser = tokeniser  # It has met most chunks already.
         return self
 
     def sample_step(self, texts: int) -> int:
@@ -97,8 +109,7 @@ class TextEncoder(ABC):
 
     def restore(self, splitter: Splitter, pooling: Pooling) -> Self:
         """Take these as the result of `fit`."""
-        self.splitter, self._pooling = splitter, pooling
-        vars(self).pop("tokeniser", None)
+        self.splitter, self._pooling, self._tokeniser = splitter, pooling, None
         return self
 
     def fit_pooling(self, words: Words, tokens: Tokens) -> Pooling:
@@ -135,11 +146,11 @@ class TextEncoder(ABC):
         self, texts: Iterable[str | None], ids: Any = None, scheduler: Any = None
     ) -> Embeddings:
         """`transform`, as unit vectors with ids and provenance."""
-        space = self.space(as_texts(texts), ids, scheduler)
+        space = self.embed_quietly(as_texts(texts), ids, scheduler)
         warn_of_empty(len(space) - int(space.has_vector.sum()), len(space))
         return space
 
-    def space(self, texts: Texts, ids: Any, scheduler: Any = None) -> Embeddings:
+    def embed_quietly(self, texts: Texts, ids: Any, scheduler: Any = None) -> Embeddings:
         """`embed` without its warning, for one part of many."""
         # Untouched zeros take no memory, so filling the space afterwards saves a whole copy.
         blank = np.zeros((len(texts), self.pooling.words.dimensions), np.float32)
@@ -151,18 +162,25 @@ class TextEncoder(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write one `.npz` file. Large pretrained vectors are referred to, not copied."""
-        from recsys.text.storage import save_encoder
-
-        save_encoder(self, Path(path))
+        settings = {name: getattr(self, name) for name in self.stored_settings}
+        header = {"method": self.name, "settings": settings, "splitter": self.splitter.name}
+        write_encoder(Path(path), self.pooling, **header)
 
     @staticmethod
     def load(
         path: str | Path, words: Words | None = None, tokenizer: Split | None = None
     ) -> "TextEncoder":
         """Pass `words` if the pretrained vectors have moved, and `tokenizer` if it had one."""
-        from recsys.text.storage import load_encoder
-
-        return load_encoder(Path(path).expanduser(), words, tokenizer)
+        header, pooling = read_encoder(Path(path).expanduser(), words)
+        if (header["splitter"] == "custom") != (tokenizer is not None):
+            raise InputError("load an encoder with the tokenizer that it was fitted with, if any")
+        methods: dict[str, Any] = {method.name: method for method in TextEncoder.__subclasses__()}
+        given = None if pooling.words.kind == "lsa" else pooling.words
+        encoder: TextEncoder = methods[header["method"]](
+            given, tokenizer=tokenizer, **header["settings"]
+        )
+        segmenter = None if header["splitter"] in ("custom", "unicode") else header["splitter"]
+        return encoder.restore(Splitter(segmenter, tokenizer), pooling)
 
     @property
     def pooling(self) -> Pooling:
@@ -171,13 +189,15 @@ class TextEncoder(ABC):
             raise InputError("call fit(texts) first")
         return self._pooling
 
-    @cached_property
+    @property
     def tokeniser(self) -> Tokeniser:
         """From texts to tokens."""
-        return self.pooling.words.tokeniser(self.splitter)
+        if self._tokeniser is None:
+            self._tokeniser = self.pooling.words.tokeniser(self.splitter)
+        return self._tokeniser
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "tokeniser"}
+        return self.__dict__ | {"_tokeniser": None}
 
     @property
     def provenance(self) -> Provenance:
@@ -233,4 +253,4 @@ class TextEncoder(ABC):
 
 def warn_of_empty(empty: int, texts: int) -> None:
     if empty:
-        log.warning("No known word, so no vector: %s of %s texts.", f"{empty:,}", f"{texts:,}")
+        notify(NoKnownWord(empty, texts))

@@ -44,3 +44,12 @@ def test_ids_may_be_of_mixed_types_but_not_missing():
     assert rs.Embeddings(VECTORS, ids=[7, "A7"]).ids.values.to_list() == ["7", "A7"]
     with pytest.raises(rs.InputError, match="ids are empty"):
         rs.Embeddings(VECTORS, ids=np.array([7, np.nan]))
+
+
+@pytest.mark.parametrize("ids", [["007", "7"], [7, 8], [2**70, 1]])
+def test_the_reader_for_forked_processes_gives_the_same(ids, tmp_path, monkeypatch):
+    rs.Embeddings([[3, 4], [0, 0]], ids).save(tmp_path / "space.parquet")
+    here = rs.Embeddings.load(tmp_path / "space.parquet")
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    assert rs.Embeddings.load(tmp_path / "space.parquet").to_frame().equals(here.to_frame())
+    assert here.has_vector.tolist() == [True, False]

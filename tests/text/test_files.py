@@ -64,7 +64,7 @@ def test_workers_read_and_write_and_the_driver_does_neither(client, monkeypatch,
     with monkeypatch.context() as in_driver:
         in_driver.delattr(Catalogue, "load")
         in_driver.delattr(chunks, "table_of")
-        in_driver.delattr(encoder.TextEncoder, "space")
+        in_driver.delattr(encoder.TextEncoder, "embed_quietly")
         assert main(line.split()) == 0
     assert "2 of 100 texts" in capsys.readouterr().err
     assert_written(expected)
