@@ -11,7 +11,7 @@ from recsys.base.errors import InputError
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import as_series
 from recsys.data.provenance import Provenance
-from recsys.density.stream import Batch, DensityStream, density_of_sums
+from recsys.density.stream import DensityStream, GroupSums, density_of_sums
 
 _LEAST_GROUPS = 5
 _RIDGE = 1e-3
@@ -38,7 +38,8 @@ class Bridge:
             raise InputError("the control sample needs a group and both vectors for each row")
         both = old.has_vector & new.has_vector
         before, after = (
-            Batch.of(names.filter(both), Embeddings(space.vectors[both])) for space in (old, new)
+            GroupSums.of(names.filter(both), Embeddings(space.vectors[both]))
+            for space in (old, new)
         )
         x, y = (density_of_sums(each.n, each.sums)[each.n > 1] for each in (before, after))
         if len(x) < _LEAST_GROUPS or x.std() < 1e-6:

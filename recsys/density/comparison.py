@@ -103,12 +103,8 @@ def _studentised(
 ) -> Doubles:
     """|ΔD| over its jackknife error for each shuffle. Clusters i and i + pairs are one's parts."""
     count = len(sizes)
-    own, whole, other, influence = (
-        np.empty(count),
-        np.zeros(count),
-        np.empty(count),
-        np.empty(count),
-    )
+    own, whole, other = np.empty(count), np.zeros(count), np.empty(count)
+    ours, theirs = np.empty(count), np.empty(count)
     in_second, found = np.empty(count, np.bool_), np.empty(len(along))
     for at in range(count):
         own[at] = gram[at, at]
@@ -117,12 +113,13 @@ def _studentised(
     for shuffle in range(len(along)):
         for at in range(count):
             other[at], in_second[at] = whole[at] - along[shuffle, at], not in_first[shuffle, at]
-        delta = leave_one_out(along[shuffle], own, sizes, in_first[shuffle], influence)
-        delta -= leave_one_out(other, own, sizes, in_second, influence)
+        delta = leave_one_out(along[shuffle], own, sizes, in_first[shuffle], ours)
+        delta -= leave_one_out(other, own, sizes, in_second, theirs)
         variance = 0.0
         for at in range(count):
-            variance += influence[at] ** 2
+            ours[at] += theirs[at]
+            variance += ours[at] ** 2
         for at in range(pairs):
-            variance -= 2 * influence[at] * influence[at + pairs]
+            variance -= 2 * ours[at] * ours[at + pairs]
         found[shuffle] = abs(delta) / np.sqrt(max(variance, 1e-24))
     return found

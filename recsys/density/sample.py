@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles, Mask
 from recsys.base.errors import InputError
-from recsys.base.jit import leaf_kernel
+from recsys.base.jit import kernel
 from recsys.data.embeddings import Embeddings
 from recsys.density.intervals import Estimates, floored
+from recsys.density.jackknife import jackknife
 from recsys.density.statistic import SAMPLED_PAIRS, checked_weights, pair_mean
 
 
@@ -86,28 +87,19 @@ def estimates_of(samples: Iterable[Sample]) -> Estimates:
     return Estimates(n.astype(np.int64), effective.astype(np.int64), density, error)
 
 
-@leaf_kernel
+@kernel
 def leave_one_out(
     along: Doubles, own: Doubles, sizes: Doubles, member: Mask, influence: Doubles
 ) -> float:
-    """The members' density; fills in their `influence`.
+    """The members' density; fills in their `influence`, and 0 for the others.
 
     For a cluster with sum U, `along` is U·S, S being the sum of all members, and `own` is U·U.
     """
-    count, across, weight, squared = 0, 0.0, 0.0, 0.0
+    across, weight, squared, lost_pairs = 0.0, 0.0, 0.0, np.empty(len(sizes))
     for at in range(len(sizes)):
-        if member[at]:
-            count, across = count + 1, across + along[at] - own[at]
-            weight, squared = weight + sizes[at], squared + sizes[at] ** 2
-    mean = 0.0
+        size, influence[at] = sizes[at] * member[at], 2 * (along[at] - own[at]) * member[at]
+        across, weight, squared = across + influence[at] / 2, weight + size, squared + size * size
     for at in range(len(sizes)):
-        if member[at]:
-            rest = squared - sizes[at] ** 2
-            square = across - 2 * (along[at] - own[at]) + rest
-            influence[at] = pair_mean(square, weight - sizes[at], rest)
-            mean += influence[at] / count
-    scale = np.sqrt(1 - 1 / max(count, 1))
-    for at in range(len(sizes)):
-        if member[at]:
-            influence[at] = (mean - influence[at]) * scale
+        lost_pairs[at] = 2 * sizes[at] * (weight - sizes[at]) * member[at]
+    jackknife(across, weight * weight - squared, influence, lost_pairs, len(sizes))
     return pair_mean(across + squared, weight, squared)

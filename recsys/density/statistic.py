@@ -10,10 +10,11 @@ from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
 from recsys.base.jit import inner_kernel, kernel, leaf_kernel
-from recsys.base.vectors import dot, normalise
+from recsys.base.vectors import dot, normalise, project
 from recsys.data.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
-from recsys.density.gather import UNWEIGHTED, Room, add_up, dot_each, pick, room_for, squared_length
+from recsys.density.gather import UNWEIGHTED, Workspace, add_up, inner
+from recsys.density.jackknife import jackknife
 
 SAMPLED_PAIRS = 16
 """The variance of a group's cosines comes from so many pairs that lie half the group apart."""
@@ -77,7 +78,7 @@ def _density_of_rows(
         weight, squared = weight + share, squared + share * share
         for column in range(len(total)):
             total[column] += share * unit[0, column]
-    return pair_mean(squared_length(total), weight, squared), -1
+    return pair_mean(inner(total, total), weight, squared), -1
 
 
 def densities(
@@ -97,8 +98,8 @@ def measure_lists(
     given = (lists.offsets, lists.items, shares, space.rows_of(lists.item_ids), space.vectors)
 
     def measure(start: int, stop: int) -> None:
-        room = room_for(longest, space.dimensions)
-        _measure(*given, room, errors, n, effective, density, error, variance, start, stop)
+        work = Workspace.of(longest, space.dimensions)
+        _measure(*given, work, errors, n, effective, density, error, variance, start, stop)
 
     map_blocks(measure, len(lists), 4 * len(lists.items))
     return Densities(n, density, error), effective, variance
@@ -111,7 +112,7 @@ def _measure(
     weights: Floats,
     rows: Indices,
     vectors: Floats,
-    room: Room,
+    work: Workspace,
     errors: bool,
     counts: Offsets,
     effective: Offsets,
@@ -121,27 +122,27 @@ def _measure(
     start: int,
     stop: int,
 ) -> None:
-    chosen, shares, along, total = room
+    chosen, total = work.rows, work.total
     for group in range(start, stop):
-        n = pick(items, weights, rows, vectors, offsets[group], offsets[group + 1], room)
-        add_up(vectors, n, room)
-        square, weight, squared = squared_length(total), 0.0, 0.0
-        for at in range(n):
-            weight, squared = weight + shares[at], squared + shares[at] * shares[at]
+        n, weight, squared = add_up(
+            items, weights, rows, vectors, offsets[group], offsets[group + 1], work
+        )
+        square = inner(total, total)
         whole = pair_mean(square, weight, squared)
         counts[group], effective[group] = n, np.rint(weight * weight / max(squared, 1e-300))
         density[group], error[group], variance[group] = whole, np.nan, np.nan
         if not errors or n < 3:
             continue
-        # The jackknife: |S − wx|² = |S|² − 2w x·S + w² gives each leave-one-out density.
-        dot_each(vectors, n, room)
-        moved, moved_squared = 0.0, 0.0
+        for at in range(len(total)):
+            work.rounded[0, at] = total[at]
+        project(vectors, chosen, n, work.rounded, 0, work.along)
         for at in range(n):
-            share = shares[at]
-            rest = square - 2 * share * along[at] + share * share
-            change = pair_mean(rest, weight - share, squared - share * share) - whole
-            moved, moved_squared = moved + change, moved_squared + change * change
-        error[group] = np.sqrt(max(0.0, moved_squared - moved * moved / n) * (n - 1) / n)
+            share = work.weights[at]
+            work.lost[at] = 2 * share * (work.along[at] - share)
+            work.lost_pairs[at] = 2 * share * (weight - share)
+        error[group] = jackknife(
+            square - squared, weight * weight - squared, work.lost, work.lost_pairs, n
+        )
         half, spread, pairs = n // 2, 0.0, 0
         for at in range(0, half, 1 + half // (SAMPLED_PAIRS + 1)):
             spread += (

@@ -24,7 +24,7 @@ _SHARP_SHARE, _FALSE_ALARMS = 0.1, 0.001
 
 
 @dataclass(frozen=True)
-class Batch:
+class GroupSums:
     """Unit vectors with their groups, and each group's count and sum."""
 
     ids: Ids
@@ -35,7 +35,6 @@ class Batch:
 
     @classmethod
     def of(cls, groups: Any, space: Embeddings) -> Self:
-
         names = as_series(groups)
         if len(names) != len(space) or names.has_nulls():
             raise InputError("groups must be one name for each vector")
@@ -156,10 +155,10 @@ class DensityStream:
             stream.sums = plain(frame["sum"].to_numpy(), np.float64)
         return stream
 
-    def _batch(self, groups: Any, vectors: ArrayLike | Embeddings) -> Batch:
+    def _batch(self, groups: Any, vectors: ArrayLike | Embeddings) -> GroupSums:
         if not isinstance(vectors, Embeddings):
             vectors = Embeddings(vectors, provenance=self.provenance)
-        batch = Batch.of(groups, vectors)
+        batch = GroupSums.of(groups, vectors)
         self._admit(vectors.provenance, vectors.dimensions)
         return batch
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 import recsys as rs
+from recsys.candidates.taste import fit_taste
 from recsys.data.synthetic import generate
 from recsys.density.bias import Bias, out_of_sample
 from recsys.density.multiple import holm
 from recsys.density.statistic import Densities
-from tests.helpers import space_of, unit
+from tests.helpers import unit
 
 
 def test_correction_comes_close_to_factors_fitted_on_other_users():
@@ -19,7 +20,10 @@ def test_correction_comes_close_to_factors_fitted_on_other_users():
     bias = Bias(**Bias.fit(history, space).model_dump())
     gap = np.nanmean(measured.density[ours]) - truth
     assert gap > 0.03
-    for estimate in (out_of_sample(history, space), bias.corrected(measured).density):
+    for estimate in (
+        out_of_sample(history, space, np.arange(600)),
+        bias.corrected(measured).density,
+    ):
         assert abs(np.nanmean(estimate[ours]) - truth) < gap / 2
 
 
@@ -35,7 +39,7 @@ def test_holm_steps_down_and_skips_missing_tests():
     assert len(holm([])) == 0
 
 
-def plainly(history, space, weights):
+def plainly(history, space):
     """The correction in dense NumPy."""
 
     def solved(factors):
@@ -47,9 +51,9 @@ def plainly(history, space, weights):
     pulls = solved(unit(users) * liked.sum(axis=1)[:, None] ** 0.25)
     factors = vectors * np.linalg.norm(liked.T @ pulls, axis=1)[:, None]
     usable = vectors.any(axis=1) & (liked.sum(axis=0) > 1)
-    for user, own in enumerate(np.split(np.arange(len(weights)), history.offsets[1:-1])):
+    for user, own in enumerate(np.split(np.arange(len(history.items)), history.offsets[1:-1])):
         own = own[usable[history.items[own]]]
-        yield rs.semantic_density(factors[history.items[own]] - pulls[user], weights[own])
+        yield rs.semantic_density(factors[history.items[own]] - pulls[user])
 
 
 @pytest.mark.parametrize("dimensions", [5, 64, 150])
@@ -58,21 +62,25 @@ def test_correction_equals_dense_algebra(dimensions):
     space = rs.Embeddings(
         rng.normal(0.3, 1, (200, dimensions)) * (np.arange(200) % 17 > 0)[:, None]
     )
-    weights = rng.random(len(history.items), np.float32)
-    expected = list(plainly(history, space, weights))
-    np.testing.assert_allclose(out_of_sample(history, space, weights), expected, atol=3e-4)
+    expected = list(plainly(history, space))
+    np.testing.assert_allclose(out_of_sample(history, space, np.arange(80)), expected, atol=3e-4)
 
 
-def test_no_user_moves_the_items_of_a_crowd_whatever_the_threads(monkeypatch):
-    items = np.argsort(np.random.default_rng(0).random((60_000, 5)))[:, :4]
-    history, space = rs.ItemLists.from_arrays(items), space_of(range(5))
-    plain = rs.densities(history, space).density
-    np.testing.assert_allclose(out_of_sample(history, space), plain, atol=1e-6)
-    history, found = history.take(np.arange(20_000)), []
-    for threads in "13":
-        monkeypatch.setenv("SLATEWISE_THREADS", threads)
-        found.append(out_of_sample(history, space))
-    np.testing.assert_array_equal(*found)
+def test_only_the_fitted_facet_of_a_blend_is_corrected():
+    history = rs.ItemLists.from_frame(generate(600, 1_500, 15_000)[0])
+    taste = fit_taste(history)
+    text = unit(np.random.default_rng(0).normal(size=(len(taste), 8)))
+    blend = rs.Embeddings(np.hstack([0.5 * taste.vectors, 0.75**0.5 * text]), taste.ids)
+
+    def mean_shift(bias, space):
+        measured = rs.densities(history, space)
+        return np.nanmean(bias.corrected(measured).density - measured.density)
+
+    whole, part = Bias.fit(history, taste), Bias.fit(history, blend, taste.dimensions)
+    assert mean_shift(whole, taste) < -0.02
+    assert mean_shift(part, blend) == pytest.approx(mean_shift(whole, taste) / 4, rel=0.05)
+    assert part.refitted(history, blend) == part
+    assert Bias().refitted(history, blend) == Bias()
 
 
 def test_the_stored_line():

@@ -65,7 +65,9 @@ def group_density(table: Source, by: str | list[str], **options: Any) -> GroupDe
             seed=settings.seed,
         )
         slices = found.slices
-        figures["threshold"] = {key: value for key, value in vars(found).items() if key != "slices"}
+        figures["threshold"] = {
+            key: value for key, value in asdict(found).items() if key != "slices"
+        }
         below = pl.col("density") < found.threshold
         groups = groups.with_columns(flagged=below if found.flag == "below" else ~below)
         findings.append(
