@@ -1,10 +1,20 @@
 # The public names. Type checkers read this file, and __init__.py loads from it lazily.
-from .analytics.breadth.analysis import interest_breadth as interest_breadth
-from .analytics.confidence.analysis import confidence as confidence
 from .analytics.confidence.nli import NLI as NLI
 from .analytics.diagnosis.remedies import centre as centre
-from .analytics.groups.analysis import group_density as group_density
 from .analytics.neighbours import neighbours as neighbours
+from .api import breadth as breadth
+from .api import confidence as confidence
+from .api import density_features as density_features
+from .api import diagnose as diagnose
+from .api import drift as drift
+from .api import embed_file as embed_file
+from .api import evaluate as evaluate
+from .api import group_density as group_density
+from .api import interest_breadth as interest_breadth
+from .api import rerank_file as rerank_file
+from .api import run as run
+from .api import taste_space as taste_space
+from .api import tune as tune
 from .base.errors import InputError as InputError
 from .candidates.als import ALS as ALS
 from .data.embeddings import Embeddings as Embeddings
@@ -19,19 +29,11 @@ from .density.statistic import semantic_density as semantic_density
 from .density.stream import DensityStream as DensityStream
 from .density.threshold import find_threshold as find_threshold
 from .experiment.comparison import compare_runs as compare_runs
-from .experiment.own_model.apply import rerank_file as rerank_file
 from .metrics.contract import MetricContract as MetricContract
-from .metrics.running.evaluate import evaluate as evaluate
 from .metrics.scoring import metric as metric
-from .report.analyses.drift import drift as drift
-from .report.public_analyses import breadth as breadth
-from .report.public_analyses import diagnose as diagnose
 from .report.run.page import redraw as redraw
-from .report.run.result import run as run
-from .report.run.result import tune as tune
 from .rerank.constraints.rules import Rules as Rules
 from .rerank.contract import RerankerContract as RerankerContract
-from .rerank.gain.features import density_features as density_features
 from .rerank.gain.learned import LearnedGain as LearnedGain
 from .rerank.method import Tunable as Tunable
 from .rerank.methods.categories import Calibrated as Calibrated
@@ -45,10 +47,10 @@ from .rerank.methods.msd import MSD as MSD
 from .rerank.methods.ssd import SSD as SSD
 from .rerank.single import diversify as diversify
 from .rerank.tuned.reranker import Tuned as Tuned
-from .text.files import embed_file as embed_file
 from .text.sif import SIF as SIF
 from .text.sif import USIF as USIF
 from .text.words.sources import load_words as load_words
 from .text.words.vectors import Words as Words
 
 __version__: str
+_PROCESS: int

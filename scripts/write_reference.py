@@ -4,10 +4,10 @@ import argparse
 import importlib
 from pathlib import Path
 
+from recsys.cli.flags import READING
 from recsys.cli.main import COMMANDS
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
-READING = "reading files"
 INTRODUCTION = """# Commands and config keys
 
 A flag of `run` or `tune` is also a TOML key and a Python argument, with `_` for `-`. A flag that
@@ -28,17 +28,23 @@ def table(actions: list[argparse.Action]) -> list[str]:
 
 
 def reference() -> str:
-    lines, reading = [INTRODUCTION], {}
+    lines, reading, seen = [INTRODUCTION], {}, {}
     for name, purpose in COMMANDS.items():
         parser = argparse.ArgumentParser(add_help=False)
         importlib.import_module(f"recsys.cli.commands.{name}").add_arguments(parser)
-        own = []
-        for group in parser._action_groups:
+        lines += [f"## {name}\n", f"{purpose[0].upper()}{purpose[1:]}.\n"]
+        positional, first, *groups = parser._action_groups
+        lines += table([*positional._group_actions, *first._group_actions])
+        for group in groups:
+            actions = group._group_actions
             if group.title == READING:
-                reading |= {action.dest: action for action in group._group_actions}
+                reading |= {action.dest: action for action in actions}
+                continue
+            title = f"{group.title[0].upper()}{group.title[1:]}"
+            if (earlier := seen.setdefault(str(table(actions)), name)) == name:
+                lines += [f"**{title}**\n", *table(actions)]
             else:
-                own += group._group_actions
-        lines += [f"## {name}\n", f"{purpose[0].upper()}{purpose[1:]}.\n", *table(own)]
+                lines.append(f"**{title}**: as for [{earlier}](#{earlier}).\n")
     about = "Every command that reads tables takes these; see [files](files.md).\n"
     return "\n".join([*lines, "## Reading files\n", about, *table(list(reading.values()))])
 

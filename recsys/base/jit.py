@@ -1,4 +1,8 @@
-"""How hot loops are compiled: serial, without the GIL, and cached on disk."""
+"""How hot loops are compiled: serial, without the GIL, and cached on disk.
+
+This file and the intrinsics use parts of numba that are not public, so pyproject.toml bounds its
+version. Run the tests before raising the bound.
+"""
 
 import functools
 import hashlib
@@ -6,11 +10,13 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.types.misc import unliteral
 from numba.experimental import structref
 
@@ -61,19 +67,30 @@ def _compile(function: Function, **options: bool) -> Function:
     jit = functools.partial(
         numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", **options
     )
+    compiled = jit()(function)
+    if numba.config.DISABLE_JIT:
+        return cast(Function, compiled)
     users_folder = numba.config.CACHE_DIR
     root = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels"
     numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__)))
-    try:
-        compiled = jit(cache=True)(function)
-    except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        compiled = jit()(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
-    if template := getattr(compiled, "get_call_template", None):  # Not with NUMBA_DISABLE_JIT.
-        # numba would compile a callee again for each constant that is passed to it.
-        compiled.get_call_template = lambda args, kws: template((*map(unliteral, args),), kws)
+    # If no folder is writable, every process compiles for itself.
+    with suppress(RuntimeError):
+        compiled._cache = _MendingCache(function)
+    numba.config.CACHE_DIR = users_folder
+    # numba would compile a callee again for each constant that is passed to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: template((*map(unliteral, args),), kws)
     return cast(Function, compiled)
+
+
+class _MendingCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """A damaged file is compiled again. Unpickling one can raise anything."""
+        try:
+            return super().load_overload(signature, context)
+        except Exception:
+            self.flush()
+            return None
 
 
 @functools.cache

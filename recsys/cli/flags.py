@@ -1,6 +1,7 @@
 """Flags made from settings, so that a flag and its config key share one definition."""
 
 import argparse
+import inspect
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -8,7 +9,25 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from recsys.base.settings import Settings
-from recsys.io.loading.options import EventOptions
+
+READING = "reading files"
+_FEW_FLAGS = 12
+# What a beginner needs. These come first, before any group.
+_FIRST = ("events", "truth", "embeddings", "items", "out", "k")
+# A flag's group, by the class or else the package that defines it.
+_TOPICS = {
+    "TuningOptions": "the goal and the search",
+    "SpaceOptions": "what to diversify in",
+    "CategoryOptions": "what to diversify in",
+    "BusinessColumns": "business rules",
+    "rerank": "business rules",
+    "candidates": "candidates",
+    "SplitOptions": "the split",
+    "text": "text",
+    "metrics": "further measurements",
+    "batches": "large data",
+    "io": READING,
+}
 
 
 def add_flags(
@@ -19,11 +38,14 @@ def add_flags(
     required: Collection[str] = (),
 ) -> None:
     """A flag that is not given stays out of the result, so that a config file can supply it."""
-    reading = parser.add_argument_group("reading files")
-    for name, field in settings.model_fields.items():
-        if name in skip:
-            continue
-        group = reading if name in EventOptions.model_fields else parser
+    names = [name for name in settings.model_fields if name not in skip]
+    topics = {name: _topic(settings, name) for name in names}
+    if sum(topic != READING for topic in topics.values()) <= _FEW_FLAGS:
+        topics = {name: topic for name, topic in topics.items() if topic == READING}
+    titles = [title for title in dict.fromkeys(_TOPICS.values()) if title in topics.values()]
+    groups: dict[str | None, Any] = {title: parser.add_argument_group(title) for title in titles}
+    for name in sorted(names, key=lambda name: (*_FIRST, name).index(name)):
+        field, group = settings.model_fields[name], groups.get(topics.get(name), parser)
         group.add_argument(
             f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}",
             default=argparse.SUPPRESS,
@@ -31,6 +53,12 @@ def add_flags(
             help=_help(field).replace("%", "%%"),
             **_shape(name, field, name in settings.input_fields()),
         )
+
+
+def _topic(settings: type[Settings], name: str) -> str | None:
+    origin = next(kind for kind in settings.__mro__ if name in inspect.get_annotations(kind))
+    package = origin.__module__.split(".")[1]
+    return None if name in _FIRST else _TOPICS.get(origin.__name__, _TOPICS.get(package))
 
 
 class _Assign(argparse.Action):

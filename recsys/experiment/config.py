@@ -46,9 +46,7 @@ class TuningOptions(ClusterOptions):
     """Decides every random choice."""
 
 
-class _RunInputs(Settings):
-    out: Path | None = None
-    """The run folder to write."""
+class SplitOptions(Settings):
     validation: Input = None
     """Your own validation events; needs --test."""
     test: Input = None
@@ -82,11 +80,13 @@ class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
         return [*self.max_per, *([self.category] if self.category else [])]
 
 
-class RunConfig(ExperimentOptions, SpaceOptions, SourceOptions, _RunInputs):
+class RunConfig(ExperimentOptions, SpaceOptions, SourceOptions, SplitOptions):
     """The main job: from an interaction log to tuned slates."""
 
     events: Input
     """The interaction log: user, item, and optionally rating, weight and timestamp."""
+    out: Path | None = None
+    """The run folder to write."""
 
 
 Config = TypeVar("Config", bound=Settings)
@@ -101,7 +101,7 @@ def load_config(kind: type[Config], path: str | Path | None, **overrides: Any) -
     file = Path(path).expanduser()
     try:
         stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+    except (OSError, UnicodeDecodeError, RecursionError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{file} is not a readable TOML config: {error}") from None
     stored = {key.replace("-", "_"): value for key, value in stored.items()}
     for key in (*kind.input_fields(), "out"):

@@ -20,3 +20,15 @@ def test_an_edit_to_a_callee_in_another_file_gives_a_kernel_a_new_cache(tmp_path
     with (copy / "base" / "dots.py").open("a") as file:
         file.write("# An edit.\n")
     assert cache_path() != before
+
+
+def test_a_truncated_cache_is_rebuilt(tmp_path):
+    code = "import recsys as rs; print(rs.Embeddings([[3.0, 4.0]]).vectors)"
+    environment = os.environ | {"SLATEWISE_CACHE": str(tmp_path)}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    expected = subprocess.check_output([sys.executable, "-c", code], env=environment)
+    for suffix in ("nbc", "nbi"):
+        assert (files := list(tmp_path.rglob(f"*.{suffix}")))
+        for file in files:
+            file.write_bytes(file.read_bytes()[:40])
+        assert subprocess.check_output([sys.executable, "-c", code], env=environment) == expected
