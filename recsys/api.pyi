@@ -438,7 +438,7 @@ def drift(
     frequencies: Any = None,
     term: Any = ...,
     terms: Any = None,
-    by: str = None,
+    by: Any = None,
     period: Any = None,
     compare: Any = None,
     cluster: Any = None,

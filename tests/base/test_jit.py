@@ -28,7 +28,8 @@ def test_a_truncated_cache_is_rebuilt(tmp_path):
     environment.pop("NUMBA_CACHE_DIR", None)
     expected = subprocess.check_output([sys.executable, "-c", code], env=environment)
     for suffix in ("nbc", "nbi"):
-        assert (files := list(tmp_path.rglob(f"*.{suffix}")))
+        files = list(tmp_path.rglob(f"*.{suffix}"))
+        assert files
         for file in files:
             file.write_bytes(file.read_bytes()[:40])
         assert subprocess.check_output([sys.executable, "-c", code], env=environment) == expected
