@@ -16,7 +16,7 @@ from distributed.client import FutureCancelledError
 from recsys.base.errors import InputError
 from recsys.base.plugins import MODULE_PREFIX
 from recsys.base.progress import log
-from recsys.batches.executors import Executor, Part, Result, Warnings, with_warnings
+from recsys.batches.executors import Executor, Part, Result, with_notices
 
 _PATIENCE_SECONDS = 60
 _loading = threading.RLock()
@@ -24,6 +24,8 @@ _loading = threading.RLock()
 
 class Cluster(Executor):
     """Tasks have no effect but to write new files, so Dask may rerun those of a lost worker."""
+
+    is_local = False
 
     def __init__(self, scheduler: Any) -> None:
         super().__init__()
@@ -58,7 +60,7 @@ class Cluster(Executor):
     def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
         return self._client.submit(_run, self._pack((task, part)), pure=False)
 
-    def _wait(self, future: Any) -> tuple[Any, Warnings]:
+    def _wait(self, future: Any) -> Any:
         try:
             return super()._wait(future)
         except KilledWorker:
@@ -101,8 +103,8 @@ class _Unpacker(pickle.Unpickler):
         return shared.get(reference[1])
 
 
-def _run(packed: bytes) -> tuple[Any, Warnings]:
-    return with_warnings(*_Unpacker(io.BytesIO(packed)).load())
+def _run(packed: bytes) -> Any:
+    return with_notices(*_Unpacker(io.BytesIO(packed)).load())
 
 
 def _connect(address: Any) -> Any:

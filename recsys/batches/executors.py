@@ -6,17 +6,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import pairwise
+from itertools import chain, islice, pairwise
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from recsys.base.blocks import thread_count
 from recsys.base.extras import import_extra
+from recsys.base.notices import Notice, collecting, notify, summed
 from recsys.base.progress import log
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 Warnings = list[tuple[str, Any]]
-"""Each one's format and arguments."""
 
 # A part's kernels use every core already; a few parts at once fill the gaps between kernels.
 _MOST_LOCAL_PARTS = 4
@@ -27,24 +28,40 @@ _current = threading.local()
 class Executor:
     """This process's threads. `Cluster` puts the same calls on other machines."""
 
+    is_local = True
+
     def __init__(self) -> None:
         self.slots = min(thread_count(), _MOST_LOCAL_PARTS)
         self._pool = ThreadPoolExecutor(self.slots)
-        self._said: set[str] = set()
 
     def share(self, *objects: object) -> None:
         """Send these to each worker once, however many tasks then refer to them."""
 
     def map(self, task: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-        """Results in order. Parts are drawn only as workers come free, so few are held at once."""
+        """Results in order. The parts' notices are added up, and given at the end."""
+        held: list[Notice] = []
+        for result, notices in self.outcomes(task, parts):
+            held = summed(held + notices)
+            yield result
+        for notice in held:
+            notify(notice)
+
+    def outcomes(
+        self, task: Callable[[Part], Result], parts: Iterable[Part]
+    ) -> Iterator[tuple[Result, list[Notice]]]:
+        """Each result with its notices. Parts are drawn as workers come free, so few are held."""
+        first = list(islice(parts := iter(parts), 2))
+        if self.is_local and len(first) == 1:
+            yield with_notices(task, first[0])
+            return
         running: deque[Any] = deque()
         try:
-            for part in parts:
+            for part in chain(first, parts):
                 running.append(self._submit(task, part))
                 if len(running) >= 2 * self.slots:
-                    yield self._report(*self._wait(running.popleft()))
+                    yield self._wait(running.popleft())
             while running:
-                yield self._report(*self._wait(running.popleft()))
+                yield self._wait(running.popleft())
         finally:
             for future in running:
                 future.cancel()
@@ -58,28 +75,27 @@ class Executor:
         self._pool.shutdown(cancel_futures=True)
 
     def _submit(self, task: Callable[[Part], Result], part: Part) -> Any:
-        return self._pool.submit(with_warnings, task, part)
+        return self._pool.submit(with_notices, task, part)
 
-    def _wait(self, future: Any) -> tuple[Any, Warnings]:
-        return future.result()  # type: ignore[no-any-return]
-
-    def _report(self, result: Result, warnings: Warnings) -> Result:
-        warn_once(warnings, self._said, "Counted in one block of users; others may add more.")
-        return result
+    def _wait(self, future: Any) -> Any:
+        return future.result()
 
 
 @contextmanager
 def open_executor(scheduler: Any = None) -> Iterator[Executor]:
     """`scheduler` is a Dask scheduler's address, a Dask client, or None for this process."""
     if scheduler is None:
-        workers = Executor()
+        executor = Executor()
     else:
         import_extra("distributed", "dask", "--scheduler")
-        from recsys.batches.cluster import Cluster
+        executor = resolve_name("recsys.batches.cluster:Cluster")(scheduler)
+    with closing(executor):
+        yield executor
 
-        workers = Cluster(scheduler)
-    with closing(workers):
-        yield workers
+
+def with_notices(task: Callable[[Part], Result], part: Part) -> tuple[Result, list[Notice]]:
+    with collecting() as notices:
+        return task(part), notices
 
 
 def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, Warnings]:

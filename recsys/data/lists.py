@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 import polars as pl
@@ -20,6 +20,11 @@ from recsys.data.requests import Requests
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
+
+
+class Unmerged(Protocol):
+    def lists_before(self, lists: ItemLists) -> ItemLists:
+        """The history of each request, from its user's events before its time."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +51,14 @@ class ItemLists:
     """Each list's user and time, where the keys are requests."""
     columns: Mapping[str, NDArray[np.floating[Any]]] = field(default_factory=dict)
     """Further numbers for each entry, such as other models' scores; NaN where there is none."""
+    unmerged: Unmerged | None = None
+    """The events behind a history, kept where requests need it as it was at earlier times."""
+
+    @staticmethod
+    def empty(key_ids: Ids, item_ids: Ids, requests: Requests | None = None) -> ItemLists:
+        """An empty list for each key."""
+        offsets, items = np.zeros(len(key_ids) + 1, np.int64), np.empty(0, np.int32)
+        return ItemLists(offsets, items, None, key_ids, item_ids, requests=requests)
 
     @staticmethod
     def from_frame(frame: Any, **options: Any) -> ItemLists:
@@ -72,13 +85,16 @@ class ItemLists:
         """From any SciPy sparse (users, items) matrix. Entries of 0 or less count as disliked."""
         return _built_by("recsys.data.matrices:lists_from_sparse", matrix, users, ids)
 
+    def key_columns(self) -> dict[str, pl.Series]:
+        """Each list's `user`; or its `request`, and its user if requests have users."""
+        if (requests := self.requests) is None:
+            return {"user": self.key_ids.values}
+        users = {"user": requests.user_column()} if len(requests.user_ids) else {}
+        return {"request": self.key_ids.values, **users}
+
     def to_frame(self, value: str = "score") -> pl.DataFrame:
         """The columns `user`, `item`, `rank` (from 1) and, if there are any, `request`, `score`."""
-        keys = {"user": self.key_ids.values}
-        if self.requests is not None:
-            keys = {"request": self.key_ids.values}
-            keys |= {"user": self.requests.user_column()} if len(self.requests.user_ids) else {}
-        columns = {name: ids.gather(self.users) for name, ids in keys.items()} | {
+        columns = {name: ids.gather(self.users) for name, ids in self.key_columns().items()} | {
             "item": self.item_ids.values.gather(self.items),
             "rank": pl.Series(self.positions + 1),
         }
@@ -111,7 +127,8 @@ class ItemLists:
         return len(self.offsets) - 1
 
     def __repr__(self) -> str:
-        return f"ItemLists({len(self):,} users, {len(self.items):,} entries)"
+        keys = "users" if self.requests is None else "requests"
+        return f"ItemLists({len(self):,} {keys}, {len(self.items):,} entries)"
 
     @cached_property
     def lengths(self) -> Offsets:
@@ -125,6 +142,13 @@ class ItemLists:
     def item_counts(self) -> Offsets:
         """How many lists hold each item."""
         return _tally(self.items, len(self.item_ids))
+
+    @property
+    def user_ids(self) -> Ids:
+        """The users whose lists these are."""
+        if (requests := self.requests) is None:
+            return self.key_ids
+        return requests.user_ids.take(np.unique(requests.users[requests.users >= 0]))
 
     @property
     def ids_in_use(self) -> Ids:
@@ -251,19 +275,37 @@ class ItemLists:
         """The history of each list's user, under the list's key; before its time, if it has one."""
         if (requests := lists.requests) is None:
             return self.for_keys(lists.key_ids)
+        if requests.times is not None and self.unmerged is not None:
+            return self.unmerged.lists_before(lists)
         rows = np.append(self.key_ids.locate(requests.user_ids), -1)[requests.users]
         own = replace(self._rows(rows, lists.key_ids), requests=requests, disliked=None)
-        if requests.times is not None and own.times is not None:
-            own = own.where(own.times < np.repeat(requests.times, own.lengths))
+        if requests.times is not None:
+            own = own._before(requests.times)
         return (
             own if self.disliked is None else replace(own, disliked=self.disliked.for_lists(lists))
         )
+
+    def _before(self, limits: NDArray[np.int64]) -> ItemLists:
+        """An entry that merges later events too counts as its first event alone."""
+        if self.times is None:
+            return self
+        own = self.where(self.times < np.repeat(limits, self.lengths))
+        if "last_time" not in own.columns:
+            return own
+        assert own.times is not None
+        count, last = own.columns["count"], own.columns["last_time"]
+        later = last >= np.repeat(limits, own.lengths)
+        first = {"count": np.where(later, 1, count), "last_time": np.where(later, own.times, last)}
+        weights = own.values
+        if weights is not None:
+            weights = plain(np.where(later, weights / count, weights), np.float32)
+        return replace(own, values=weights, columns={**own.columns, **first})
 
     def take(self, users: NDArray[np.integer[Any]]) -> ItemLists:
         """The lists at these indices."""
         taken = self._rows(users, self.key_ids.take(users))
         disliked = None if self.disliked is None else self.disliked._rows(users, taken.key_ids)
-        return replace(taken, disliked=disliked)
+        return replace(taken, disliked=disliked, unmerged=self.unmerged)
 
     def among(self, key_ids: Ids) -> ItemLists:
         """Only the users who are also in `key_ids`."""
@@ -295,9 +337,14 @@ class ItemLists:
         values = None if self.values is None else self.values[entries]
         times = None if self.times is None else self.times[entries]
         columns = {name: column[entries] for name, column in self.columns.items()}
-        items = self.items[entries]
         return replace(
-            self, offsets=offsets, items=items, values=values, times=times, columns=columns
+            self,
+            offsets=offsets,
+            items=self.items[entries],
+            values=values,
+            times=times,
+            columns=columns,
+            unmerged=None,
         )
 
 

@@ -12,10 +12,12 @@ from recsys.base.arrays import Doubles, Offsets
 from recsys.base.errors import InputError
 from recsys.data.lists import ItemLists
 from recsys.density.multiple import holm
+from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source
 from recsys.metrics.paired import Comparison
+from recsys.metrics.running.scores import Scores
 from recsys.metrics.scoring import Metric, Reference, ScoredSlates
-from recsys.metrics.segments import segment_users
+from recsys.metrics.segments import BUILT_IN_SEGMENTS, segment_users, thirds
 
 Values = Mapping[str, Doubles | float]
 
@@ -36,10 +38,13 @@ class Evaluation:
     """`result["mine"]["ndcg"]` is a mean; `comparisons` are paired against the system `base`."""
 
     reference: Reference
+    """If the inputs were streamed, it has the lists' keys but no history or truth of theirs."""
     slates: Mapping[str, ItemLists]
+    """Empty if the inputs were streamed."""
     metrics: Sequence[Metric]
+    scores: Scores
     segments: Mapping[str, Mapping[str, Offsets]] = field(default_factory=dict)
-    """For each way of grouping, the users of each group."""
+    """For each way of grouping, the lists of each group."""
 
     @property
     def base(self) -> str:
@@ -47,23 +52,23 @@ class Evaluation:
 
     @cached_property
     def values(self) -> dict[str, Values]:
-        # One set of slates can go by two names, as the best method's and as `tuned`.
-        measured = {
-            lists: measure(lists, self.reference, self.metrics)
-            for lists in set(self.slates.values())
-        }
-        return {name: measured[lists] for name, lists in self.slates.items()}
+        return self.scores.values(self.reference, self.metrics)
+
+    def groups(
+        self, by: str, users: Source | None = None, options: ReadOptions | None = None
+    ) -> Mapping[str, Offsets]:
+        """The lists of each segment."""
+        if by in BUILT_IN_SEGMENTS and self.scores.holds(by):
+            return thirds(by, self.scores.column(by))
+        return segment_users(by, self.reference, users, options)
 
     def by_segment(self, by: str, users: Source | None = None) -> dict[str, "Evaluation"]:
         """The evaluation within each group: `breadth`, `activity`, or a column of `users`."""
-        groups = self.segments.get(by) or segment_users(by, self.reference, users)
         return {
             name: Evaluation(
-                self.reference.take(members),
-                self.slates,
-                self.metrics,
+                self.reference.take(rows), self.slates, self.metrics, self.scores.take(rows)
             )
-            for name, members in groups.items()
+            for name, rows in (self.segments.get(by) or self.groups(by, users)).items()
         }
 
     def __getitem__(self, system: str) -> dict[str, float]:
@@ -117,10 +122,15 @@ class Evaluation:
 
     @property
     def users(self) -> dict[str, int]:
-        """How many users were scored, and how many of them accuracy leaves out."""
+        """How many lists were scored, and how many of them accuracy leaves out.
+
+        Where the lists are requests, `users` is how many independent users made them.
+        """
         counts = {"scored": len(self.reference.users)}
         if self.reference.truth is not None:
-            counts["without_truth"] = int(np.isnan(self.reference.relevant).sum())
+            counts["without_truth"] = int(np.isnan(self.scores.column("relevant")).sum())
+        if (clusters := self.reference.clusters) is not None:
+            counts["users"] = int(clusters.max(initial=-1)) + 1
         return counts
 
     def to_frame(self) -> pl.DataFrame:
@@ -129,11 +139,11 @@ class Evaluation:
         return pl.DataFrame(rows).fill_nan(None)
 
     def per_user(self) -> pl.DataFrame:
-        """A row for each system and user, with the metrics that have a value for each user."""
-        users = self.reference.users.values
+        """A row for each system and list, with the metrics that have a value for each list."""
+        keys = self.reference.empty_lists.key_columns()
         frames = [
             pl.DataFrame(
-                {"system": system, "user": users}
+                {"system": system, **keys}
                 | {name: of_users for name, of_users in values.items() if np.ndim(of_users)}
             )
             for system, values in self.values.items()
@@ -150,6 +160,8 @@ class Evaluation:
                 for system, of_system in self.comparisons.items()
             },
             "users": self.users,
+            "lists": "users" if self.reference.requests is None else "requests",
+            "repeats": "allow" if self.reference.policy.allow_repeats else "exclude",
             "undefined": {
                 system: {name: int(np.isnan(of_users).sum()) for name, of_users in values.items()}
                 for system, values in self.values.items()

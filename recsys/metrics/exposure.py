@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles
-from recsys.data.popularity import audience, self_information
 from recsys.metrics.attention import Exposure
 from recsys.metrics.scoring import Reference, ScoredSlates, exposure_metric, metric
 
@@ -37,22 +36,16 @@ def entropy(exposure: Exposure, _: Reference) -> float:
     return float(-shares @ np.log(shares)) if len(shares) else np.nan
 
 
-FROM_COUNTS = (coverage, gini, entropy)
-"""These use only how often each item is shown, which adds up over parts of the users."""
-
-
 @metric("history")
 def long_tail(shown: ScoredSlates) -> Doubles:
     """The slate's share of items outside the most popular fifth of the training items."""
-    history = shown.reference.history
-    assert history is not None
-    counts = np.sort(history.item_counts[history.item_counts > 0])[::-1]
+    stats = shown.reference.stats
+    counts = np.sort(stats.item_counts[stats.item_counts > 0])[::-1]
     largest_in_tail = np.append(counts, 0)[-(-len(counts) // 5)]
-    return shown.mean_over_slate(audience(history, shown.slates.item_ids) <= largest_in_tail)
+    return shown.mean_over_slate(stats.audience(shown.slates.item_ids) <= largest_in_tail)
 
 
 @metric("history")
 def novelty(shown: ScoredSlates) -> Doubles:
     """The slate's mean −log₂(the item's training users / all training users)."""
-    assert shown.reference.history is not None
-    return shown.mean_over_slate(self_information(shown.reference.history, shown.slates.item_ids))
+    return shown.mean_over_slate(shown.reference.stats.self_information(shown.slates.item_ids))

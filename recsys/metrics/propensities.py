@@ -9,6 +9,7 @@ from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.stats import LogStats
 from recsys.io.tables.columns import ITEM, Column
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source, read_table
@@ -22,7 +23,9 @@ class Propensities:
     values: Doubles
 
     @classmethod
-    def load(cls, source: Source, history: ItemLists | None, options: ReadOptions) -> Self:
+    def load(
+        cls, source: Source, history: LogStats | ItemLists | None, options: ReadOptions
+    ) -> Self:
         """From a table of `item` and `propensity`; or "popularity", for √(users / most users)."""
         if isinstance(source, str) and source == "popularity":
             if history is None:

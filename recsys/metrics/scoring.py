@@ -16,8 +16,8 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy
-from recsys.data.popularity import most_popular
 from recsys.data.requests import Requests
+from recsys.data.stats import LogStats
 from recsys.density.statistic import densities
 from recsys.metrics.attention import Exposure
 from recsys.metrics.propensities import Propensities
@@ -62,6 +62,8 @@ class Reference:
     """The catalogue's column of what a hit is worth."""
     provider: str | None = None
     """The catalogue's column of providers."""
+    known_stats: LogStats | None = None
+    """Of the whole log, where `history` holds only some users'."""
 
     def has(self, need: str) -> bool:
         if need == "subtopics":
@@ -74,14 +76,18 @@ class Reference:
         return replace(self, users=self.users.take(rows), requests=requests)
 
     @cached_property
+    def stats(self) -> LogStats:
+        assert self.history is not None
+        return self.known_stats or LogStats.of(self.history)
+
+    @cached_property
     def clusters(self) -> Indices | None:
         """Lists that share a number are one user's, and no independent evidence."""
         return None if self.requests is None else self.requests.clusters()
 
     @cached_property
     def empty_lists(self) -> ItemLists:
-        offsets, items = np.zeros(len(self.users) + 1, np.int64), np.empty(0, np.int32)
-        return ItemLists(offsets, items, None, self.users, Ids.count(0), requests=self.requests)
+        return ItemLists.empty(self.users, Ids.count(0), self.requests)
 
     @cached_property
     def subtopics(self) -> Subtopics:
@@ -113,7 +119,8 @@ class Reference:
     @cached_property
     def popular(self) -> ItemLists:
         assert self.history is not None
-        return most_popular(self.history, self.users, self.k)
+        hidden = self.policy.hidden(self.history, self.empty_lists)
+        return self.stats.most_popular(self.empty_lists if hidden is None else hidden, self.k)
 
     @cached_property
     def history_mix(self) -> Floats:
@@ -128,8 +135,14 @@ class Reference:
 
     @cached_property
     def relevant(self) -> Doubles:
-        """T, each user's number of held-out items; NaN for none, which leaves the user out."""
-        return np.where(self.held_out.lengths > 0, self.held_out.lengths, np.nan)
+        """T, each list's number of held-out items; NaN for none, which leaves the list out.
+
+        A query whose judged items are all irrelevant scores 0, as in trec_eval, so its T is 1.
+        """
+        assert self.truth is not None
+        lengths, graded = self.held_out.lengths, "grade" in self.truth.columns
+        judged = self.truth.key_ids.locate(self.users) >= 0 if graded else lengths > 0
+        return np.where(judged, np.maximum(lengths, 1), np.nan)
 
     @cached_property
     def own_history(self) -> ItemLists:

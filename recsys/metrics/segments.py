@@ -1,8 +1,11 @@
 """Groups of users to report on separately."""
 
-import numpy as np
+from typing import Any
 
-from recsys.base.arrays import Doubles, Offsets
+import numpy as np
+from numpy.typing import NDArray
+
+from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
 from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
@@ -24,9 +27,8 @@ def segment_users(
             raise InputError(
                 f"segments by {by} need --events{' and --embeddings' * (by == 'breadth')}"
             )
-        if by == "breadth":
-            return _thirds(-reference.history_density, ("narrow", "middling", "broad"))
-        return _thirds(reference.own_history.lengths.astype(float), ("light", "regular", "heavy"))
+        breadth = by == "breadth"
+        return thirds(by, reference.history_density if breadth else reference.own_history.lengths)
     table = read_segments(by, users, options)
     # A user with several rows, as in a log of orders, gets their commonest value.
     frame = commonest_per("user", table.frame.drop_nulls())
@@ -57,8 +59,10 @@ def read_segments(by: str, users: Source | None, options: ReadOptions | None) ->
     return read_table(users, (USER, Column(by, "text")), options)
 
 
-def _thirds(values: Doubles, names: tuple[str, str, str]) -> dict[str, Offsets]:
-    """Equal values stay together, so a third may be empty, and is then left out."""
+def thirds(by: str, values: NDArray[Any]) -> dict[str, Offsets]:
+    """By the histories' densities or lengths. Equal values stay together; an empty third goes."""
+    names = ("narrow", "middling", "broad") if by == "breadth" else ("light", "regular", "heavy")
+    values = -values if by == "breadth" else values.astype(float)
     known = ~np.isnan(values)
     edges = np.quantile(values[known], [1 / 3, 2 / 3]) if known.any() else np.empty(0)
     third = np.where(known, np.searchsorted(edges, values), 3)

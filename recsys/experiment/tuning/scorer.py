@@ -1,17 +1,18 @@
-"""Scoring a trial's setting on a stage's users, here or on a cluster."""
+"""Scoring a trial's setting on a stage's lists."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from recsys.batches.executors import open_executor
 from recsys.experiment.pipeline.stage import Stage
-from recsys.metrics.evaluation import Values, measure
-from recsys.metrics.running.blocks import Portable, measure_block, merged, portable, references_for
+from recsys.metrics.evaluation import Values
+from recsys.metrics.running.scores import BatchScores, Portable, Scores, portable
 from recsys.metrics.scoring import Metric, Reference
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.blocks import apply_block, bare, blocks_of, end_to_end
+from recsys.rerank.blocks import apply_block, blocks_of
 from recsys.rerank.method import Method
 from recsys.rerank.norms import ItemBonus
 
@@ -20,23 +21,35 @@ from recsys.rerank.norms import ItemBonus
 def open_scorer(
     stage: Stage, metrics: Sequence[Metric], scheduler: Any
 ) -> Iterator[Callable[[Method], Values]]:
-    """Workers get the users once, and then only each trial's setting and prices."""
+    """A cluster's workers get the lists once, and then only each trial's setting and prices."""
     batch, reference = stage.batch, stage.reference
-    if scheduler is None:
-        yield lambda reranker: measure(reranker.apply(batch), reference, metrics)
-        return
-    with open_executor(scheduler) as workers:
-        ranges = workers.ranges(len(batch.candidates), len(batch.candidates.items))
-        references = references_for(reference, ranges, workers)
-        blocks = list(zip(blocks_of(batch, workers), references, strict=True))
-        workers.share(*blocks)
+    with open_executor(scheduler) as executor:
+        blocks = [(batch, reference)]
+        if not executor.is_local:
+            executor.share(reference.propensities, *reference.other_spaces.values())
+            blocks = [(block, _reference(reference, block)) for block in blocks_of(batch, executor)]
+            executor.share(*blocks)
+        named = metrics if executor.is_local else portable(metrics)
 
         def score(reranker: Method) -> Values:
-            task = partial(_score, reranker, reranker.item_bonus(batch), portable(metrics))
-            slates, values = zip(*workers.map(task, blocks), strict=True)
-            return merged(values, end_to_end(slates, batch.candidates), reference, metrics)
+            task = partial(_score, reranker, reranker.item_bonus(batch), named)
+            scores = Scores([*executor.map(task, blocks)], {"": 0}, [batch.candidates.item_ids])
+            return dict(scores.values(reference, metrics)[""])
 
         yield score
+
+
+def _reference(whole: Reference, block: PreparedBatch) -> Reference:
+    """With only the block's lists, but everyone's popularity."""
+    lists = block.candidates
+    return replace(
+        whole,
+        users=lists.key_ids,
+        requests=lists.requests,
+        truth=None if whole.truth is None else whole.truth.among(lists.key_ids),
+        history=block.history,
+        known_stats=None if whole.history is None else whole.stats,
+    )
 
 
 def _score(
@@ -44,6 +57,5 @@ def _score(
     bonus: ItemBonus | None,
     metrics: Portable,
     block: tuple[PreparedBatch, Reference],
-) -> tuple[Any, Values]:
-    slates = apply_block(reranker, bonus, block[0])
-    return bare(slates), measure_block(slates, block[1], metrics)
+) -> BatchScores:
+    return BatchScores.of([apply_block(reranker, bonus, block[0])], block[1], metrics)

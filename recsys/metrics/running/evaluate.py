@@ -2,32 +2,37 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
-from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
 from recsys.base.limits import check_k
 from recsys.base.progress import log
-from recsys.batches.executors import open_executor
-from recsys.batches.partition import should_stream
+from recsys.batches.dataset import Batch, Dataset, InMemory
+from recsys.batches.inputs import open_dataset
 from recsys.data.catalogue import Catalogue, load_catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.policy import ShowPolicy
+from recsys.data.repeats import SAMPLE, policy_for
+from recsys.data.requests import Requests, joined_ids
 from recsys.io.embedding_files import Vectors, load_embeddings
-from recsys.io.loading.joins import check_join, check_vectors
-from recsys.io.loading.lists import Lists, load_histories, load_ranked, load_systems
+from recsys.io.loading.joins import check_vectors
+from recsys.io.loading.lists import Lists
 from recsys.io.tables.read import Source
 from recsys.metrics.evaluation import Evaluation
 from recsys.metrics.options import EvaluateOptions, MetricOptions
 from recsys.metrics.propensities import Propensities
-from recsys.metrics.registry import available_metrics, find_metrics
-from recsys.metrics.running.blocks import measure_on
-from recsys.metrics.running.streaming import Streamed, Unmergeable
+from recsys.metrics.registry import available_metrics, find_metric, find_metrics
+from recsys.metrics.running.scores import BatchScores, Portable, Scores, portable
 from recsys.metrics.scoring import Metric, Reference
-from recsys.metrics.segments import segment_users
+
+
+class _NeedsAllSlates(Exception):
+    """A user's own metric is one number for the whole system."""
 
 
 def evaluate(
@@ -57,77 +62,20 @@ def evaluate(
         raise InputError('give the slates by name, as in evaluate({"mine": slates}, ...)')
     given = EvaluateOptions(**options)
     space = None if embeddings is None else load_embeddings(embeddings, given)
-    catalogue = load_catalogue(items, [given.category] if given.category else [], given)
+    columns = [name for name in (given.category, given.value, given.provider) if name]
+    catalogue = load_catalogue(items, columns, given)
 
-    def prepare(
-        slates: Mapping[str, ItemLists], held_out: ItemLists | None, past: ItemLists | None
-    ) -> tuple[Reference, list[Metric]]:
-        size = _catalogue_size(slates, past, space, catalogue)
-        with_users = [*slates.values(), *([] if held_out is None else [held_out])]
-        users = reduce(Ids.union, (lists.key_ids for lists in with_users))
-        reference = with_options(
-            Reference(users, int(k), size, held_out, past, space, {}, catalogue), given
-        )
-        chosen = find_metrics(metrics or (), reference, given.metric)
-        return reference, chosen or available_metrics(reference, given.metric)
+    def attempt(whole: bool) -> Evaluation:
+        with open_dataset(given, systems, history, truth, whole=whole) as data:
+            blank = _blank(data, truth is not None, int(k), space, catalogue, given)
+            chosen = find_metrics(metrics or (), blank, given.metric)
+            return _evaluate(data, blank, chosen or available_metrics(blank, given.metric), given)
 
-    sources = systems.values() if isinstance(systems, Mapping) else systems
-    if history is None:
-        load_histories([history], given)  # Refuses the settings that need one.
-    if should_stream([*sources, truth, history], given):
-        try:
-            with open_executor(given.scheduler) as workers:
-                streamed = Streamed.read(systems, truth, history, given, workers)
-                found, seen = streamed.score(*prepare(*streamed.outlines()))
-            _warn_if_leaked(seen)
-            return replace(found, segments=_segments(found.reference, given))
-        except Unmergeable as error:
-            log.warning("%s; reading everything into memory.", error)
-    if isinstance(systems, Mapping):
-        slates = {name: load_ranked(source, given) for name, source in systems.items()}
-    else:
-        slates = load_systems(systems, given)
-    past, held_out = load_histories([history, truth], given)
-    reference, chosen = prepare(slates, held_out, past)
-    for name, lists in slates.items():
-        check_join(lists, name, held_out, "the held-out events", new_users=False)
-        check_join(lists, name, past, "the events", new_users=True)
-    if past and held_out:
-        _warn_if_leaked(held_out.shared_with(past).sum() / max(1, len(held_out.items)))
-    return evaluation_of(slates, reference, given, chosen, given.scheduler)
-
-
-def _catalogue_size(
-    slates: Mapping[str, ItemLists],
-    past: ItemLists | None,
-    space: Embeddings | None,
-    catalogue: Catalogue | None,
-) -> int:
-    for name, lists in slates.items():
-        if space is not None:
-            check_vectors(lists, name, space)
-    every_item = [
-        *(source.ids for source in (space, catalogue) if source is not None),
-        *([] if past is None else [past.item_ids]),
-        *(lists.ids_in_use for lists in slates.values()),
-    ]
-    return max(1, len(reduce(Ids.union, every_item)))
-
-
-def _warn_if_leaked(share_of_truth_in_events: float) -> None:
-    if share_of_truth_in_events > 0.9:
-        log.warning("The events hold nearly all of the truth; give the training events only.")
-
-
-def _segments(reference: Reference, options: MetricOptions) -> dict[str, dict[str, Offsets]]:
-    return {by: segment_users(by, reference, options.users, options) for by in options.by}
-
-
-def with_options(reference: Reference, options: MetricOptions) -> Reference:
-    propensities = None
-    if options.propensities is not None:
-        propensities = Propensities.load(options.propensities, reference.history, options)
-    return replace(reference, category=options.category, propensities=propensities)
+    try:
+        return attempt(whole=False)
+    except _NeedsAllSlates as error:
+        log.warning("%s; reading everything into memory.", error)
+    return attempt(whole=True)
 
 
 def evaluation_of(
@@ -135,13 +83,116 @@ def evaluation_of(
     reference: Reference,
     options: MetricOptions,
     metrics: Sequence[Metric] | None = None,
-    scheduler: Any = None,
 ) -> Evaluation:
+    """Of one batch that has its reference already."""
     metrics = metrics or available_metrics(reference, options.metric)
-    found = Evaluation(reference, slates, metrics, _segments(reference, options))
-    if scheduler is not None:
-        with open_executor(scheduler) as workers:
-            vars(found)["values"] = measure_on(workers, slates, reference, metrics)
-    # Scored now, so that an error in a metric shows at the call that asked for it.
-    _ = found.systems
-    return found
+    scores = Scores.of(slates, reference, metrics)
+    return _segmented(Evaluation(reference, slates, metrics, scores), options)
+
+
+def with_options(reference: Reference, options: MetricOptions) -> Reference:
+    propensities = None
+    if options.propensities is not None:
+        stats = None if reference.history is None else reference.stats
+        propensities = Propensities.load(options.propensities, stats, options)
+    columns = options.model_dump(include={"category", "value", "provider"})
+    return replace(reference, propensities=propensities, **columns)
+
+
+def _blank(
+    data: Dataset,
+    has_truth: bool,
+    k: int,
+    space: Embeddings | None,
+    catalogue: Catalogue | None,
+    options: MetricOptions,
+) -> Reference:
+    """What the references of all batches share."""
+    for name, stats in data.ranked_stats.items():
+        if space is not None:
+            check_vectors(stats, name, space)  # type: ignore[arg-type, unused-ignore]
+    every_item = [
+        *(source.ids for source in (space, catalogue) if source is not None),
+        *([] if data.stats is None else [data.stats.item_ids]),
+        *(stats.ids_in_use for stats in data.ranked_stats.values()),
+    ]
+    policy = ShowPolicy(allow_repeats=options.repeats == "allow")
+    if has_truth and data.stats is not None:
+        some = data.sample(SAMPLE)
+        policy = policy_for(options.repeats, [*some.ranked.values()], some.history, some.truth, k)
+    nothing = ItemLists.empty(Ids.count(0), Ids.count(0))
+    blank = Reference(
+        *(nothing.key_ids, k, max(1, len(reduce(Ids.union, every_item)))),
+        truth=nothing if has_truth else None,
+        history=None if data.stats is None else nothing,
+        space=space,
+        catalogue=catalogue,
+        policy=policy,
+        known_stats=data.stats,
+    )
+    return with_options(blank, options)
+
+
+def _evaluate(
+    data: Dataset, blank: Reference, metrics: Sequence[Metric], options: MetricOptions
+) -> Evaluation:
+    data.executor.share(blank)
+    here = isinstance(data, InMemory) and data.executor.is_local
+    folder = None
+    if data.scratch is not None:
+        folder, data.scratch.kept = data.scratch.path, True
+    task = _Scorer(blank, metrics if here else portable(metrics), folder)
+    scores, keyed = zip(*data.map(task if here else task.detached, "Scoring"), strict=True)
+    slates = data.whole.ranked if isinstance(data, InMemory) else {}
+    if here:
+        (reference,) = keyed
+    elif isinstance(data, InMemory):
+        reference = task.reference(data.whole)
+    else:
+        requests = [each for _, each in keyed if each is not None]
+        users = Ids(joined_ids([keys.values for keys, _ in keyed]))
+        reference = replace(
+            blank, users=users, requests=Requests.joined(requests) if requests else None
+        )
+    numbers = {name: at for at, name in enumerate(data.ranked_stats)}
+    item_ids = [stats.item_ids for stats in data.ranked_stats.values()]
+    found = Scores(scores, numbers, item_ids, [*slates.values()], scratch=data.scratch)
+    return _segmented(Evaluation(reference, slates, metrics, found), options)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scorer:
+    blank: Reference
+    metrics: Portable
+    scratch: Path | None
+
+    def reference(self, batch: Batch) -> Reference:
+        """Every system is scored on the same lists: all that any of them, or the truth, has."""
+        truth = batch.truth and self.blank.policy.hits(batch.truth, batch.history)
+        keys, requests = batch.key_ids, batch.requests
+        return replace(
+            self.blank, users=keys, requests=requests, truth=truth, history=batch.history
+        )
+
+    def __call__(self, batch: Batch) -> tuple[BatchScores, Reference]:
+        reference = self.reference(batch)
+        return BatchScores.of([*batch.ranked.values()], reference, self.metrics), reference
+
+    def detached(self, batch: Batch) -> tuple[BatchScores, tuple[Ids, Requests | None]]:
+        """Without the batch's lists, and on disk if those were."""
+        scores, reference = self(batch)
+        if self.scratch is not None:
+            for at, metric in enumerate(map(find_metric, self.metrics)):
+                if metric.from_exposure is None and not scores[f"0-{at}"].ndim:
+                    raise _NeedsAllSlates(
+                        f"the metric {metric.name} is one number for all users, so it cannot be "
+                        "streamed"
+                    )
+            scores = scores.stored(reference, self.scratch)
+        return scores, (reference.users, reference.requests)
+
+
+def _segmented(found: Evaluation, options: MetricOptions) -> Evaluation:
+    return replace(
+        found, segments={by: found.groups(by, options.users, options) for by in options.by}
+    )

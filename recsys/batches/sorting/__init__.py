@@ -1,0 +1,1 @@
+"""An external sort by user, for tables that are larger than memory."""

@@ -1,0 +1,89 @@
+"""From the same part of each sorted table to a batch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from recsys.batches.dataset import Batch
+from recsys.batches.sorting.survey import Scale, events_of
+from recsys.batches.sorting.tables import SortedTable
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+from recsys.io.loading.lists import rank_table
+from recsys.io.tables.read import Table
+
+HISTORY, TRUTH = "history", "truth"
+Role = int | str
+"""The number of a ranked table, `HISTORY` or `TRUTH`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """A job's tables, or one part of each."""
+
+    tables: Mapping[Role, SortedTable]
+    places: Mapping[str, tuple[int, str | None]]
+    """The table that each ranked list is in, and its system there if the table holds several."""
+    scales: Mapping[Role, Scale]
+    extra: Sequence[str] | None
+
+    def part(self, number: int) -> Self:
+        return replace(self, tables={at: table.part(number) for at, table in self.tables.items()})
+
+    def only(self, role: Role) -> Self:
+        places = {name: place for name, place in self.places.items() if place[0] == role}
+        return replace(self, tables={role: self.tables[role]}, places=places)
+
+    def load(self) -> Batch:
+        return self._batch((role, table.read()) for role, table in self.tables.items())
+
+    def rows_of(self, keys: Ids, lead: Role) -> dict[Role, pl.DataFrame]:
+        """In each table, the rows of these lists of the table `lead`, or of their users."""
+        key, own = self.tables[lead].key, self.tables[lead].rows_of(keys)
+        users = Ids(own["user"].drop_nulls().unique()) if "user" in own else Ids.count(0)
+        return {
+            role: own if role == lead else table.rows_of(keys if table.key == key else users)
+            for role, table in self.tables.items()
+        }
+
+    def batch_of(self, parts: Sequence[Mapping[Role, pl.DataFrame]]) -> Batch:
+        """From what `rows_of` found in each part."""
+        return self._batch(
+            (role, table.table_of([rows[role] for rows in parts]))
+            for role, table in self.tables.items()
+        )
+
+    def _batch(self, tables: Iterable[tuple[Role, Table]]) -> Batch:
+        """Tables are drawn one by one, so that only one is held beside the lists."""
+        ranked, batch = dict[str, ItemLists](), Batch({})
+        for role, table in tables:
+            if isinstance(role, int):
+                ranked |= self._ranked(role, table)
+                continue
+            events = events_of(table, self.scales[role])
+            empty = ItemLists.empty(Ids.count(0), table.coded["item"])
+            lists = empty if events is None else events.lists()
+            if role == TRUTH:
+                batch = replace(batch, truth=lists)
+            elif self.extra is None:
+                batch = replace(batch, history=lists)
+            else:
+                extra = pl.DataFrame([each for each in table.frame if each.name in self.extra])
+                batch = replace(batch, history=lists, events=events, extra=extra)
+        past, truth = batch.history, batch.truth
+        if past is not None and truth is not None and self.scales[HISTORY].min_history > 1:
+            truth = truth.among(past.key_ids.take(past.lengths.nonzero()[0]))
+        return replace(batch, ranked={name: ranked[name] for name in self.places}, truth=truth)
+
+    def _ranked(self, number: int, table: Table) -> dict[str, ItemLists]:
+        def rows(system: str | None) -> pl.DataFrame:
+            return table.frame if system is None else table.frame.filter(systems == system)
+
+        systems = pl.col("system").fill_null("None")
+        return {
+            name: rank_table(replace(table, frame=rows(system)))
+            for name, (at, system) in self.places.items()
+            if at == number
+        }
