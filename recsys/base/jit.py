@@ -72,7 +72,8 @@ def _compile(function: Function, **options: bool) -> Function:
         return cast(Function, compiled)
     users_folder = numba.config.CACHE_DIR
     root = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels"
-    numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__)))
+    checked = "-checked" if numba.config.BOUNDSCHECK else ""
+    numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__) + checked))
     # If no folder is writable, every process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _MendingCache(function)

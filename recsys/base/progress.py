@@ -37,9 +37,9 @@ def track(steps: Iterable[Step], label: str) -> Iterable[Step]:
     """Name a long loop, and on a terminal or in a notebook draw a bar for it."""
     if not log.isEnabledFor(logging.INFO):
         return steps
-    from tqdm import tqdm
-
     log.info("%s", label)
-    return tqdm(
-        steps, leave=False, disable=False if "ipykernel" in sys.modules else None, delay=0.5
-    )
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        return steps
+    from rich import console, progress
+
+    return progress.track(steps, "", console=console.Console(stderr=True), transient=True)
