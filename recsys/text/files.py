@@ -14,8 +14,7 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log, track
 from recsys.batches.chunks import Chunk, cut
 from recsys.batches.executors import Executor, open_executor
-from recsys.batches.partition import Scratch
-from recsys.batches.runs import scan_parts
+from recsys.batches.scratch import Scratch, scan_parts
 from recsys.data.catalogue import Catalogue, item_columns
 from recsys.data.ids import Ids
 from recsys.io.embedding_files import write_vectors
