@@ -12,6 +12,7 @@ from recsys.candidates.taste import fit_taste
 from recsys.data.blend import Blend
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.density.bias import Bias
 from recsys.experiment.config import SpaceOptions
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.facets import (
@@ -20,6 +21,8 @@ from recsys.experiment.pipeline.facets import (
     narrowed,
     reflects_interests,
 )
+
+_FITTED = ("taste", "als")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Spaces:
     """Each facet's share of the cosine in `main`, the leading facet first."""
     blend: Blend
     """What is added to the leading facet."""
+    bias: Bias
+    """What takes a user's own influence on the vectors out of their history's density."""
 
     @classmethod
     def fit(
@@ -74,7 +79,10 @@ class Spaces:
         main = blend.onto(leading)
         if len(names) == 1:
             del found[names[0]]
-        return cls(centre(main) if options.centre else main, found, weights, blend)
+        bias = Bias()
+        if history is not None and not options.centre and leading.provenance.encoder in _FITTED:
+            bias = Bias.fit(history, main, leading.dimensions if facets else None)
+        return cls(centre(main) if options.centre else main, found, weights, blend, bias)
 
 
 def gain_spaces(others: Mapping[str, Embeddings]) -> dict[str, Embeddings]:
