@@ -73,9 +73,10 @@ def hit_rate(shown: ScoredSlates) -> Doubles:
 
 @metric("truth", "history")
 def serendipity(shown: ScoredSlates) -> Doubles:
-    """Hits that are not among the user's k most popular unseen items, over k (Ge et al., 2010)."""
-    obvious = shown.slates.shared_with(shown.reference.popular)[shown.hit_entries]
-    return shown.sum_over_hits(~obvious) / shown.reference.k
+    """Hits that are neither repeats nor among the k most popular, over k (Ge et al., 2010)."""
+    slates, reference = shown.slates, shown.reference
+    obvious = slates.shared_with(reference.popular) | slates.shared_with(reference.own_history)
+    return shown.sum_over_hits(~obvious[shown.hit_entries]) / shown.reference.k
 
 
 @metric("truth", "propensities")

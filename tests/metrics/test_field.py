@@ -34,13 +34,14 @@ def evaluate(**options):
         history=events(HISTORY),
         embeddings=VECTORS,
         k=K,
+        repeats="allow",
         **options,
     )
 
 
 def of_one_user(slate, history, truth):
     counts = np.bincount(np.concatenate([*HISTORY.values()]), minlength=ITEMS)
-    popular = [item for item in np.argsort(-counts, kind="stable") if item not in history][:K]
+    popular = [*np.argsort(-counts, kind="stable")[:K], *history]
     in_head = np.sort(counts)[::-1][int(np.ceil(np.count_nonzero(counts) / 5))] < counts
     shares = np.array([np.bincount(own, minlength=7) / len(own) for own in LABELS])
     past, shown = shares[history].mean(axis=0), shares[slate].mean(axis=0)
