@@ -1,21 +1,19 @@
 """What is known about items apart from their events: titles, text and categories."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Floats, offsets_of
+from recsys.base.arrays import Doubles, Floats, offsets_of
 from recsys.base.errors import InputError
-from recsys.base.progress import log
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.io.tables.columns import ITEM, TITLE, Column
-from recsys.io.tables.options import ReadOptions
-from recsys.io.tables.read import Source, read_table
 
-_MOST_CATEGORIES = 1_000
+MOST_CATEGORIES = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,32 +21,22 @@ class Catalogue:
     ids: Ids
     fields: pl.DataFrame
     """A row for each id: the columns that were asked for, and `title` if there is one."""
+    category: str | None = None
+    """The field that was found to hold genres or categories, if one was looked for."""
     _labels: dict[str, ItemLists] = field(default_factory=dict, init=False, repr=False)
 
-    @classmethod
-    def load(
-        cls,
-        source: "Source | Catalogue",
-        columns: Sequence[str] = (),
-        options: ReadOptions | None = None,
-    ) -> "Catalogue":
-        """An item with several rows, as in a log of orders, gets each column's commonest value."""
-        if isinstance(source, Catalogue):
-            if set(columns) <= set(source.fields.columns):
-                return source
-            source = source.fields
-        table = read_table(source, item_columns(columns), options)
-        if unnamed := table.frame["item"].null_count():
-            log.warning("%s: %d rows without an item id are left out.", table.name, unnamed)
-        frame = commonest_per("item", table.frame)
-        if frame.is_empty():
-            raise InputError(f"{table.name} has no items")
-        return cls(Ids(frame["item"]), frame)
+    @staticmethod
+    def load(*given: Any, **named: Any) -> "Catalogue":
+        return resolve_name("recsys.io.loading.catalogue:read_catalogue")(*given, **named)  # type: ignore[no-any-return]
 
     def column(self, name: str, ids: Ids) -> pl.Series:
         """The column's value for each id; null for an item that is not here."""
-        rows = pl.Series(self.ids.locate(ids)).replace(-1, None)
-        return self.fields[name].gather(rows)
+        rows = self.ids.locate(ids)
+        return self.fields[name].gather(pl.Series(rows).scatter(np.flatnonzero(rows < 0), None))
+
+    def numbers(self, name: str, ids: Ids) -> Doubles:
+        """A column that was read as numbers; NaN for an item that has none."""
+        return np.append(self.fields[name].to_numpy(), np.nan)[self.ids.locate(ids)]
 
     def titles(self, ids: Ids) -> pl.Series:
         """Each item's title, or else its id."""
@@ -61,25 +49,31 @@ class Catalogue:
         of genres and not for brands such as "Acme, Inc.".
         """
         if name not in self._labels:
-            cells = self.fields[name].str.split("|")
-            options = [cells, *(self.fields[name].str.split(mark) for mark in ",;")]
-            if self.fields[name].str.contains("|", literal=True).any():
-                options = [cells]
-            tidy = pl.element().str.strip_chars()
-            options = [parts.list.eval(tidy.filter(tidy != "")).fill_null([]) for parts in options]
-            lists = min(options, key=lambda parts: parts.explode().n_unique())
-            label_ids, labels = Ids.encode(lists.explode().drop_nulls())
-            offsets = offsets_of(lists.list.len().to_numpy())
-            self._labels[name] = ItemLists(offsets, labels, None, self.ids, label_ids).distinct()
+            # Plain Python, since polars' expressions wait for ever in a forked server.
+            cells: dict[str | None, int] = {}
+            texts = self.fields[name].cast(pl.String).to_list()
+            rows = np.array([cells.setdefault(text, len(cells)) for text in texts], np.int64)
+            marks = "|" if any("|" in cell for cell in cells if cell) else "|,;"
+            options = ([_split(cell or "", mark) for cell in cells] for mark in marks)
+            parts = min(options, key=lambda split: len({*chain(*split)}))
+            names = sorted({*chain(*parts)}, key=lambda label: (len(label.encode()), label))
+            index = {label: at for at, label in enumerate(names)}
+            labels = np.array([index[label] for label in chain(*parts)], np.int32)
+            offsets, label_ids = (
+                offsets_of([*map(len, parts)]),
+                Ids(pl.Series("", names, pl.String)),
+            )
+            by_cell = ItemLists(offsets, labels, None, Ids.count(len(parts)), label_ids)
+            self._labels[name] = replace(by_cell.take(rows), key_ids=self.ids)
         return self._labels[name]
 
     def category_shares(self, name: str, ids: Ids) -> Floats:
         """(ids, categories): each item spread evenly over its categories; zeros if it has none."""
         labels = self.labels(name).for_keys(ids)
-        if not 1 <= (count := len(labels.item_ids)) <= _MOST_CATEGORIES:
+        if not 1 <= (count := len(labels.item_ids)) <= MOST_CATEGORIES:
             raise InputError(
                 f"{name!r} has {count:,} distinct labels; a category column needs from 1 to "
-                f"{_MOST_CATEGORIES:,}"
+                f"{MOST_CATEGORIES:,}"
             )
         shares, owners = np.zeros((len(ids), count), np.float32), labels.users
         shares[owners, labels.items] = 1 / labels.lengths[owners]
@@ -94,6 +88,10 @@ class Catalogue:
         return mix
 
 
+def _split(cell: str, mark: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, cell.split(mark)))))
+
+
 def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
     """A row for each id in the column `key`, with each column's commonest value; ties go low."""
     frame = frame.drop_nulls(key)
@@ -103,19 +101,9 @@ def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
     return frame.group_by(key, maintain_order=True).agg(commonest)
 
 
-def item_columns(names: Sequence[str]) -> list[Column]:
-    """The id, any title, and these as text."""
-    if "item" in names:
-        raise InputError("'item' is the id column, so it cannot be text or a category too")
-    wanted = {"title": TITLE.optional()} | {name: Column(name, "text") for name in names}
-    return [ITEM, *wanted.values()]
+def item_columns(names: Any) -> Any:
+    return resolve_name("recsys.io.loading.catalogue:item_columns")(names)
 
 
-def load_catalogue(
-    items: Source | Catalogue | None, columns: Sequence[str], reading: ReadOptions
-) -> Catalogue | None:
-    if items is None and columns:
-        raise InputError(
-            f"the column {columns[0]!r} needs a table of items: give --items, or items="
-        )
-    return None if items is None else Catalogue.load(items, columns, reading)
+def load_catalogue(*given: Any) -> Catalogue | None:
+    return resolve_name("recsys.io.loading.catalogue:load_catalogue")(*given)  # type: ignore[no-any-return]

@@ -1,21 +1,18 @@
 """An interaction log, and its merging into one list for each user."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Indices, Mask, Offsets, plain
+from recsys.base.arrays import Doubles, Indices, Mask, Offsets
 from recsys.base.errors import InputError
+from recsys.base.notices import Remark, notify
 from recsys.base.progress import log
 from recsys.data.lists import ItemLists
-from recsys.data.values import with_weights
-from recsys.io.loading.grouping import lists_by_user
-from recsys.io.tables.read import Table
-
-_LIKED_SHARE_OF_SCALE = 0.7
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,10 @@ class EventCounts:
 
     def report(self, name: str) -> None:
         """As a warning if anything was left out."""
-        left_out = self.incomplete or self.disliked or self.short_users
-        (log.warning if left_out else log.info)("%s: %s.", name, self)
+        if self.incomplete or self.disliked or self.short_users:
+            notify(Remark(f"{name}: {self}."))
+        else:
+            log.info("%s: %s.", name, self)
 
     def __str__(self) -> str:
         parts = [f"{self.rows:,} rows: {self.users:,} users, {self.items:,} items"]
@@ -49,7 +48,9 @@ class EventCounts:
         if self.merged:
             parts.append(f"{self.merged:,} repeats merged")
         reasons = [] if self.min_rating is None else [f"rated below {self.min_rating:g}"]
-        if "weight" in self.columns and self.disliked:
+        if "relevance" in self.columns and self.disliked:
+            reasons.append(f"ruled out by {self.columns['relevance']!r}")
+        if self.columns.keys() & {"weight", "event"} and self.disliked:
             reasons.append("with a total weight of 0 or less")
         if reasons:
             parts.append(f"{self.disliked:,} {' or '.join(reasons)} count as seen but not liked")
@@ -67,6 +68,7 @@ class Events:
 
     log: ItemLists
     ratings: Doubles | None
+    """NaN for an event that has none."""
     source_rows: Offsets
     """Each event's row in the table."""
     min_rating: float | None
@@ -74,29 +76,11 @@ class Events:
     columns: dict[str, str]
     min_history: int = 1
 
-    @classmethod
-    def from_table(cls, table: Table, min_rating: float | None, min_history: int = 1) -> Self:
-        frame, kept, incomplete = complete_rows(table)
-        if frame.is_empty():
-            raise InputError(f"{table.name} has no row with {', '.join(frame.columns)}")
-        log, rows = lists_by_user(table, frame)
-        order = np.arange(len(frame)) if isinstance(rows, slice) else rows
-        if "timestamp" in frame:
-            times = frame["timestamp"].to_physical().to_numpy()[rows]
-            in_time = log.order_by(np.subtract(times, times.min(), out=np.empty(len(times))))
-            log = replace(log, times=times).reordered(in_time)
-            order = in_time if isinstance(rows, slice) else rows[in_time]
-        if "weight" in frame:
-            log = with_weights(log, frame["weight"].to_numpy()[order])
-        ratings = (
-            plain(frame["rating"].to_numpy()[order], np.float64) if "rating" in frame else None
-        )
-        if ratings is None:
-            min_rating = None
-        elif min_rating is None:
-            min_rating = default_threshold(ratings, table)
-        order = order if kept is None else kept[order]
-        return cls(log, ratings, order, min_rating, incomplete, table.headers, min_history)
+    @staticmethod
+    def from_table(table: Any, min_rating: float | None, min_history: int = 1) -> "Events":
+        options = resolve_name("recsys.io.loading.options:EventOptions")
+        read = resolve_name("recsys.io.loading.events:read_events")
+        return read(table, options(min_rating=min_rating, min_history=min_history))[0]  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return len(self.log.items)
@@ -117,31 +101,57 @@ class Events:
     def lists(self, chosen: Mask | None = None) -> ItemLists:
         """Merge the chosen events: weights add up, and the latest rating counts.
 
+        If any item comes twice, `columns` gets each entry's `count` and `last_time`.
+
         The ids are those of the chosen events alone, so nothing about the others can leak. They
         alone count toward `min_history`, too.
         """
         log, ratings = self.log, self.ratings
         if chosen is not None:
             log, ratings = _with_used_ids(log.where(chosen)), _pick(ratings, chosen)
+        merged, liked = self._merged(log, ratings)
+        if self.min_history > 1:
+            liked &= np.repeat(merged.count(liked) >= self.min_history, merged.lengths)
+        return merged.split_by_liking(liked)
+
+    def lists_before(self, lists: ItemLists) -> ItemLists:
+        """Each list's history, merged from the events before its request's time alone."""
+        numbered = replace(self.log, columns={"event": np.arange(len(self), dtype=np.float64)})
+        log = numbered.for_lists(lists)
+        events = log.columns["event"].astype(np.int64)
+        log = replace(log, columns={name: of[events] for name, of in self.log.columns.items()})
+        merged, liked = self._merged(log, None if self.ratings is None else self.ratings[events])
+        return merged.split_by_liking(liked)
+
+    def _merged(self, log: ItemLists, ratings: Doubles | None) -> tuple[ItemLists, Mask]:
+        """An entry for each item of a list, and which of them are liked."""
         gaps = log.repeat_gaps()
         is_first = gaps == 0
         merged, repeats = log.where(is_first), np.flatnonzero(~is_first)
         weights = np.ones(len(merged.items), np.float32) if merged.values is None else merged.values
+        columns = dict(merged.columns)
         if len(repeats):
             firsts = repeats - gaps[repeats]
             firsts -= np.searchsorted(repeats, firsts)
             added = None if log.values is None else log.values[repeats]
+            # A return or a "no" is not another time that the item was had.
+            had = slice(None) if added is None else added > 0
+            columns["count"] = (weights > 0).astype(np.float32)
+            columns["count"] += np.bincount(firsts[had], minlength=len(weights))
             weights = (weights + np.bincount(firsts, added, len(weights))).astype(np.float32)
+            # Of several values for one place, NumPy assigns the last.
+            if log.times is not None:
+                columns["last_time"] = log.times[is_first].astype(np.float64)
+                columns["last_time"][firsts[had]] = log.times[repeats[had]]
+            if "grade" in columns:
+                np.maximum.at(columns["grade"], firsts, log.columns["grade"][repeats])
             if ratings is not None:
                 ratings, later = ratings[is_first], ratings[repeats]
-                # Of several values for one place, NumPy assigns the last.
-                ratings[firsts] = later
+                ratings[firsts[~np.isnan(later)]] = later[~np.isnan(later)]
         liked = weights > 0
         if ratings is not None and self.min_rating is not None:
-            liked &= ratings >= self.min_rating
-        if self.min_history > 1:
-            liked &= np.repeat(merged.count(liked) >= self.min_history, merged.lengths)
-        return replace(merged, values=weights).split_by_liking(liked)
+            liked &= ~(ratings < self.min_rating)
+        return replace(merged, values=weights, columns=columns), liked
 
     @property
     def unfiltered(self) -> "Events":
@@ -175,7 +185,7 @@ class Events:
         )
 
 
-def complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
+def complete_rows(table: Any) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
     """The rows that have every column, their numbers if some do not, and the count of those."""
     frame = table.frame.select(
         column for column in table.frame if column.name in ("user", "item") or column.count()
@@ -192,7 +202,7 @@ def complete_rows(table: Table) -> tuple[pl.DataFrame, Offsets | None, dict[str,
     return frame, kept, incomplete
 
 
-def default_threshold(ratings: Doubles, table: Table) -> float:
+def default_threshold(ratings: Doubles, table: Any) -> float:
     top = float(ratings.max())
     if not np.isfinite(ratings).all() or top <= 0 or (top > 10 and np.median(ratings) < top / 5):
         header = table.headers["rating"]
@@ -201,7 +211,7 @@ def default_threshold(ratings: Doubles, table: Table) -> float:
             f"like a rating scale. For counts use --weight-column {header!r} --rating-column none; "
             "for ratings give --min-rating."
         )
-    return round(_LIKED_SHARE_OF_SCALE * top, 6)
+    return round(0.7 * top, 6)
 
 
 def _pick(values: Doubles | None, chosen: Mask) -> Doubles | None:
@@ -214,4 +224,5 @@ def _with_used_ids(log: ItemLists) -> ItemLists:
     offsets: NDArray[Any] = np.append(log.offsets[active], log.offsets[-1])
     item_ids = log.item_ids.take(np.flatnonzero(used))
     key_ids, items = log.key_ids.take(active), renumbered[log.items]
+    log = replace(log, requests=log.requests and log.requests.take(active))
     return replace(log, offsets=offsets, items=items, key_ids=key_ids, item_ids=item_ids)

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Indices, Mask, offsets_of, plain
 from recsys.base.errors import InputError
+from recsys.base.notices import Remark, notify
 from recsys.base.vectors import as_floats
 from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists
-from recsys.data.values import with_scores, with_weights
+from recsys.data.values import TINY, with_scores, with_weights
 
 # implicit pads with the lowest float32, which is finite.
 _PADDING_BELOW = -1e38
@@ -19,8 +20,16 @@ _COARSE_FROM = 2**24
 
 
 def lists_from_arrays(
-    items: ArrayLike, scores: ArrayLike | None, users: Any, ids: Any
+    items: ArrayLike,
+    scores: ArrayLike | None,
+    users: Any,
+    ids: Any,
+    distances: ArrayLike | None = None,
 ) -> ItemLists:
+    if distances is not None:
+        if scores is not None:
+            raise InputError("give scores or distances, not both")
+        scores = distances
     try:
         table = np.atleast_2d(np.asarray(items))
         values = None if scores is None else np.atleast_2d(as_floats(scores))
@@ -29,6 +38,8 @@ def lists_from_arrays(
             "items and scores must be equally long rows, and scores numbers; "
             "pad short rows with the item -1, or use from_frame"
         ) from None
+    if distances is not None and values is not None:
+        values = -values
     if table.ndim != 2 or (values is not None and values.shape != table.shape):
         raise InputError(
             "items and scores must both have the shape (users, candidates), not "
@@ -38,6 +49,8 @@ def lists_from_arrays(
     if len(key_ids) != len(table):
         raise InputError(f"{len(key_ids):,} users were named for {len(table):,} rows")
     real = _without_padding(table, values)
+    if distances is None and values is not None and _look_like_distances(values):
+        notify(Remark("The scores rise along every row; if lower is better, pass distances=."))
     lengths = np.full(len(table), table.shape[1]) if real is None else real.sum(axis=1)
     entries = table.ravel() if real is None else table[real]
     if values is not None:
@@ -46,7 +59,7 @@ def lists_from_arrays(
     lists = ItemLists(offsets_of(lengths), indices, None, key_ids, item_ids)
     if values is not None:
         lists = with_scores(lists, values)
-        if values.dtype != np.float32 and np.abs(values).max(initial=0) >= _COARSE_FROM:
+        if values.dtype != np.float32 and _may_tie_falsely(values):
             lists = _with_false_ties_in_order(lists, values)
     return lists.distinct()
 
@@ -71,6 +84,19 @@ def lists_from_sparse(matrix: Any, users: Any, ids: Any) -> ItemLists:
     offsets, items = plain(rows.indptr, np.int64), plain(rows.indices, np.int32)
     lists = with_weights(ItemLists(offsets, items, None, key_ids, item_ids), rows.data)
     return lists.split_by_liking(rows.data > 0)
+
+
+def _look_like_distances(scores: NDArray[Any]) -> bool:
+    """FAISS returns the nearest first. A few rows are enough to tell."""
+    first = scores[:100]
+    if first.shape[1] < 5:
+        return False
+    return bool((first[:, 1:] >= first[:, :-1]).all() and (first[:, -1] > first[:, 0]).all())
+
+
+def _may_tie_falsely(scores: NDArray[Any]) -> bool:
+    sizes = np.abs(scores)
+    return bool(sizes.max(initial=0) >= _COARSE_FROM or ((sizes > 0) & (sizes < TINY)).any())
 
 
 def _with_false_ties_in_order(lists: ItemLists, scores: NDArray[Any]) -> ItemLists:

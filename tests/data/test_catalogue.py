@@ -1,6 +1,7 @@
 import polars as pl
 
-from recsys.data.catalogue import Catalogue, commonest_per
+from recsys.data.catalogue import commonest_per
+from recsys.io.loading.catalogue import read_catalogue
 
 
 def test_the_commonest_value_wins_then_the_lowest_and_a_gap_never():
@@ -10,5 +11,5 @@ def test_the_commonest_value_wins_then_the_lowest_and_a_gap_never():
 
 
 def test_an_item_is_spread_evenly_over_its_categories():
-    items = Catalogue.load(pl.DataFrame({"item": [1, 2, 3], "kind": ["a|b", "b", None]}), ["kind"])
+    items = read_catalogue(pl.DataFrame({"item": [1, 2, 3], "kind": ["a|b", "b", None]}), ["kind"])
     assert items.category_shares("kind", items.ids).tolist() == [[0.5, 0.5], [0, 1], [0, 0]]

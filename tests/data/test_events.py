@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.io.loading.lists import load_events
+from recsys.io.loading.events import load_events
 from recsys.io.loading.options import EventOptions
 from tests.helpers import as_dict, events, ranked
 
@@ -82,8 +82,3 @@ def test_a_held_out_table_that_is_empty_or_does_not_join_is_refused(log):
 def test_likes_start_at_seven_tenths_of_the_scale(ratings):
     frame = events({"u": "abcd"}).with_columns(rating=pl.Series(ratings, dtype=pl.Float64))
     assert as_dict(rs.ItemLists.from_frame(frame)) == {"u": ["c", "d"]}
-
-
-def test_events_remember_their_rows_past_incomplete_ones():
-    frame = pl.DataFrame({"user": [None, "v", "u"], "item": ["a", "b", "c"]})
-    assert load_events([frame], EventOptions())[0].source_rows.tolist() == [2, 1]

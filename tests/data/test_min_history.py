@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.io.loading.lists import load_events, load_histories
+from recsys.io.loading.events import load_events, load_histories
 from recsys.io.loading.options import EventOptions
 
 LOG = pl.DataFrame({"user": list("aaabbb"), "item": list("xyzxxy"), "rating": [5, 5, 1, 5, 5, 1]})

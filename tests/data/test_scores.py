@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.io.loading.lists import load_history
+from recsys.io.loading.events import load_history
 from recsys.io.loading.options import EventOptions
 from tests.helpers import as_dict
 

@@ -1,20 +1,21 @@
 """Catching ids that do not join, which would otherwise pass for misses or missing vectors."""
 
 from recsys.base.errors import InputError
-from recsys.base.progress import log
+from recsys.base.notices import Remark, notify
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.stats import LogStats
 
 # Fewer ids than this can miss each other by chance, or be new users.
 _TOO_MANY_FOR_CHANCE = 100
 
 
-def check_vectors(lists: ItemLists, name: str, space: Embeddings) -> None:
+def check_vectors(lists: ItemLists | LogStats, name: str, space: Embeddings) -> None:
     check_known(lists, name, space.ids, "the embeddings")
 
 
-def check_known(lists: ItemLists, name: str, ids: Ids, source: str) -> None:
+def check_known(lists: ItemLists | LogStats, name: str, ids: Ids, source: str) -> None:
     """Stop if `ids` hold none of the items, and say so if they lack many."""
     known = ids.locate(lists.item_ids) >= 0
     if known.all() or not (entries := lists.item_counts.sum()):
@@ -23,7 +24,7 @@ def check_known(lists: ItemLists, name: str, ids: Ids, source: str) -> None:
     if share == 0:
         raise InputError(f"no item id of {name} is in {source}: {_examples(lists.item_ids, ids)}")
     if share < 0.95:
-        log.warning("Only %.1f%% of the items of %s are in %s.", 100 * share, name, source)
+        notify(Remark(f"Only {share:.1%} of the items of {name} are in {source}."))
 
 
 def check_join(
@@ -35,13 +36,25 @@ def check_join(
     """
     if other is None:
         return
-    for what, ours, theirs, least in (
-        ("user", lists.key_ids, other.key_ids, least_users(new_users)),
-        ("item", lists.item_ids, other.item_ids, _TOO_MANY_FOR_CHANCE),
-    ):
-        fewer, more = sorted((ours, theirs), key=len)
-        if len(fewer) < least or (what == "item" and len(lists) < _TOO_MANY_FOR_CHANCE):
-            continue
+    key, keys, other_keys = "request", lists.key_ids, other.key_ids
+    if lists.requests is None or other.requests is None:
+        key, keys, other_keys = "user", _users(lists), _users(other)
+    check_ids(key, name, keys, other_name, other_keys, least_users(new_users))
+    if len(lists) >= _TOO_MANY_FOR_CHANCE:
+        check_ids("item", name, lists.item_ids, other_name, other.item_ids)
+
+
+def check_ids(
+    what: str,
+    name: str,
+    ours: Ids,
+    other_name: str,
+    theirs: Ids,
+    least: int = _TOO_MANY_FOR_CHANCE,
+) -> None:
+    """Two sets of ids, unless one has fewer than `least`."""
+    fewer, more = sorted((ours, theirs), key=len)
+    if len(fewer) >= least:
         check_share((more.locate(fewer) >= 0).mean(), what, name, ours, other_name, theirs)
 
 
@@ -57,8 +70,12 @@ def check_share(
     if share == 0:
         raise InputError(f"{name} and {other_name} share no {what} id: {_examples(ours, theirs)}")
     if share < 0.1:
-        message = "%s and %s share only %.1f%% of their %s ids: %s."
-        log.warning(message, name, other_name, 100 * share, what, _examples(ours, theirs))
+        text = f"{name} and {other_name} share only {share:.1%} of their {what} ids"
+        notify(Remark(f"{text}: {_examples(ours, theirs)}."))
+
+
+def _users(lists: ItemLists) -> Ids:
+    return lists.key_ids if lists.requests is None else lists.requests.user_ids
 
 
 def _examples(ours: Ids, theirs: Ids) -> str:

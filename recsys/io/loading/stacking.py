@@ -1,5 +1,7 @@
 """Several tables of events as one, though their columns and types of id may differ."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from recsys.data.ids import Ids
@@ -7,6 +9,8 @@ from recsys.io.tables.read import Table
 
 
 def stack_events(tables: list[Table]) -> Table:
+    if len(tables) == 1:
+        return tables[0]
     first, frames = tables[0], [table.frame for table in tables]
     for name in ("user", "item"):
         if len({frame.schema[name] for frame in frames}) > 1:
@@ -20,13 +24,12 @@ def stack_events(tables: list[Table]) -> Table:
     fillers: dict[str, pl.Expr] = {}
     for column in (column for frame in frames for column in frame):
         if column.name != "timestamp" or column.name in first.frame:
-            fillers.setdefault(
-                column.name, pl.lit(1.0 if column.name == "weight" else column.max())
-            )
+            once = column.name in ("weight", "relevance")
+            fillers.setdefault(column.name, pl.lit(1.0 if once else column.max()))
     filled = [
         frame.select(name if name in frame else fillers[name].alias(name) for name in fillers)
         for frame in frames
     ]
     headers = {name: at for table in tables[::-1] for name, at in table.headers.items()}
     stacked = pl.concat(filled, how="vertical_relaxed")
-    return Table(stacked, first.name, {name: headers[name] for name in fillers})
+    return replace(first, frame=stacked, headers=headers)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+SAMPLE_ROWS = 10_000
+"""This many of a table's first rows decide what its columns are."""
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -23,6 +26,19 @@ class Cells:
     """Whether the format writes the number 7.0 and the text "7.0" alike."""
     decimal_commas: bool = False
     """Whether the table shows signs of a locale in which 1.200 means 1200."""
+    head: Callable[[int], pl.Series] | None = None
+    """A column's first `SAMPLE_ROWS`, where they cost much less than all of it."""
+
+
+@dataclass
+class Notation:
+    """How a column writes its values. The first chunk of a file fills this in for the others."""
+
+    decimal_mark: str | None = None
+    date_order: str | None = None
+    time_unit: str | None = None
+    id_suffix: str | None = None
+    """The zeros after the point, in ids that are whole numbers written as decimals."""
 
 
 class BadCell(Exception):

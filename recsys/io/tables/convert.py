@@ -1,13 +1,15 @@
 """Giving a column the type that its kind promises."""
 
+import re
+from contextlib import suppress
+
 import polars as pl
 
 from recsys.data.series import on_all_cores, series_of_objects
 from recsys.io.formats.formulas import unguard
-from recsys.io.tables.cells import BadCell, Cells
+from recsys.io.tables.cells import BadCell, Cells, Notation
 from recsys.io.tables.columns import Column
-from recsys.io.tables.numbers import to_numbers
-from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.numbers import as_flags, to_numbers
 from recsys.io.tables.times import to_times
 
 # Looking costs no memory, and trimming a copy of the column.
@@ -16,16 +18,18 @@ _IS_PADDED = pl.first().str.starts_with("'") | (
 )
 
 
-def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOptions) -> pl.Series:
+def convert(values: pl.Series, column: Column, cells: Cells, notation: Notation) -> pl.Series:
     """`values` as the kind of `column`. Raises BadCell at the first that does not fit."""
     if isinstance(values.dtype, pl.Categorical | pl.Enum | pl.Null):
         values = values.cast(pl.String)
     if column.kind == "rank" and values.dtype in (pl.Int32, pl.UInt32, pl.Int64):
         return values
-    if column.kind in ("number", "rank"):
-        return to_numbers(values, options.decimal_mark, cells.decimal_commas)
+    if column.kind == "flag" and values.dtype == pl.String:
+        values = as_flags(values)
+    if column.kind in ("number", "flag", "rank"):
+        return to_numbers(values, notation, cells.decimal_commas)
     if column.kind == "time":
-        return to_times(values, options)
+        return to_times(values, notation)
     if column.kind == "vector":
         return _to_vectors(values)
     values = _to_ids(values) if column.kind == "id" else _to_text(values)
@@ -39,14 +43,36 @@ def convert(values: pl.Series, column: Column, cells: Cells, options: ReadOption
     return values.set(empty.fill_null(False), None) if empty.any() else values
 
 
-def undo_float_ids(ids: pl.Series) -> pl.Series | None:
-    """17850 for 17850.0, if every id is written so: pandas does it to a column with gaps."""
-    if ids.dtype != pl.String or not str(ids.first(ignore_nulls=True)).endswith(".0"):
-        return None
-    # Beyond 15 digits a float may have changed the id.
-    if not on_all_cores(ids, pl.first().str.contains(r"^-?(0|[1-9][0-9]{0,14})\.0$").all()).item():
-        return None
-    return on_all_cores(ids, pl.first().str.strip_suffix(".0"))
+def undo_decimal_ids(ids: pl.Series, notation: Notation) -> pl.Series:
+    """17850 for 17850.0, if every id is written so.
+
+    pandas does it to a column with gaps, and a warehouse to a column of decimals.
+    """
+    if ids.dtype != pl.String or not ids.count():
+        return ids
+    suffix = notation.id_suffix
+    if suffix is None:
+        zeros = re.search(r"\.0+$", str(ids.first(ignore_nulls=True)))
+        suffix = zeros[0] if zeros else ""
+    if suffix:
+        # Beyond 15 digits a float, which has one zero, may have changed the id.
+        more = "{0,14}" if suffix == ".0" else "*"
+        whole = on_all_cores(ids, pl.first().str.contains(rf"^-?(0|[1-9][0-9]{more})\{suffix}$"))
+        if whole.all():
+            ids = on_all_cores(ids, pl.first().str.strip_suffix(suffix))
+        elif notation.id_suffix:
+            raise BadCell(ids, ~whole, f"does not end in {suffix} as the ids above do; correct it")
+        else:
+            suffix = ""
+    notation.id_suffix = suffix
+    return ids
+
+
+def rounded_ids(ids: pl.Series) -> pl.Series:
+    """Those like 4.00638E+12, of which a spreadsheet has kept only the first digits."""
+    if ids.dtype != pl.String:
+        return ids.clear()
+    return ids.filter(ids.str.contains(r"^[1-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"))
 
 
 def stack_dimensions(dimensions: list[pl.Series]) -> pl.Series:
@@ -62,12 +88,14 @@ def _to_ids(values: pl.Series) -> pl.Series:
         raise BadCell(values, values.is_not_null(), "is not one id; give each its own row")
     if values.dtype == pl.Object:
         return series_of_objects(values.to_list())
+    if isinstance(values.dtype, pl.BaseExtension):
+        values = values.ext.storage()
     if values.dtype == pl.Binary:
-        try:
-            return values.cast(pl.String)
-        except pl.exceptions.ComputeError:
-            problem = "is raw bytes; store ids as text or integers"
-            raise BadCell(values, values.is_not_null(), problem) from None
+        return _from_bytes(values)
+    if values.dtype.is_decimal() and (values == values.floor()).all():
+        whole = values.cast(pl.Int64, strict=False)
+        fits = whole.null_count() == values.null_count()
+        return whole if fits else values.cast(pl.Int128).cast(pl.String)
     if values.dtype.is_float():
         # pandas makes floats of integer ids as soon as one is missing.
         values = values.fill_nan(None)
@@ -77,6 +105,18 @@ def _to_ids(values: pl.Series) -> pl.Series:
         if (values == values.floor()).all():
             return values.cast(pl.Int64)
     return values
+
+
+def _from_bytes(values: pl.Series) -> pl.Series:
+    """Parquet stores a UUID as its 16 bytes."""
+    with suppress(pl.exceptions.ComputeError):
+        text = values.cast(pl.String)
+        if not text.str.contains(r"[\x00-\x08]").any():
+            return text
+    if (other := values.bin.size() != 16).any():
+        raise BadCell(values, other, "is raw bytes; store ids as text or integers")
+    parts = r"^(.{8})(.{4})(.{4})(.{4})"
+    return values.bin.encode("hex").str.replace(parts, "${1}-${2}-${3}-${4}-")
 
 
 def _to_text(values: pl.Series) -> pl.Series:

@@ -7,12 +7,14 @@ from statistics import multimode
 
 from recsys.base.errors import InputError
 from recsys.io.tables.columns import Column
-from recsys.io.tables.matching import header_key, known_keys
+from recsys.io.tables.matching import known_keys
 from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.vocabulary import header_key
 
 HEAD_ROWS = 60
 _NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[\d.,:/ TZeE+-]*")
-_TIME = re.compile(r"\d{9,}(\.\d*)?|\d+[-/.]\d+[-/.]\d+.*")
+_TIME = re.compile(r"([5-9]\d{8}|\d{10,})(\.\d*)?|\d+[-/.]\d+[-/.]\d+.*")
+_GRADE = re.compile(r"-?\d{1,2}")
 
 Rows = Sequence[Sequence[str]]
 
@@ -87,11 +89,10 @@ def _conventional_headers(rows: Rows, columns: Sequence[Column]) -> list[str]:
         names += ["vector"] if width == len(names) + 1 else [f"d{at}" for at in range(width)]
     elif "user" not in asked:
         names = ["item", "title", "genres"]
-    elif width == 6 and all(row[1].upper() == "Q0" for row in rows):
-        names = ["user", "", "item", "rank", "score", "system"]
+    elif width == 6 and all(map(_is_of_trec_run, rows)):
+        names = ["user", "Q0", "item", "rank", "score", "system"]
     elif width == 4 and _looks_like_qrels(rows):
-        # A weight, not a rating, because a relevance of 0 means "not relevant" at any threshold.
-        names = ["user", "", "item", "weight" if "weight" in asked else "rating"]
+        names = ["user", "subtopic", "item", "relevance"]
     elif width > 2 and all(_TIME.fullmatch(row[2]) for row in rows):
         names = ["user", "item", "timestamp"]
     else:
@@ -100,5 +101,17 @@ def _conventional_headers(rows: Rows, columns: Sequence[Column]) -> list[str]:
     return (names + [""] * width)[:width]
 
 
+def _is_of_trec_run(row: Sequence[str]) -> bool:
+    """Topic, Q0, document, rank, score and the system's name."""
+    return row[1].upper() == "Q0" or (row[1] == "0" and row[3].isdecimal() and is_number(row[4]))
+
+
 def _looks_like_qrels(rows: Rows) -> bool:
-    return all(row[1] in ("0", "Q0") and re.fullmatch(r"-?\d{1,2}", row[3]) for row in rows)
+    """Topic, 0 or a subtopic, document and grade; not user, item, rating and time."""
+    if not all(re.fullmatch(r"Q0|\d{1,3}", row[1]) and _GRADE.fullmatch(row[3]) for row in rows):
+        return False
+    rated = all(re.fullmatch(r"(\d|10)([.,]\d+)?", row[2]) for row in rows)
+    grades = {int(row[3]) for row in rows}
+    if all(row[1] in ("0", "Q0") for row in rows):
+        return True
+    return max(grades) <= 4 and not (rated and len(grades) == len(rows))

@@ -2,29 +2,20 @@
 
 import difflib
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 from recsys.base.errors import InputError
-from recsys.io.tables.columns import Column
+from recsys.io.tables.columns import LIST_KEYS, STAND_INS, Column
 from recsys.io.tables.options import ReadOptions
-
-_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$")
-
-
-@lru_cache(maxsize=8192)
-def header_key(header: str) -> str:
-    """A header without its case, spacing and RecBole type."""
-    folded = unicodedata.normalize("NFKC", header).casefold()
-    return re.sub(r"[\s_-]", "", _RECBOLE_TYPE.sub("", folded))
+from recsys.io.tables.vocabulary import header_key
 
 
 def named_by_user(column: Column, options: ReadOptions) -> str | None:
     """The header, position or 'none' that the options give for a column."""
     named: str | None = vars(options).get(f"{column.name}_column")
-    return named
+    # Messages call a column with no header "column 3".
+    return named and re.sub(r"^column (?=\d+$)", "", named)
 
 
 def known_keys(column: Column, options: ReadOptions) -> set[str]:
@@ -48,7 +39,7 @@ def match_columns(
             # Positions given for both ids describe the events, not the catalogue beside them.
             if has_users or column.name != "item" or not options.user_column:
                 found[column] = [_position(name, column, len(headers))]
-        elif name and (places := _find(name, headers)):
+        elif name and (places := _find(name, headers) or _find(f"column {name}", headers)):
             found[column] = places
     by_flag = set(found)
     for exact in (True, False):
@@ -61,10 +52,19 @@ def match_columns(
                 if places:
                     found[column] = places
 
+    roles = {column.name: column for column in found}
+    for column in wanted:
+        if column.name == "request" and column not in found and "user" in roles:
+            user = header_key(headers[found[roles["user"]][0]])
+            keys = (_find(name, _unclaimed(headers, found)) for name in LIST_KEYS)
+            if user not in map(header_key, STAND_INS) and (places := next(filter(None, keys), [])):
+                found[column] = places
+    has_requests = any(column.name == "request" for column in found)
+
     for column in wanted:
         if column not in by_flag:
             _refuse_typo(column, found.get(column), headers, options, has_users)
-        if column.required and column not in found:
+        if column.required and column not in found and not (column.name == "user" and has_requests):
             raise _missing(column, headers, options, headerless)
     if not found:
         raise _missing(columns[0], headers, options, headerless)
@@ -81,7 +81,7 @@ def clock_beside(date: int, headers: Sequence[str]) -> list[int]:
 def _switched_off(column: Column, options: ReadOptions) -> bool:
     if (named_by_user(column, options) or "").lower() != "none":
         return False
-    if column.required:
+    if column.required and not (column.name == "user" and options.request_column):
         raise InputError(f"its {column.name} column is needed, so {_flag(column)} cannot be 'none'")
     return True
 
@@ -119,8 +119,12 @@ def _by_spelling(column: Column, headers: Sequence[str], has_users: bool) -> lis
     ]
     if not present:
         return _dimensions(headers) if column.kind == "vector" else []
-    rivals = [name for name in present if name.split("_")[-1] == "id" and name != "session_id"]
-    if len(rivals) > 1 and not present[0].startswith(column.name):
+    rivals = [name for name in present if name.split("_")[-1] == "id" and name not in STAND_INS]
+    if (
+        column.name in ("user", "item")
+        and len(rivals) > 1
+        and not present[0].startswith(column.name)
+    ):
         first, second = (headers[_find(name, headers)[0]] for name in rivals[:2])
         raise InputError(
             f"both {first!r} and {second!r} could be the {column.name} column; "

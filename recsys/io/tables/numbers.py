@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from recsys.io.tables.cells import BadCell
+from recsys.io.tables.cells import BadCell, Notation
+from recsys.io.tables.vocabulary import NO, YES
 
 _MISSING = ["", "na", "n/a", "#n/a", "null", "none", "\\n", "<na>", "nan", "nat"]
 _WITH_POINT = r"^[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
@@ -15,9 +16,13 @@ def without_missing_marks(text: pl.Series) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
 
 
-def to_numbers(
-    values: pl.Series, decimal_mark: str | None, decimal_commas: bool = False
-) -> pl.Series:
+def as_flags(text: pl.Series) -> pl.Series:
+    """With "1" for words such as "yes", and "0" for "no"."""
+    answers = dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0")
+    return text.str.strip_chars().str.to_lowercase().replace(answers)
+
+
+def to_numbers(values: pl.Series, notation: Notation, decimal_commas: bool = False) -> pl.Series:
     """Floats, with null for NaN. `decimal_commas` says that 1.200 may well mean 1200 here."""
     if values.dtype in (pl.Float32, pl.Float64):
         return _without_nan(values)
@@ -26,6 +31,7 @@ def to_numbers(
     if values.dtype != pl.String:
         raise BadCell(values, values.is_not_null(), "is not a number")
 
+    decimal_mark = notation.decimal_mark
     point_is_decimal = decimal_mark == "point" or (decimal_mark is None and not decimal_commas)
     numbers = values.cast(pl.Float64, strict=False)
     if point_is_decimal and numbers.null_count() == values.null_count():
@@ -44,6 +50,7 @@ def to_numbers(
             problem = "may have a decimal mark or a thousands mark; set --decimal-mark"
             raise BadCell(values, open_to_both, f"{problem} to point or comma")
 
+    notation.decimal_mark = decimal_mark
     if decimal_mark == "comma":
         plain, fits = text.str.replace_all(".", "", literal=True).str.replace(",", "."), comma
     else:
@@ -53,7 +60,7 @@ def to_numbers(
     if bad.any():
         mixed = comma[bad.arg_true()[0]] and not point[bad.arg_true()[0]]
         problem = "has a decimal comma, where others have a point" if mixed else "is not a number"
-        raise BadCell(values, bad, f"{problem}; correct or empty the cell")
+        raise BadCell(values, bad, f"{problem}; correct the cell, or delete the row")
     return _without_nan(numbers)
 
 

@@ -12,6 +12,8 @@ class ReadOptions(Settings):
 
     user_column: str | None = None
     """The column of user ids."""
+    request_column: str | None = None
+    """The column of request ids, where a user may have several lists; or 'none' for one each."""
     item_column: str | None = None
     """The column of item ids."""
     timestamp_column: str | None = None
@@ -20,8 +22,14 @@ class ReadOptions(Settings):
     """The column of counts or quantities, or 'none' to ignore them."""
     rating_column: str | None = None
     """The column of ratings, or 'none' to ignore them."""
+    relevance_column: str | None = None
+    """The column of yes and no, or of grades, where 0 is not liked; or 'none' to ignore it."""
+    event_column: str | None = None
+    """The column of event types, such as view or refund, or 'none' to count all rows alike."""
     score_column: str | None = None
     """The column of candidates' scores, or 'none' to ignore them."""
+    distance_column: str | None = None
+    """The column to use in place of scores, where lower is better."""
     rank_column: str | None = None
     """The column of ranks, or 'none' to ignore them."""
     title_column: str | None = None

@@ -1,9 +1,11 @@
 """The one reader behind every command and the Python API."""
 
+import logging
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -12,17 +14,21 @@ import polars as pl
 
 from recsys.base.arrays import Indices, plain
 from recsys.base.errors import InputError
+from recsys.base.notices import Remark, notify
 from recsys.base.progress import log
 from recsys.data.ids import Ids
 from recsys.io.formats.detect import read_file
 from recsys.io.formats.frames import read_frame
-from recsys.io.tables.cells import BadCell, Cells
+from recsys.io.tables.cells import SAMPLE_ROWS, BadCell, Cells, Notation
 from recsys.io.tables.columns import Column
-from recsys.io.tables.convert import convert, stack_dimensions, undo_float_ids
+from recsys.io.tables.convert import convert, rounded_ids, stack_dimensions, undo_decimal_ids
 from recsys.io.tables.matching import clock_beside, match_columns
 from recsys.io.tables.options import ReadOptions
+from recsys.io.tables.placeholders import frequent_ids, placeholders_among
+from recsys.io.tables.roles import Found, find_roles, is_trec
 from recsys.io.tables.stray_rows import without_stray_rows
 from recsys.io.tables.times import with_clock
+from recsys.io.tables.vocabulary import words, words_in
 
 
 class PandasFrame(Protocol):
@@ -35,6 +41,18 @@ class PandasFrame(Protocol):
 Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame
 
 _DIMENSION = Column("dimension", "number")
+_PROSE = words("title name text description abstract summary review content")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the start of a table decided, for its later chunks to follow."""
+
+    places: Found = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
+    placeholders: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """In a log of events, the users and items that stand for none."""
+    trec: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,41 +67,95 @@ class Table:
     headerless: bool = False
     coded: dict[str, Ids] = field(default_factory=dict)
     """The ids of each column that holds their indices instead."""
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def key(self) -> str:
+        """The column that says which list a row is in."""
+        return "request" if "request" in self.frame else "user"
+
+    @property
+    def trec(self) -> bool:
+        return self.reading.trec
+
+    def flag_value(self, name: str) -> str:
+        """What to type after a flag to name this column."""
+        header = self.headers[name]
+        return header.removeprefix("column ") if self.headerless else shlex.quote(header)
 
     def encode(self, column: pl.Series) -> tuple[Ids, Indices]:
         """`Ids.encode` for one of the columns."""
         if column.name in self.coded:
-            return self.coded[column.name], plain(column, np.int32)
-        return Ids.encode(column)
+            ids, indices = self.coded[column.name], plain(column, np.int32)
+        else:
+            ids, indices = Ids.encode(column)
+        with named_errors(self.name):
+            _refuse_rounded(ids.values, self.headers.get(column.name, column.name))
+        return ids, indices
 
 
 def read_table(
-    source: Source, columns: Sequence[Column], options: ReadOptions | None = None
+    source: Source,
+    columns: Sequence[Column],
+    options: ReadOptions | None = None,
+    like: Reading | None = None,
 ) -> Table:
     """Read `columns` from a file or frame. Only blank rows are left out without a warning."""
     options = options or ReadOptions()
+    with opened(source, columns, options) as (cells, name):
+        return table_of(cells, name, columns, options, like)
+
+
+@contextmanager
+def opened(
+    source: Source, columns: Sequence[Column], options: ReadOptions
+) -> Iterator[tuple[Cells, str]]:
+    """The cells of a source, and its name, which is put before any error within."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     name = (path.name or str(path)) if path else "the frame"
     if path and not path.exists():
         raise InputError(f"{path}: there is no such file")
     with named_errors(name):
-        cells = read_file(path, columns, options) if path else read_frame(source)
-        return table_of(cells, name, columns, options)
+        yield read_file(path, columns, options) if path else read_frame(source), name
 
 
-def table_of(cells: Cells, name: str, columns: Sequence[Column], options: ReadOptions) -> Table:
-    found = match_columns(cells.headers, columns, options, cells.headerless)
-    cells = without_stray_rows(cells, found, name)
+def table_of(
+    cells: Cells,
+    name: str,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    like: Reading | None = None,
+) -> Table:
+    """With `like`, the cells are a later chunk of the table that was read so."""
+    named = match_columns(cells.headers, columns, options, cells.headerless)
+    cells = without_stray_rows(cells, named, name)
+    found = find_roles(cells, columns, options) if like is None else like.places
+    given = Notation(options.decimal_mark, options.date_order, options.time_unit)
+    notations = {c.name: replace(like.notations[c.name] if like else given) for c in found}
     frame = pl.DataFrame(
-        {column.name: _read_column(cells, column, found[column], options) for column in found}
+        {c.name: _read_column(cells, c, found[c], notations[c.name]) for c in found}
     )
+    frame = _without_blank_rows(frame, cells)
     headers = {column.name: _header(cells, found[column]) for column in found}
-    for key in (column.name for column in found if cells.untyped and column.kind == "id"):
-        if (whole := undo_float_ids(frame[key])) is not None:
-            message = "%s: every id in %r ends in .0, as pandas writes integers; it is taken off."
-            log.warning(message, name, headers[key])
-            frame = frame.with_columns(whole)
-    return Table(_without_blank_rows(frame, cells), name, headers, cells.headerless)
+    for key in (column.name for column in found if column.kind == "id"):
+        if suffix := notations[key].id_suffix:
+            text = f"every id in {headers[key]!r} ends in {suffix}, as whole numbers may; it is"
+            notify(Remark(f"{name}: {text} taken off."))
+        # Long tables of lists are checked once their distinct ids are known, in `Table.encode`.
+        is_long = key in ("user", "request") or (key == "item" and "user" in frame)
+        _refuse_rounded(frame[key].head(SAMPLE_ROWS) if is_long else frame[key], headers[key])
+    if like is not None:
+        return Table(frame, name, headers, cells.headerless, reading=like)
+    placeholders = {
+        key: placeholders_among(frequent_ids(frame[key].head(SAMPLE_ROWS)))
+        for key in ("user", "item")
+        if key in frame and any(column.name == "event" for column in columns)
+    }
+    reading = Reading(found, notations, placeholders, is_trec(cells))
+    table = Table(frame, name, headers, cells.headerless, reading=reading)
+    if log.isEnabledFor(logging.INFO):
+        log.info("%s: %s.", name, ", ".join(_role(table, column) for column in found))
+    return table
 
 
 @contextmanager
@@ -96,22 +168,51 @@ def named_errors(name: str) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read ({str(error).splitlines()[0]})") from error
 
 
-def _read_column(
-    cells: Cells, column: Column, places: list[int], options: ReadOptions
-) -> pl.Series:
+def _role(table: Table, column: Column) -> str:
+    """Such as "user = 'CustomerID' (17850)"."""
+    header, values = table.headers[column.name], table.frame[column.name]
+    value = values.head(SAMPLE_ROWS).first(ignore_nulls=True)
+    if isinstance(values.dtype, pl.Array):
+        example = f"{values.dtype.size} numbers"
+    elif isinstance(value, float):
+        example = f"{value:g}"
+    else:
+        # Cells are other people's text, which must not start a line or steer a terminal.
+        example = "empty" if value is None else repr(str(value)[:30])[1:-1]
+    return f"{column.name} = {header if table.headerless else repr(header)} ({example})"
+
+
+def _refuse_rounded(ids: pl.Series, header: str) -> None:
+    if len(rounded := rounded_ids(ids)):
+        raise InputError(
+            f"the id {rounded[0]!r} in {header!r} has lost digits, as long numbers do in a "
+            "spreadsheet; export the table again with ids as text"
+        )
+
+
+def _read_column(cells: Cells, column: Column, places: list[int], notation: Notation) -> pl.Series:
     try:
         if len(places) > 1:
             return stack_dimensions(
-                [_read_column(cells, _DIMENSION, [at], options) for at in places]
+                [_read_column(cells, _DIMENSION, [at], notation) for at in places]
             )
-        values = convert(cells.column(places[0]), column, cells, options)
+        values = convert(cells.column(places[0]), column, cells, notation)
+        if column.kind == "id" and cells.untyped:
+            return undo_decimal_ids(values, notation)
+        if column.kind == "text" and _lists_labels(cells.headers[places[0]]):
+            return values.str.replace_all(" +", "|")
         if column.kind == "time" and (places := clock_beside(places[0], cells.headers)):
-            return with_clock(values, cells.column(places[0]), options)
+            return with_clock(values, cells.column(places[0]))
         return values
     except BadCell as bad:
         header = _header(cells, places)
         where = header if cells.headerless else f"column {header!r}"
         raise InputError(f"{cells.place(bad.row)}, {where}: {bad}") from None
+
+
+def _lists_labels(header: str) -> bool:
+    """RecBole has one type for the words of a title and for a list of genres."""
+    return header.endswith(":token_seq") and not words_in(header) & _PROSE
 
 
 def _header(cells: Cells, places: list[int]) -> str:

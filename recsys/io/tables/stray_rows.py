@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from recsys.base.progress import log
+from recsys.base.notices import Notice, notify
 from recsys.io.tables.cells import Cells
 from recsys.io.tables.columns import Column
 from recsys.io.tables.layout import HEAD_ROWS, is_number
@@ -16,6 +16,18 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|ит�
 _MARKUP = re.compile(r"(```|~~~)\w*|[:+]?---[-:+]*")
 
 Found = Mapping[Column, list[int]]
+
+
+@dataclass(frozen=True)
+class StrayRows(Notice):
+    table: str
+    what: str
+    example: str
+    count: int
+
+    def __str__(self) -> str:
+        more = f", as are {self.count - 1:,} more like it" if self.count > 1 else ""
+        return f"{self.table}: {self.example} {self.what} and is left out{more}."
 
 
 def without_stray_rows(cells: Cells, found: Found, name: str) -> Cells:
@@ -31,8 +43,7 @@ def without_stray_rows(cells: Cells, found: Found, name: str) -> Cells:
         return cells
     for what, rows in kinds.items():
         if rows:
-            more = f", as are {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
-            log.warning(STRAY_ROWS, name, cells.place(rows[0]), what, more)
+            notify(StrayRows(name, what, cells.place(rows[0]), len(rows)))
     kept = pl.int_range(len(cells.column(0)), eager=True)
     kept = kept.filter(~kept.is_in(stray))
     return replace(

@@ -6,9 +6,8 @@ from typing import cast
 import polars as pl
 
 from recsys.data.series import on_all_cores
-from recsys.io.tables.cells import BadCell
+from recsys.io.tables.cells import BadCell, Notation
 from recsys.io.tables.numbers import to_numbers, without_missing_marks
-from recsys.io.tables.options import ReadOptions
 
 _TIME = pl.Datetime("us")
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1, "excel": 86_400 * 10**6}
@@ -32,16 +31,17 @@ _FORMATS = [
 ]
 
 
-def to_times(values: pl.Series, options: ReadOptions) -> pl.Series:
+def to_times(values: pl.Series, notation: Notation) -> pl.Series:
     """Datetimes. Small numbers that are only an order become seconds, which keeps the order."""
     if values.dtype == _TIME:
         return values
     if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        # The ticks are in UTC already, and polars does not know every zone that files name.
+        values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
     if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
         return values.cast(_TIME)
     if values.dtype.is_numeric():
-        return _from_numbers(values, options.time_unit)
+        return _from_numbers(values, notation)
     if values.dtype != pl.String:
         raise BadCell(values, values.is_not_null(), "is not a date or time")
 
@@ -54,12 +54,12 @@ def to_times(values: pl.Series, options: ReadOptions) -> pl.Series:
     if text.drop_nulls().head(1).str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$").all():
         numbers = text.cast(pl.Int64, strict=False)
         if numbers.null_count() > text.null_count():
-            numbers = to_numbers(text, options.decimal_mark)
-        return _from_numbers(numbers, options.time_unit)
-    return _from_dates(text, options.date_order)
+            numbers = to_numbers(text, notation)
+        return _from_numbers(numbers, notation)
+    return _from_dates(text, notation)
 
 
-def with_clock(dates: pl.Series, clock: pl.Series, options: ReadOptions) -> pl.Series:
+def with_clock(dates: pl.Series, clock: pl.Series) -> pl.Series:
     """Bare dates plus times of day; unchanged if `clock` is something else, such as seconds."""
     if clock.dtype not in (pl.String, pl.Time) or (dates.dt.truncate("1d") != dates).any():
         return dates
@@ -69,25 +69,29 @@ def with_clock(dates: pl.Series, clock: pl.Series, options: ReadOptions) -> pl.S
     if not text.drop_nulls().head(1).str.contains(r"^\d\d?:\d\d").any():
         return dates
     try:
-        since_midnight = to_times("1970-01-01 " + text, options) - datetime(1970, 1, 1)
+        since_midnight = to_times("1970-01-01 " + text, Notation()) - datetime(1970, 1, 1)
     except BadCell as bad:
         at = pl.int_range(len(clock), eager=True) == bad.row
         raise BadCell(clock, at, "is not a time of day; write it like 18:30:00") from None
     return dates + since_midnight.fill_null(timedelta(0))
 
 
-def _from_numbers(numbers: pl.Series, unit: str | None) -> pl.Series:
+def _from_numbers(numbers: pl.Series, notation: Notation) -> pl.Series:
     whole = numbers.dtype.is_integer()
     numbers = numbers if whole else numbers.cast(pl.Float64).fill_nan(None)
     low, high = cast(float, numbers.min() or 0), cast(float, numbers.max() or 0)
-    size = max(-low, high)
+    size, unit = max(-low, high), notation.time_unit
+    for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M", 10**4), ("%Y%m%d%H%M%S", 10**6)):
+        fits = unit is None and low >= 1900_01_01 * scale and high < 2100_01_01 * scale
+        if unit == format or (fits and (whole or (numbers % 1 == 0).all())):
+            times = _parse(numbers.cast(pl.Int64, strict=False).cast(pl.String), format)
+            if times.null_count() == numbers.null_count():
+                notation.time_unit = format
+                return times
+            if unit == format:
+                raise BadCell(numbers, times.is_null() & numbers.is_not_null(), "is not a date")
     if unit is None:
-        for format, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M", 10**4), ("%Y%m%d%H%M%S", 10**6)):
-            if whole and low >= 1900_01_01 * scale and high < 2100_01_01 * scale:
-                times = _parse(numbers.cast(pl.String), format)
-                if times.null_count() == numbers.null_count():
-                    return times
-        unit = _unit_by_size(low, size)
+        unit = notation.time_unit = _unit_by_size(low, size)
         if 5e8 < low < 3e9 and size > 5e11:
             problem = f"looks like seconds, and others like {unit}; use one unit, or --time-unit"
             raise BadCell(numbers, numbers < 3e9, problem)
@@ -112,8 +116,8 @@ def _unit_by_size(low: float, size: float) -> str:
     return "s" if size < 1e11 else "ms" if size < 1e14 else "us" if size < 1e17 else "ns"
 
 
-def _from_dates(written: pl.Series, date_order: str | None) -> pl.Series:
-    text = _year_first(written, date_order)
+def _from_dates(written: pl.Series, notation: Notation) -> pl.Series:
+    text = _year_first(written, notation)
     times = pl.Series(dtype=_TIME).extend_constant(None, len(text))
     # One export may mix forms, such as a bare date for midnight.
     while (unread := times.is_null() & text.is_not_null()).any():
@@ -129,12 +133,13 @@ def _from_dates(written: pl.Series, date_order: str | None) -> pl.Series:
     return times
 
 
-def _year_first(text: pl.Series, date_order: str | None) -> pl.Series:
+def _year_first(text: pl.Series, notation: Notation) -> pl.Series:
     """Rewrite dates like 31/01/2024 as 2024-01-31."""
     parts = text.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
     first, second = (parts[group].cast(pl.Int8, strict=False) for group in "13")
     if first.null_count() == len(text):
         return text
+    date_order = notation.date_order
     if date_order is None and (short := text.str.contains(r"^\d\d-\d\d-\d\d\b")).any():
         problem = "may have the year first; write years in four digits, or set --date-order"
         raise BadCell(text, short, f"{problem} if the year is last")
@@ -148,6 +153,7 @@ def _year_first(text: pl.Series, date_order: str | None) -> pl.Series:
         if open_to_both.any():
             problem = "may have the day or the month first; set --date-order"
             raise BadCell(text, open_to_both, f"{problem} to day-first or month-first")
+    notation.date_order = date_order
     order = "${4}-${1}-${3}" if date_order == "month-first" else "${4}-${3}-${1}"
     rewritten = text.str.replace(_DAY_AND_MONTH + ",?", order)
     return rewritten.str.replace(r"^([0-6]\d-)", "20${1}").str.replace(r"^([7-9]\d-)", "19${1}")

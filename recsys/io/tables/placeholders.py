@@ -1,0 +1,38 @@
+"""Ids such as NA or guest, which may stand for nobody, or may be somebody's."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from recsys.data.ids import Ids
+
+_WORDS = (
+    r"(?i)^(#?n/?a|<na>|nan|null|\(null\)|nil|none|\\n|undefined|missing|\(not set\)|-|\?|-1|"
+    r"(user[ _-]?)?(guest|anon|anonymous|unknown)([ _-]?(user|customer))?|0{8}-[0-]+)$"
+)
+# The first id is often the busiest, so a number needs more evidence than a word.
+_NUMBERS = r"^(0+|-?9{3,}|-99?)$"
+_LEAST_ROWS, _MOST_KEPT = 5, 20
+
+
+def frequent_ids(ids: pl.Series, step: int = 1) -> Counter[str]:
+    """The rows of the commonest ids, where each of `ids` stands for `step` rows."""
+    counts = ids.drop_nulls().alias("id").value_counts()
+    counts = counts.top_k(_MOST_KEPT, by=["count", "id"])
+    named = zip(Ids(counts["id"]).text, counts["count"], strict=True)
+    return Counter({name: rows * step for name, rows in named if rows > 1 or step == 1})
+
+
+def placeholders_among(counts: Counter[str]) -> tuple[str, ...]:
+    """Those that are spelt like one, and have far more rows than the busiest ordinary id."""
+    factors = {
+        name: 2 if re.match(_WORDS, name) else 10 if re.match(_NUMBERS, name) else 0
+        for name in counts
+    }
+    busiest = max((rows for name, rows in counts.items() if not factors[name]), default=0)
+    return tuple(
+        name
+        for name, rows in counts.items()
+        if busiest and factors[name] and rows >= _LEAST_ROWS and rows > factors[name] * busiest
+    )
