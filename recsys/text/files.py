@@ -15,10 +15,11 @@ from recsys.base.progress import log, track
 from recsys.batches.chunks import Chunk, cut
 from recsys.batches.executors import Executor, open_executor
 from recsys.batches.scratch import Scratch, scan_parts
-from recsys.data.catalogue import Catalogue, item_columns
+from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids
 from recsys.io.embedding_files import write_vectors
 from recsys.io.formats.write import check_output
+from recsys.io.loading.catalogue import item_columns, read_catalogue
 from recsys.io.tables.columns import ITEM
 from recsys.io.tables.options import ReadOptions
 from recsys.text.catalogue import item_texts, new_encoder
@@ -80,7 +81,7 @@ def _parts(
             return chunks, list(map(len, hashes))
     if options.scheduler is not None:
         log.info("The items are read here: workers read only Parquet with one row an item.")
-    frames = list(Catalogue.load(items, options.text, reading).fields.iter_slices(rows))
+    frames = list(read_catalogue(items, options.text, reading).fields.iter_slices(rows))
     return frames, list(map(len, frames))
 
 

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import recsys as rs
 from recsys.batches import chunks
 from recsys.cli.main import main
-from recsys.data.catalogue import Catalogue
+from recsys.io.loading.catalogue import read_catalogue
 from recsys.text import encoder, files
 from recsys.text.catalogue import fit_encoder, item_texts
 from recsys.text.options import TextOptions
@@ -44,7 +44,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def in_memory(source, words=None):
-    catalogue = Catalogue.load(source, TEXT)
+    catalogue = read_catalogue(source, TEXT)
     texts = item_texts(catalogue, TEXT)
     space = fit_encoder(texts, TextOptions(words=words)).embed(texts, catalogue.ids)
     return space.to_frame().with_columns(title=catalogue.fields["title"]), space.provenance
@@ -62,7 +62,7 @@ def test_workers_read_and_write_and_the_driver_does_neither(client, monkeypatch,
     line = "embed items.parquet --text name --text tags --out out.parquet --part-rows 17"
     line += f" --scheduler {client.scheduler.address}" + (f" --words {words}" if words else "")
     with monkeypatch.context() as in_driver:
-        in_driver.delattr(Catalogue, "load")
+        in_driver.delattr(files, "read_catalogue")
         in_driver.delattr(chunks, "table_of")
         in_driver.delattr(encoder.TextEncoder, "embed_quietly")
         assert main(line.split()) == 0

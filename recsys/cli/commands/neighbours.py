@@ -43,6 +43,7 @@ def execute(json: bool, **flags: Any) -> None:
     from recsys.data.catalogue import Catalogue
     from recsys.data.ids import Ids
     from recsys.io.embedding_files import load_embeddings
+    from recsys.io.loading.catalogue import read_catalogue
     from recsys.io.versions import to_json
     from recsys.report.terminal import print_table
 
@@ -58,7 +59,7 @@ def execute(json: bool, **flags: Any) -> None:
     if options.items is None and options.embeddings.suffix.lower() in (".npy", ".npz"):
         catalogue = Catalogue(space.ids, pl.DataFrame())
     else:
-        catalogue = Catalogue.load(options.items or options.embeddings, (), options)
+        catalogue = read_catalogue(options.items or options.embeddings, (), options)
     found = found.with_columns(title=catalogue.titles(Ids(found["item"])))
     if json:
         print(to_json({"neighbours": found.to_dicts()}), end="")

@@ -5,6 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 from zipfile import BadZipFile
@@ -17,7 +18,7 @@ from recsys.io.formats.delimited import read_delimited
 from recsys.io.formats.frames import read_frame
 from recsys.io.formats.json_records import read_json
 from recsys.io.formats.workbook import read_workbook
-from recsys.io.tables.cells import Cells
+from recsys.io.tables.cells import SAMPLE_ROWS, Cells
 from recsys.io.tables.columns import Column
 from recsys.io.tables.options import ReadOptions
 
@@ -134,4 +135,8 @@ def _partition_keys(folder: Path) -> list[str]:
 
 def lazy_cells(frame: pl.LazyFrame) -> Cells:
     headers = frame.collect_schema().names()
-    return Cells(headers, lambda at: frame.select(pl.nth(at)).collect().to_series())
+    return Cells(headers, partial(_column, frame), head=partial(_column, frame.head(SAMPLE_ROWS)))
+
+
+def _column(frame: pl.LazyFrame, at: int) -> pl.Series:
+    return frame.select(pl.nth(at)).collect().to_series()

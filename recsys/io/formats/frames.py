@@ -8,7 +8,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.data.series import series_of_objects
-from recsys.io.tables.cells import Cells
+from recsys.io.tables.cells import SAMPLE_ROWS, Cells
 
 
 def read_frame(frame: Any) -> Cells:
@@ -29,7 +29,11 @@ def read_frame(frame: Any) -> Cells:
         raise InputError(f"expected a path or a polars or pandas frame, not {type(frame).__name__}")
     if levels := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(levels)
-    return Cells([str(name) for name in frame.columns], lambda at: _from_pandas(frame.iloc[:, at]))
+    return Cells(
+        [str(name) for name in frame.columns],
+        lambda at: _from_pandas(frame.iloc[:, at]),
+        head=lambda at: _from_pandas(frame.iloc[:SAMPLE_ROWS, at]),
+    )
 
 
 def _from_pandas(column: Any) -> pl.Series:
