@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -13,9 +14,10 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.io.formats.detect import lazy_cells, read_file, scan_parquet_folder
+from recsys.io.tables.cells import SAMPLE_ROWS
 from recsys.io.tables.columns import Column
 from recsys.io.tables.options import ReadOptions
-from recsys.io.tables.read import Source, Table, named_errors, read_table, table_of
+from recsys.io.tables.read import Reading, Source, Table, named_errors, read_table, table_of
 
 _ROW_BYTES, _GZIP_RATIO = 24, 4
 _HEAD_BYTES, _LONGEST_RECORD = 1 << 18, 1 << 20
@@ -29,8 +31,10 @@ class Chunk:
 
     source: Any
 
-    def read(self, columns: Sequence[Column], options: ReadOptions) -> Table:
-        return read_table(self.source, columns, options)
+    def read(
+        self, columns: Sequence[Column], options: ReadOptions, like: Reading | None = None
+    ) -> Table:
+        return read_table(self.source, columns, options, like)
 
     def discard(self) -> None:
         """Once it has been read for the last time."""
@@ -41,13 +45,15 @@ class _ParquetRows(Chunk):
     start: int
     length: int
 
-    def read(self, columns: Sequence[Column], options: ReadOptions) -> Table:
+    def read(
+        self, columns: Sequence[Column], options: ReadOptions, like: Reading | None = None
+    ) -> Table:
         if not self.source.exists():
             raise InputError(f"a worker cannot see {self.source}; every machine needs this path")
         with named_errors(self.source.name):
             cells = lazy_cells(_scan(self.source).slice(self.start, self.length))
             cells = replace(cells, place=lambda row: f"row {self.start + row + 1}")
-            return table_of(cells, self.source.name, columns, options)
+            return table_of(cells, self.source.name, columns, options, like)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +64,9 @@ class _Lines(Chunk):
     head_rows: int
     lines_left_out: int
 
-    def read(self, columns: Sequence[Column], options: ReadOptions) -> Table:
+    def read(
+        self, columns: Sequence[Column], options: ReadOptions, like: Reading | None = None
+    ) -> Table:
         with named_errors(self.name):
             try:
                 whole = read_file(self.source, columns, options)
@@ -69,7 +77,7 @@ class _Lines(Chunk):
                 column=lambda at: whole.column(at).slice(self.head_rows),
                 place=lambda row: self._moved(whole.place(row + self.head_rows)),
             )
-            return table_of(cells, self.name, columns, options)
+            return table_of(cells, self.name, columns, options, like)
 
     def discard(self) -> None:
         self.source.unlink()
@@ -95,13 +103,18 @@ def rough_rows(source: Any) -> int:
 def cut(
     source: Source, columns: Sequence[Column], options: ReadOptions, rows: int, folder: Path
 ) -> Iterator[Chunk]:
-    """Chunks of about this many rows, in file order. Those of text are copied into `folder`."""
+    """Chunks of about this many rows, in file order. Those of text are copied into `folder`.
+
+    The first has enough rows to decide how the table is read, just as the whole table would.
+    """
+    first = max(rows, SAMPLE_ROWS)
     if (path := _path_of(source)) is None:
         yield Chunk(source)
-    elif (total := rough_rows(path)) <= rows:
+    elif (total := rough_rows(path)) <= first:
         yield Chunk(path)
     elif _is_parquet(path):
-        yield from (_ParquetRows(path, start, rows) for start in range(0, total, rows))
+        yield _ParquetRows(path, 0, first)
+        yield from (_ParquetRows(path, start, rows) for start in range(first, total, rows))
     else:
         try:
             with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
@@ -126,16 +139,17 @@ def _cut_text(
     with named_errors(path.name):
         head_rows = len(read_file(copy, columns, options).column(0))
     size, left_out, first = rows * len(head) // head.count(b"\n"), 0, True
-    while (body := _records(file, size)) or first:
+    while (body := _records(file, size, SAMPLE_ROWS if first else 0)) or first:
         with (copy := folder / f"from-{left_out}{path.suffix}").open("wb") as out:
             out.writelines([head, body])
         yield _Lines(copy, path.name, 0 if first else head_rows, left_out)
         left_out, first = left_out + body.count(b"\n"), False
 
 
-def _records(file: IO[bytes], size: int) -> bytes:
-    """About this many bytes, up to a line end that lies outside quotes."""
+def _records(file: IO[bytes], size: int, lines: int = 0) -> bytes:
+    """About this many bytes, and at least this many lines, up to a line end outside quotes."""
     pieces = [file.read(size), file.readline()]
+    pieces += islice(file, max(0, lines - pieces[0].count(b"\n")) if lines else 0)
     quotes, extra = sum(piece.count(b'"') for piece in pieces), 0
     # A quote that stays open for longer is only a character, such as an inch mark.
     while quotes % 2 and extra < _LONGEST_RECORD and (line := file.readline()):

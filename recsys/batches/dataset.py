@@ -20,6 +20,9 @@ from recsys.data.lists import ItemLists
 from recsys.data.requests import Requests
 from recsys.data.stats import LogStats
 
+CANDIDATES = "the candidates"
+"""The name of lists that are to be re-ranked, and not only scored."""
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -58,6 +61,10 @@ class Batch:
             raise InputError("some of the slates have a request column and others have none")
         places = np.concatenate([self.key_ids.locate(lists.key_ids) for lists in self.keyed])
         return Requests.joined(parts).take(np.unique(places, return_index=True)[1])
+
+    @property
+    def empty_lists(self) -> ItemLists:
+        return ItemLists.empty(self.key_ids, Ids.count(0), self.requests)
 
     def among(self, keys: Ids) -> "Batch":
         """Only the lists with these keys."""
@@ -103,6 +110,8 @@ class Dataset(ABC):
     """The name and the columns of the table of events."""
     scratch: Scratch | None
     """If the lists lie on disk, a folder for results that are as large."""
+    subtopics: pl.DataFrame | None
+    """Those that the truth gives for its items, if any."""
     _said: set[str] = field(default_factory=set, init=False)
 
     def map(self, task: Callable[[Batch], Result], label: str = "") -> Iterator[Result]:
@@ -144,12 +153,6 @@ class InMemory(Dataset):
     by_history: bool = False
     """Whether blocks follow the history's users, and not the lists' keys."""
 
-    @classmethod
-    def of(cls, whole: Batch, executor: Executor) -> "InMemory":
-        stats = None if whole.history is None else LogStats.of(whole.history)
-        ranked = {name: LogStats.of(lists) for name, lists in whole.ranked.items()}
-        return cls(executor, stats, ranked, "the events", {}, None, whole)
-
     def parts(self, label: str) -> Iterable[Batch]:
         whole, past = self.whole, self.whole.history
         if self.executor.is_local:
@@ -174,7 +177,8 @@ class InMemory(Dataset):
 
     def histories_at(self, rows: Offsets) -> ItemLists:
         assert self.whole.history is not None
-        return self.whole.history.take(rows)
+        history = self.whole.history
+        return history if np.array_equal(rows, np.arange(len(history))) else history.take(rows)
 
 
 def _on(task: Callable[[Batch], Result], part: Loadable) -> Result:

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from recsys.batches.chunks import rough_rows
-from recsys.batches.dataset import Batch, Dataset, InMemory
-from recsys.batches.executors import open_executor
+from recsys.batches.dataset import CANDIDATES, Batch, Dataset, InMemory
+from recsys.batches.executors import Executor, open_executor
 from recsys.batches.options import StreamOptions
 from recsys.batches.scratch import Scratch
 from recsys.batches.sorting.on_disk import OnDisk, Ranked
-from recsys.data.events import Events
 from recsys.data.lists import ItemLists
+from recsys.data.stats import LogStats
+from recsys.io.loading.events import EVENT_COLUMNS, load_histories, load_subtopics, read_events
 from recsys.io.loading.joins import check_join
-from recsys.io.loading.lists import EVENT_COLUMNS, load_histories, load_ranked, load_systems
 from recsys.io.loading.options import EventOptions
+from recsys.io.loading.ranked import load_candidates, load_ranked, load_systems
 from recsys.io.tables.columns import Column
-from recsys.io.tables.read import Table, read_table
+from recsys.io.tables.read import read_table
 
 _PARTS_IN_MEMORY = 4
 
@@ -49,9 +49,7 @@ def open_dataset(
         load_histories([history], options)  # Refuses the settings that need one.
     with open_executor(options.scheduler) as executor:
         if whole or not _should_stream(sources, options):
-            batch, table = load_batch(options, ranked, history, truth, extra)
-            data = replace(InMemory.of(batch, executor), by_history=extra is not None)
-            yield replace(data, name=table.name, headers=table.headers) if table else data
+            yield load_whole(options, ranked, history, truth, extra, executor)
             return
         # A command's other settings, such as frames and the client, do not travel with each task.
         reading = EventOptions(**options.model_dump(include=set(EventOptions.model_fields)))
@@ -67,33 +65,44 @@ def open_dataset(
             folder.close()
 
 
-def load_batch(
+def load_whole(
     options: EventOptions,
     ranked: Ranked,
     history: Any,
     truth: Any,
     extra: Sequence[Column] | None = None,
-) -> tuple[Batch, Table | None]:
-    """Everything at once, checked. With `extra` columns, also the table of events, emptied."""
+    executor: Executor | None = None,
+) -> InMemory:
+    """Everything as one batch, checked."""
     if isinstance(ranked, Mapping):
-        lists = {name: load_ranked(source, options) for name, source in ranked.items()}
+        load = load_candidates if list(ranked) == [CANDIDATES] else load_ranked
+        lists = {name: load(source, options) for name, source in ranked.items()}
     else:
         lists = load_systems(ranked, options)
+    keyed = Batch(lists).empty_lists if lists and extra is None else None
+    name, headers = "the events", dict[str, str]()
     if extra is None or _is_ready_made(history):
-        past, held_out = load_histories([history, truth], options)
-        batch, table = Batch(lists, past, held_out), None
+        past, held_out = load_histories([history, truth], options, keyed)
+        batch = Batch(lists, past, held_out)
     else:
         table = read_table(history, (*EVENT_COLUMNS, *extra), options)
-        core, aside = (_selected(table.frame, columns) for columns in (EVENT_COLUMNS, extra))
-        events = Events.from_table(
-            replace(table, frame=core), options.min_rating, options.min_history
-        )
-        events.counts(past := events.lists()).report(table.name)
-        batch, table = Batch(lists, past, None, events, aside), replace(table, frame=core.clear())
-    for name, each in lists.items():
-        check_join(each, name, batch.truth, "the held-out events", new_users=False)
-        check_join(each, name, batch.history, "the events", new_users=extra is None)
-    return batch, table
+        (events, rows), name, headers = read_events(table, options), table.name, table.headers
+        events.counts(past := events.lists()).report(name)
+        batch = Batch(lists, past, None, events, _selected(rows, extra))
+    for system, each in lists.items():
+        check_join(each, system, batch.truth, "the held-out events", new_users=False)
+        check_join(each, system, batch.history, "the events", new_users=extra is None)
+    return InMemory(
+        executor=executor or Executor(),
+        stats=None if batch.history is None else LogStats.of(batch.history),
+        ranked_stats={system: LogStats.of(each) for system, each in lists.items()},
+        name=name,
+        headers=headers,
+        scratch=None,
+        subtopics=load_subtopics(truth, options, keyed),
+        whole=batch,
+        by_history=extra is not None,
+    )
 
 
 def _should_stream(sources: Sequence[Any], options: StreamOptions) -> bool:

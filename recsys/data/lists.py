@@ -66,19 +66,26 @@ class ItemLists:
 
         A table with a `score` or `rank` column is read as ranked lists, any other as events.
         """
-        reading = resolve_name("recsys.io.loading.options:EventOptions")(**options)
-        return _built_by("recsys.io.loading.lists:load_lists", frame, reading)
+        return _built_by("recsys.io.loading.lists:lists_from_frame", frame, **options)
 
     @staticmethod
     def from_arrays(
-        items: ArrayLike, scores: ArrayLike | None = None, *, users: Any = None, ids: Any = None
+        items: ArrayLike,
+        scores: ArrayLike | None = None,
+        *,
+        users: Any = None,
+        ids: Any = None,
+        distances: ArrayLike | None = None,
     ) -> ItemLists:
         """From (users, candidates) arrays, as implicit and FAISS return them; padding is dropped.
 
         Rows belong to `users`, by default 0, 1, 2... Integer items index `ids` if that is given,
-        and are the ids themselves otherwise.
+        and are the ids themselves otherwise. `distances` stand in for scores where lower is
+        better, as from FAISS's L2 index.
         """
-        return _built_by("recsys.data.matrices:lists_from_arrays", items, scores, users, ids)
+        return _built_by(
+            "recsys.data.matrices:lists_from_arrays", items, scores, users, ids, distances
+        )
 
     @staticmethod
     def from_csr(matrix: Any, *, users: Any = None, ids: Any = None) -> ItemLists:
@@ -348,9 +355,9 @@ class ItemLists:
         )
 
 
-def _built_by(loader: str, *arguments: Any) -> ItemLists:
+def _built_by(loader: str, *arguments: Any, **options: Any) -> ItemLists:
     """Loaders are found by name when they are needed, since they import this type."""
-    return cast(ItemLists, resolve_name(loader)(*arguments))
+    return cast(ItemLists, resolve_name(loader)(*arguments, **options))
 
 
 def _tally(indices: Indices, size: int) -> Offsets:

@@ -161,7 +161,7 @@ class Evaluation:
             },
             "users": self.users,
             "lists": "users" if self.reference.requests is None else "requests",
-            "repeats": "allow" if self.reference.policy.allow_repeats else "exclude",
+            "allow_repeats": self.reference.policy.allow_repeats,
             "undefined": {
                 system: {name: int(np.isnan(of_users).sum()) for name, of_users in values.items()}
                 for system, values in self.values.items()

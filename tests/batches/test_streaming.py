@@ -22,6 +22,7 @@ BATCHWISE = {"novelty": 0.3, "exposure": 0.5, "pool_slope": 0.3, "history_slope"
 @pytest.fixture(autouse=True)
 def small_sizes(monkeypatch):
     monkeypatch.setattr(chunks, "_HEAD_BYTES", 2_000)
+    monkeypatch.setattr(chunks, "SAMPLE_ROWS", 100)
     monkeypatch.setattr(exposure, "_LEAST_USERS", 50)
 
 

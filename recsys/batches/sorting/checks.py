@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from recsys.base.errors import InputError
 from recsys.batches.executors import Executor
-from recsys.batches.sorting.survey import Scale, Survey, events_of
 from recsys.batches.sorting.tables import SortedTable
 from recsys.data.events import EventCounts
 from recsys.data.ids import Ids
 from recsys.data.stats import LogStats
-from recsys.io.loading.joins import check_share, least_users
+from recsys.io.loading.event_rows import events_of, no_events
+from recsys.io.loading.joins import check_ids, check_share, least_users
+from recsys.io.loading.survey import Scale, Survey
 
 _ADDED = ("rows", "merged", "pairs", "disliked", "users")
 
@@ -23,7 +25,8 @@ def count_events(
     table: SortedTable, parts: Iterable[int], survey: Survey, scale: Scale, executor: Executor
 ) -> LogStats:
     """The log is reported, or refused, as it would be in memory."""
-    ids = table.item_rows.item_ids
+    if not len(ids := table.item_rows.item_ids):
+        raise InputError(no_events(survey))
     stats, sums, longest = LogStats(ids, np.zeros(len(ids), np.int64), 0, 0), Counter[str](), []
     found = executor.outcomes(partial(_count, scale), map(table.part, parts))
     for (item_counts, added, most), _ in found:
@@ -32,14 +35,13 @@ def count_events(
         longest.append(most)
     if 0 < max(longest) < scale.min_history:
         events = events_of(table.part(int(np.argmax(longest))).read(), scale)
-        assert events is not None
         events.counts(events.lists())  # Raises, and names the longest history.
     sums["rows"] += sum(survey.incomplete.values())
     EventCounts(
         **sums,
         incomplete={name: rows for name, rows in survey.incomplete.items() if rows},
         items=len(ids),
-        min_rating=scale.min_rating if "rating" in scale.columns else None,
+        min_rating=scale.min_rating if scale.rated else None,
         columns=table.template.headers,
         min_history=scale.min_history,
     ).report(table.template.name)
@@ -48,14 +50,12 @@ def count_events(
 
 def _count(scale: Scale, part: SortedTable) -> tuple[Any, dict[str, int], int]:
     """The items' counts, a share of the `EventCounts`, and the longest history before any goes."""
-    if (events := events_of(part.read(), scale)) is None:
-        return np.zeros_like(part.item_rows.item_counts), {"users": 0}, 0
+    events = events_of(part.read(), scale)
     # Unfiltered, since it is no fault if this one part has no history that is long enough.
     whole = events.unfiltered.lists()
     lists = events.lists() if scale.min_history > 1 else whole
     counts = events.unfiltered.counts(whole)
     added = {name: getattr(counts, name) for name in _ADDED} | {"active": lists.active_users}
-    added["rows"] = len(events)
     added["short_users"] = whole.active_users - lists.active_users
     added["short_pairs"] = len(whole.items) - len(lists.items)
     return lists.item_counts, added, whole.longest
@@ -83,9 +83,7 @@ def check_join(
             if (fewer := min(sizes[:2])) >= least_users(new_users):
                 check_share(sizes[2] / fewer, column, names[0], ours, names[1], theirs)
     ours, theirs = (table.item_rows.item_ids for table in tables)
-    fewer, more = sorted((ours, theirs), key=len)
-    if len(fewer) >= least_users(True):
-        check_share((more.locate(fewer) >= 0).mean(), "item", names[0], ours, names[1], theirs)
+    check_ids("item", names[0], ours, names[1], theirs)
 
 
 def _overlap(column: str, part: list[SortedTable]) -> tuple[list[int], list[list[Any]]]:

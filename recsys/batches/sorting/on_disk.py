@@ -11,20 +11,21 @@ import polars as pl
 from recsys.base.arrays import Offsets, evenly
 from recsys.base.notices import collecting
 from recsys.base.progress import track
-from recsys.batches.dataset import Batch, Dataset
+from recsys.batches.dataset import CANDIDATES, Batch, Dataset
 from recsys.batches.executors import Executor
 from recsys.batches.scratch import Scratch
 from recsys.batches.sorting.checks import check_join, count_events
 from recsys.batches.sorting.partition import Partition
 from recsys.batches.sorting.parts import HISTORY, TRUTH, Role, Tables
-from recsys.batches.sorting.survey import Scale
 from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.requests import joined_ids
-from recsys.io.loading.lists import EVENT_COLUMNS, LATER_COLUMNS, RANKED_COLUMNS, system_name
+from recsys.io.loading.events import EVENT_COLUMNS, LATER_COLUMNS, load_subtopics
 from recsys.io.loading.options import EventOptions
-from recsys.io.tables.columns import SYSTEM, Column
+from recsys.io.loading.ranked import RANKED_COLUMNS, candidates_of, rank_table, system_name
+from recsys.io.loading.survey import Scale
+from recsys.io.tables.columns import ANY_REQUEST, SUBTOPIC, SYSTEM, Column
 
 Ranked = Mapping[str, Any] | Sequence[str]
 """Sources by name; or paths, each of which may hold several systems."""
@@ -60,7 +61,10 @@ class OnDisk(Dataset):
             if isinstance(role, int):
                 partition.add(source, (*RANKED_COLUMNS, *([] if named else [SYSTEM.optional()])))
                 continue
-            columns = LATER_COLUMNS if scales else (*EVENT_COLUMNS, *(extra or ()))
+            columns = [*(LATER_COLUMNS if scales else EVENT_COLUMNS), *(extra or ())]
+            if role == TRUTH:
+                by_request = partition.tables[0].key == "request"
+                columns = [*[ANY_REQUEST] * by_request, *columns, SUBTOPIC]
             survey = partition.add(source, columns, events=True)
             assert survey is not None
             surveys[role], scales[role] = survey, survey.settle(reading, scales.get(HISTORY))
@@ -78,6 +82,11 @@ class OnDisk(Dataset):
                     new_users = role == HISTORY and extra is None
                     check_join((found[at], found[role]), (name, what), count, executor, new_users)
         events = found[HISTORY].template if HISTORY in found else None
+        subtopics = None
+        if TRUTH in found and "subtopic" in found[TRUTH].template.frame:
+            keyed = rank_table(found[0].template)
+            subtopics = load_subtopics(truth, reading, keyed)
+        rank = candidates_of if list(places) == [CANDIDATES] and named else rank_table
         return cls(
             executor=executor,
             stats=stats.get(HISTORY),
@@ -85,8 +94,9 @@ class OnDisk(Dataset):
             name=events.name if events else "",
             headers=events.headers if events else {},
             scratch=scratch,
+            subtopics=subtopics,
             tables=Tables(
-                found, places, scales, None if extra is None else [c.name for c in extra]
+                found, places, scales, None if extra is None else [c.name for c in extra], rank
             ),
             count=count,
             partition=partition,

@@ -21,14 +21,15 @@ from recsys.base.progress import track
 from recsys.batches.chunks import Chunk, cut, rough_rows
 from recsys.batches.executors import Executor
 from recsys.batches.sorting.runs import Run
-from recsys.batches.sorting.survey import Survey, event_rows
 from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
 from recsys.data.stats import LogStats
-from recsys.io.loading.lists import check_filled
+from recsys.io.loading.event_rows import event_rows
 from recsys.io.loading.options import EventOptions
+from recsys.io.loading.ranked import check_filled
+from recsys.io.loading.survey import Survey
 from recsys.io.tables.columns import Column
-from recsys.io.tables.read import Source, Table
+from recsys.io.tables.read import Reading, Source, Table
 
 _MARKS_A_PART = 200
 
@@ -56,10 +57,11 @@ class _Writer:
     """The `owner` of each `request` of the earlier tables, which may name no users themselves."""
     numeric: bool | None
     """Whether owners are ordered as integers; the very first chunk decides."""
+    like: Reading | None
 
     def __call__(self, numbered: tuple[int, Chunk]) -> _Written:
         number, chunk = numbered
-        table, survey = chunk.read(self.columns, self.reading), None
+        table, survey = chunk.read(self.columns, self.reading, self.like), None
         if self.events:
             table, survey = event_rows(table, self.reading)
         else:
@@ -139,10 +141,11 @@ class Partition:
         how = (columns, self._reading, events, self._folder, self._step, self._owners)
         self._executor.share(self._owners)
         # The first chunk goes alone, because the others are read as it was.
+        like = None
         for most in (1, None):
-            for written in self._executor.map(_Writer(*how, self.numeric), drawn(most)):
+            for written in self._executor.map(_Writer(*how, self.numeric, like), drawn(most)):
                 pending.popleft().discard()
-                self.numeric = written.numeric
+                self.numeric, like = written.numeric, written.template.reading
                 self._marks.append(written.marks)
                 yield written
 
@@ -154,7 +157,8 @@ class Partition:
         if len(twice := owners["request"].filter(owners["request"].is_duplicated())):
             raise InputError(
                 f"{table.template.name}: the request {twice.min()!r} has rows of different users; "
-                "give each list an id of its own"
+                "give every request an id of its own and the same user in all its rows, or make "
+                "one list for each user with --request-column none"
             )
         self._owners = owners
 

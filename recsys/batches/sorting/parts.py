@@ -1,17 +1,18 @@
 """From the same part of each sorted table to a batch."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
 from recsys.batches.dataset import Batch
-from recsys.batches.sorting.survey import Scale, events_of
 from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.io.loading.lists import rank_table
+from recsys.io.loading.event_rows import events_of
+from recsys.io.loading.events import of_users, truth_for
+from recsys.io.loading.survey import Scale
 from recsys.io.tables.read import Table
 
 HISTORY, TRUTH = "history", "truth"
@@ -28,6 +29,7 @@ class Tables:
     """The table that each ranked list is in, and its system there if the table holds several."""
     scales: Mapping[Role, Scale]
     extra: Sequence[str] | None
+    rank: Callable[[Table], ItemLists]
 
     def part(self, number: int) -> Self:
         return replace(self, tables={at: table.part(number) for at, table in self.tables.items()})
@@ -63,18 +65,20 @@ class Tables:
                 ranked |= self._ranked(role, table)
                 continue
             events = events_of(table, self.scales[role])
-            empty = ItemLists.empty(Ids.count(0), table.coded["item"])
-            lists = empty if events is None else events.lists()
+            lists = events.lists()
             if role == TRUTH:
                 batch = replace(batch, truth=lists)
             elif self.extra is None:
-                batch = replace(batch, history=lists)
+                timed = any(each.requests is not None for each in ranked.values())
+                batch = replace(batch, history=replace(lists, unmerged=events) if timed else lists)
             else:
                 extra = pl.DataFrame([each for each in table.frame if each.name in self.extra])
                 batch = replace(batch, history=lists, events=events, extra=extra)
         past, truth = batch.history, batch.truth
-        if past is not None and truth is not None and self.scales[HISTORY].min_history > 1:
-            truth = truth.among(past.key_ids.take(past.lengths.nonzero()[0]))
+        if truth is not None:
+            if past is not None and self.scales[HISTORY].min_history > 1:
+                truth = of_users(truth, past.key_ids.take(past.lengths.nonzero()[0]))
+            truth = truth_for(truth, Batch(ranked).empty_lists)
         return replace(batch, ranked={name: ranked[name] for name in self.places}, truth=truth)
 
     def _ranked(self, number: int, table: Table) -> dict[str, ItemLists]:
@@ -83,7 +87,7 @@ class Tables:
 
         systems = pl.col("system").fill_null("None")
         return {
-            name: rank_table(replace(table, frame=rows(system)))
+            name: self.rank(replace(table, frame=rows(system)))
             for name, (at, system) in self.places.items()
             if at == number
         }

@@ -26,7 +26,7 @@ class SortedTable:
     @property
     def key(self) -> str:
         """The column that keys its lists."""
-        return "request" if "request" in self.template.frame else "user"
+        return self.template.key
 
     def part(self, number: int) -> Self:
         pieces = [run.piece(number) for run in self.runs]

@@ -12,7 +12,7 @@ from recsys.base.limits import check_k
 from recsys.base.progress import log
 from recsys.batches.dataset import Batch, Dataset, InMemory
 from recsys.batches.inputs import open_dataset
-from recsys.data.catalogue import Catalogue, load_catalogue
+from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
@@ -20,6 +20,7 @@ from recsys.data.policy import ShowPolicy
 from recsys.data.repeats import SAMPLE, policy_for
 from recsys.data.requests import Requests, joined_ids
 from recsys.io.embedding_files import Vectors, load_embeddings
+from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_vectors
 from recsys.io.loading.lists import Lists
 from recsys.io.tables.read import Source
@@ -62,8 +63,15 @@ def evaluate(
         raise InputError('give the slates by name, as in evaluate({"mine": slates}, ...)')
     given = EvaluateOptions(**options)
     space = None if embeddings is None else load_embeddings(embeddings, given)
-    columns = [name for name in (given.category, given.value, given.provider) if name]
-    catalogue = load_catalogue(items, columns, given)
+    named = None if given.category == "none" else given.category
+    catalogue = load_catalogue(
+        *(items, [*filter(None, [named, given.provider])], given),
+        numbers=[*filter(None, [given.value])],
+        find_category=given.category is None,
+    )
+    if catalogue is not None and given.category is None:
+        named = catalogue.category
+    given = given.model_copy(update={"category": named})
 
     def attempt(whole: bool) -> Evaluation:
         with open_dataset(given, systems, history, truth, whole=whole) as data:
@@ -110,7 +118,7 @@ def _blank(
     """What the references of all batches share."""
     for name, stats in data.ranked_stats.items():
         if space is not None:
-            check_vectors(stats, name, space)  # type: ignore[arg-type, unused-ignore]
+            check_vectors(stats, name, space)
     every_item = [
         *(source.ids for source in (space, catalogue) if source is not None),
         *([] if data.stats is None else [data.stats.item_ids]),
@@ -128,6 +136,7 @@ def _blank(
         space=space,
         catalogue=catalogue,
         policy=policy,
+        judgements=data.subtopics,
         known_stats=data.stats,
     )
     return with_options(blank, options)
