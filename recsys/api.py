@@ -103,7 +103,7 @@ def taste_space(events: Any, *, seed: int = 0, **settings: Any) -> Embeddings:
     This is the space that `run` and `breadth` learn from `events`, with the same `seed`.
     """
     from recsys.candidates.taste import fit_taste
-    from recsys.io.loading.lists import load_history
+    from recsys.io.loading.events import load_history
 
     return fit_taste(load_history(events, EventOptions(**settings)), seed)
 

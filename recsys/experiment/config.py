@@ -72,12 +72,16 @@ class SpaceOptions(EventOptions, CategoryOptions, TextOptions):
     centre: bool = False
     """Subtract the mean vector before diversifying, a remedy for hubs."""
 
+    def item_columns(self) -> list[str]:
+        """The columns of labels that other settings name."""
+        return []
+
 
 class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
     """What `run` and `tune` share."""
 
     def item_columns(self) -> list[str]:
-        return [*self.max_per, *([self.category] if self.category else [])]
+        return [*self.max_per, *filter(None, [self.provider])]
 
 
 class RunConfig(ExperimentOptions, SpaceOptions, SourceOptions, SplitOptions):

@@ -71,6 +71,16 @@ def hit_rate(shown: ScoredSlates) -> Doubles:
     return np.minimum(shown.sum_over_hits(), 1.0)
 
 
+@metric("truth", "value")
+def value(shown: ScoredSlates) -> Doubles:
+    """The summed value of the hits. An item with no value counts as 0."""
+    reference, slates = shown.reference, shown.slates
+    assert reference.catalogue is not None
+    assert reference.value is not None
+    worth = np.nan_to_num(reference.catalogue.numbers(reference.value, slates.item_ids))
+    return shown.sum_over_hits(worth[slates.items[shown.hit_entries]])
+
+
 @metric("truth", "history")
 def serendipity(shown: ScoredSlates) -> Doubles:
     """Hits that are neither repeats nor among the k most popular, over k (Ge et al., 2010)."""

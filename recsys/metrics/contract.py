@@ -32,7 +32,7 @@ class MetricContract:
 
     def test_it_needs_only_what_it_declares(self) -> None:
         needs = {need.replace("subtopics", "category") for need in self.metric.needs}
-        unneeded = set(NEEDS) - needs - {"subtopics", "value", "provider"}
+        unneeded = set(NEEDS) - needs - {"subtopics"}
         inputs = _inputs() | {need.replace("space", "embeddings"): None for need in unneeded}
         self._check_same(inputs, f"it uses one of {sorted(unneeded)}; name that in @metric(...)")
 
@@ -86,7 +86,11 @@ def _inputs() -> dict[str, Any]:
         "truth": lists(6).drop("rank"),
         "history": lists(7).drop("rank"),
         "embeddings": Embeddings(rng.normal(0.3, 1, (_ITEMS, 8))).to_frame(),
-        "items": pl.DataFrame({"item": item, "genres": [f"{at % 5}|{at % 3}" for at in item]}),
+        "items": pl.DataFrame(
+            {"item": item, "genres": [f"{at % 5}|{at % 3}" for at in item]}
+        ).with_columns(margin=pl.Series(rng.random(_ITEMS))),
+        "value": "margin",
+        "provider": "genres",
         "category": "genres",
         "propensities": pl.DataFrame({"item": item, "propensity": rng.uniform(0.1, 1, _ITEMS)}),
     }

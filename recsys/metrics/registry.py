@@ -11,7 +11,7 @@ _BUILT_IN = (
     *(accuracy.recall, accuracy.ndcg, diversity.ild, exposure.coverage, exposure.novelty),
     *(accuracy.precision, accuracy.average_precision, accuracy.mrr, accuracy.hit_rate),
     *(accuracy.recall_ips, accuracy.ndcg_ips, accuracy.serendipity),
-    *(accuracy.alpha_ndcg, accuracy.subtopic_recall),
+    *(accuracy.alpha_ndcg, accuracy.subtopic_recall, accuracy.value),
     *(diversity.nearest_pair, diversity.near_duplicates, diversity.breadth_gap),
     *(diversity.interests_served, diversity.future_gap),
     *(diversity.categories, diversity.top_category_share),

@@ -1,9 +1,9 @@
 """What is known about the items apart from their events, and the spaces that come of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,15 +11,36 @@ import polars as pl
 from recsys.analytics.diagnosis.remedies import centre
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.catalogue import Catalogue, load_catalogue
+from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.experiment.config import RunConfig, SpaceOptions
 from recsys.io.embedding_files import load_embeddings
+from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
 from recsys.text.catalogue import fit_encoder, item_texts
 from recsys.text.encoder import TextEncoder
+
+Options = TypeVar("Options", bound=SpaceOptions)
+
+
+def with_catalogue(options: Options) -> Options:
+    """The options with `items` read, and with the `category` that was found there.
+
+    Without `items`, the columns are looked for among the events, as in a log of orders.
+    """
+    named = None if str(options.category).lower() == "none" else options.category
+    numbers = list(filter(None, [getattr(options, "value", None)]))
+    columns = [*options.text, *filter(None, [named]), *options.item_columns()]
+    source = options.events if (columns or numbers) and options.items is None else options.items
+    find = options.category is None
+    catalogue = load_catalogue(source, columns, options, numbers=numbers, find_category=find)
+    if catalogue is None:
+        return options.model_copy(update={"category": None})
+    if not find:
+        catalogue = replace(catalogue, category=named)
+    return options.model_copy(update={"items": catalogue, "category": catalogue.category})
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +52,14 @@ class Content:
 
     @classmethod
     def load(cls, options: SpaceOptions, events: ItemLists, columns: Sequence[str] = ()) -> Self:
-        """Without `items`, the columns are looked for among the events, as in a log of orders.
-
-        `events` may also be candidates. `columns` are needed beside the text and the categories.
-        """
+        """`options` come from `with_catalogue`. `events` may also be candidates."""
         if options.text and options.embeddings is not None:
             raise InputError("give --text or --embeddings, not both")
-        wants_text = options.space == "text" or (
-            isinstance(options, RunConfig) and options.text_share
-        )
-        if wants_text and not options.text and options.embeddings is None:
-            raise InputError("a text space, or --text-share, needs --text or --embeddings")
+        if options.space == "text" and not options.text and options.embeddings is None:
+            raise InputError("--space text needs --text or --embeddings")
         if options.space == "categories" and options.category is None:
             raise InputError("--space categories needs --category, a column of --items")
-        columns = [*options.text, *filter(None, [options.category]), *columns]
-        columns += options.item_columns() if isinstance(options, RunConfig) else []
-        source = options.events if columns and options.items is None else options.items
-        catalogue = load_catalogue(source, columns, options)
+        catalogue = with_catalogue(options).items
         if catalogue is not None:
             check_known(events, "the events", catalogue.ids, "the items table")
         if options.embeddings is not None:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from recsys.base.errors import InputError
-from recsys.experiment.config import ExperimentOptions
+from recsys.experiment.config import ExperimentOptions, SpaceOptions
+from recsys.experiment.pipeline.content import with_catalogue
 from recsys.experiment.tuning.goal import Goal
 from recsys.experiment.tuning.search_space import SearchSpace
 from recsys.metrics.registry import find_metric, missing_input
@@ -25,9 +26,12 @@ class Plan:
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
+        """Use the plan's `options` from here on: their items are read, and their category found."""
+        if isinstance(options, SpaceOptions):
+            options = with_catalogue(options)
         goal = Goal.of(options)
         for metric in (*map(find_metric, options.metric), *goal.metrics):
-            optional = {"category", "propensities"} & set(metric.needs)
+            optional = {"category", "propensities", "value", "provider"} & set(metric.needs)
             if any(getattr(options, need) is None for need in optional):
                 raise missing_input(metric)
         for by in options.by:
