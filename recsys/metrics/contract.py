@@ -44,6 +44,8 @@ class MetricContract:
     def test_the_names_of_items_do_not_matter(self) -> None:
         inputs = _inputs()
         renamed = pl.format("item {}", 1_000 + 3 * pl.col("item"))
+        if "subtopics" in self.metric.needs:  # ndeval breaks ties by the ids' order as text.
+            renamed = pl.format("item {}", pl.col("item"))
         for key, table in inputs.items():
             if isinstance(table, pl.DataFrame):
                 inputs[key] = table.with_columns(item=renamed)
