@@ -19,6 +19,10 @@ _PADDING_BELOW = -1e38
 _COARSE_FROM = 2**24
 
 
+class RowNumbers(Ids):
+    """Users whom nobody named, and who are only taken to be 0, 1, 2..."""
+
+
 def lists_from_arrays(
     items: ArrayLike,
     scores: ArrayLike | None,
@@ -45,7 +49,7 @@ def lists_from_arrays(
             "items and scores must both have the shape (users, candidates), not "
             f"{table.shape} and {np.shape(scores)}"  # type: ignore[arg-type]
         )
-    key_ids = Ids.count(len(table)) if users is None else Ids.of(users, "user")
+    key_ids = RowNumbers.count(len(table)) if users is None else Ids.of(users, "user")
     if len(key_ids) != len(table):
         raise InputError(f"{len(key_ids):,} users were named for {len(table):,} rows")
     real = _without_padding(table, values)

@@ -5,6 +5,7 @@ from recsys.base.notices import Remark, notify
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.matrices import RowNumbers
 from recsys.data.stats import LogStats
 
 # Fewer ids than this can miss each other by chance, or be new users.
@@ -36,6 +37,12 @@ def check_join(
     """
     if other is None:
         return
+    if isinstance(lists.key_ids, RowNumbers) and (lists.key_ids.locate(_users(other)) < 0).any():
+        raise InputError(
+            f"{name} are {len(lists):,} rows for users with no names, but {other_name} have "
+            f"{len(_users(other)):,} users, not all from 0 to {len(lists) - 1:,}; say whose the "
+            "rows are with users= in from_arrays"
+        )
     key, keys, other_keys = "request", lists.key_ids, other.key_ids
     if lists.requests is None or other.requests is None:
         key, keys, other_keys = "user", _users(lists), _users(other)
