@@ -32,7 +32,8 @@ class Catalogue:
     def column(self, name: str, ids: Ids) -> pl.Series:
         """The column's value for each id; null for an item that is not here."""
         rows = self.ids.locate(ids)
-        return self.fields[name].gather(pl.Series(rows).scatter(np.flatnonzero(rows < 0), None))
+        present = pl.Series(rows).scatter(np.flatnonzero(rows < 0), None)
+        return self.fields[name].alias("").gather(present).alias(name)
 
     def numbers(self, name: str, ids: Ids) -> Doubles:
         """A column that was read as numbers; NaN for an item that has none."""
@@ -97,8 +98,12 @@ def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
     frame = frame.drop_nulls(key)
     if frame[key].n_unique() == len(frame):
         return frame
-    commonest = pl.exclude(key).drop_nulls().mode().sort().first()
-    return frame.group_by(key, maintain_order=True).agg(commonest)
+    # Expressions would take a name such as * for a pattern.
+    names = [key, *(name for name in frame.columns if name != key)]
+    numbered = pl.DataFrame({str(at): frame[name] for at, name in enumerate(names)})
+    commonest = pl.exclude("0").drop_nulls().mode().sort().first()
+    found = numbered.group_by("0", maintain_order=True).agg(commonest)
+    return pl.DataFrame(dict(zip(names, found, strict=True)))
 
 
 def item_columns(names: Any) -> Any:

@@ -82,3 +82,8 @@ def test_a_held_out_table_that_is_empty_or_does_not_join_is_refused(log):
 def test_likes_start_at_seven_tenths_of_the_scale(ratings):
     frame = events({"u": "abcd"}).with_columns(rating=pl.Series(ratings, dtype=pl.Float64))
     assert as_dict(rs.ItemLists.from_frame(frame)) == {"u": ["c", "d"]}
+
+
+def test_a_weight_that_would_overflow_is_refused():
+    with pytest.raises(rs.InputError, match=r"3e\+38 for item 'a'.*larger unit"):
+        rs.ItemLists.from_frame(events({"u": "aa"}).with_columns(weight=3e38))

@@ -15,7 +15,7 @@ from recsys.io.loading.grouping import lists_by_key
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.survey import Scale, Survey, weight_of
 from recsys.io.tables.read import Table
-from recsys.io.tables.vocabulary import event_weight
+from recsys.io.tables.vocabulary import event_weight, words_in
 
 
 def event_rows(table: Table, options: EventOptions) -> tuple[Table, Survey]:
@@ -31,7 +31,8 @@ def event_rows(table: Table, options: EventOptions) -> tuple[Table, Survey]:
         frame = frame.with_columns(pl.col("rating").replace(options.unrated, None))
     if "relevance" in frame:
         answer = pl.col("relevance")
-        if (event_weight(table.headers["relevance"]) or 0) < 0:  # A column such as "returned".
+        header = table.headers["relevance"]
+        if (event_weight(header) or 0) < 0 or "not" in words_in(header):  # Such as "returned".
             answer = (answer.fill_null(0) <= 0).cast(pl.Float64)
         # Beside types of event, a flag is empty for the types that it does not concern.
         frame = frame.with_columns(answer.fill_null(1) if "event" in frame else answer)

@@ -36,7 +36,7 @@ from recsys.io.tables.columns import (
 )
 from recsys.io.tables.matching import match_columns
 from recsys.io.tables.read import Source, Table, opened, read_table, table_of
-from recsys.io.tables.roles import is_trec
+from recsys.io.tables.roles.find import is_trec
 
 EVENT_COLUMNS = (
     *(USER, ITEM),

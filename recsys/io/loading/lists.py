@@ -25,8 +25,9 @@ from recsys.io.tables.cells import Cells
 from recsys.io.tables.columns import REQUEST
 from recsys.io.tables.matching import match_columns
 from recsys.io.tables.read import Source, opened, table_of
-from recsys.io.tables.roles import find_roles, may_hold_scores
-from recsys.io.tables.sample import Sample
+from recsys.io.tables.roles.find import find_roles
+from recsys.io.tables.roles.ranked import may_hold_scores
+from recsys.io.tables.roles.sample import Sample
 
 __all__ = [
     "EVENT_COLUMNS",

@@ -178,7 +178,7 @@ class Survey:
                 f"{self.table.name}: {self.table.headers['rating']!r} runs from {low:g} to "
                 f"{top:g}, which does not look like a rating scale. For counts use "
                 f"--weight-column {self.table.flag_value('rating')} --rating-column none; for "
-                "ratings give --min-rating."
+                f"ratings give the lowest that is liked, as in --min-rating={top:g}"
             )
         return round(_LIKED_SHARE_OF_SCALE * top, 6)
 
@@ -186,4 +186,6 @@ class Survey:
 def weight_of(kind: str, options: EventOptions) -> float | None:
     """Of a type of event; None if neither the user nor its name tells."""
     given = {name.casefold(): weight for name, weight in options.event_weight.items()}
-    return given.get(kind.casefold(), event_weight(kind))
+    if (weight := event_weight(kind)) is not None and weight < 0:
+        weight *= max([1, *given.values()])  # A refund undoes a purchase, whatever that weighs.
+    return given.get(kind.casefold(), weight)

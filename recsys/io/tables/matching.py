@@ -36,8 +36,7 @@ def match_columns(
     for column in wanted:
         name = named_by_user(column, options) or (column.name if column.name.isdecimal() else "")
         if headerless and name.isdecimal():
-            # Positions given for both ids describe the events, not the catalogue beside them.
-            if has_users or column.name != "item" or not options.user_column:
+            if not _is_for_events(column, int(name), columns, options, len(headers)):
                 found[column] = [_position(name, column, len(headers))]
         elif name and (places := _find(name, headers) or _find(f"column {name}", headers)):
             found[column] = places
@@ -84,6 +83,18 @@ def _switched_off(column: Column, options: ReadOptions) -> bool:
     if column.required and not (column.name == "user" and options.request_column):
         raise InputError(f"its {column.name} column is needed, so {_flag(column)} cannot be 'none'")
     return True
+
+
+def _is_for_events(
+    column: Column, position: int, columns: Sequence[Column], options: ReadOptions, width: int
+) -> bool:
+    """Whether a position describes the events, and not this other table of the same command."""
+    asked = {other.name for other in columns}
+    if column.name == "item":
+        return "user" not in asked and bool(options.user_column)
+    if column.name == "timestamp" and "score" in asked and "rating" not in asked:
+        return not options.request_column
+    return not column.flag_binds and position > width
 
 
 def _position(name: str, column: Column, width: int) -> int:

@@ -25,7 +25,8 @@ from recsys.io.tables.convert import convert, rounded_ids, stack_dimensions, und
 from recsys.io.tables.matching import clock_beside, match_columns
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.placeholders import frequent_ids, placeholders_among
-from recsys.io.tables.roles import Found, find_roles, is_trec
+from recsys.io.tables.roles.assignment import Found
+from recsys.io.tables.roles.find import find_roles, is_trec
 from recsys.io.tables.stray_rows import without_stray_rows
 from recsys.io.tables.times import with_clock
 from recsys.io.tables.vocabulary import words, words_in
@@ -39,6 +40,9 @@ class PandasFrame(Protocol):
 
 
 Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame
+
+# Without this, polars panics on opening a file with a zone such as pandas' "+05:30".
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 _DIMENSION = Column("dimension", "number")
 _PROSE = words("title name text description abstract summary review content")
@@ -128,7 +132,7 @@ def table_of(
 ) -> Table:
     """With `like`, the cells are a later chunk of the table that was read so."""
     named = match_columns(cells.headers, columns, options, cells.headerless)
-    cells = without_stray_rows(cells, named, name)
+    cells = without_stray_rows(_nameless(cells), named, name)
     found = find_roles(cells, columns, options) if like is None else like.places
     given = Notation(options.decimal_mark, options.date_order, options.time_unit)
     notations = {c.name: replace(like.notations[c.name] if like else given) for c in found}
@@ -143,7 +147,8 @@ def table_of(
             notify(Remark(f"{name}: {text} taken off."))
         # Long tables of lists are checked once their distinct ids are known, in `Table.encode`.
         is_long = key in ("user", "request") or (key == "item" and "user" in frame)
-        _refuse_rounded(frame[key].head(SAMPLE_ROWS) if is_long else frame[key], headers[key])
+        ids = frame[key].alias("")
+        _refuse_rounded(ids.head(SAMPLE_ROWS) if is_long else ids, headers[key])
     if like is not None:
         return Table(frame, name, headers, cells.headerless, reading=like)
     placeholders = {
@@ -168,9 +173,14 @@ def named_errors(name: str) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read ({str(error).splitlines()[0]})") from error
 
 
+def _nameless(cells: Cells) -> Cells:
+    """A series' own methods take a name such as ^a.*$ for a pattern."""
+    return replace(cells, column=lambda at: cells.column(at).alias(""))
+
+
 def _role(table: Table, column: Column) -> str:
     """Such as "user = 'CustomerID' (17850)"."""
-    header, values = table.headers[column.name], table.frame[column.name]
+    header, values = table.headers[column.name], table.frame[column.name].alias("")
     value = values.head(SAMPLE_ROWS).first(ignore_nulls=True)
     if isinstance(values.dtype, pl.Array):
         example = f"{values.dtype.size} numbers"
@@ -207,7 +217,10 @@ def _read_column(cells: Cells, column: Column, places: list[int], notation: Nota
     except BadCell as bad:
         header = _header(cells, places)
         where = header if cells.headerless else f"column {header!r}"
-        raise InputError(f"{cells.place(bad.row)}, {where}: {bad}") from None
+        has_flag = f"{column.name}_column" in ReadOptions.model_fields
+        unneeded = has_flag and not column.required and "--" not in str(bad)
+        hint = f"; or ignore the column with --{column.name}-column none" * unneeded
+        raise InputError(f"{cells.place(bad.row)}, {where}: {bad}{hint}") from None
 
 
 def _lists_labels(header: str) -> bool:

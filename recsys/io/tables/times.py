@@ -33,11 +33,9 @@ _FORMATS = [
 
 def to_times(values: pl.Series, notation: Notation) -> pl.Series:
     """Datetimes. Small numbers that are only an order become seconds, which keeps the order."""
+    values = in_utc(values)
     if values.dtype == _TIME:
         return values
-    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
-        # The ticks are in UTC already, and polars does not know every zone that files name.
-        values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
     if values.dtype in (pl.Datetime, pl.Date) or values.null_count() == len(values):
         return values.cast(_TIME)
     if values.dtype.is_numeric():
@@ -57,6 +55,13 @@ def to_times(values: pl.Series, notation: Notation) -> pl.Series:
             numbers = to_numbers(text, notation)
         return _from_numbers(numbers, notation)
     return _from_dates(text, notation)
+
+
+def in_utc(values: pl.Series) -> pl.Series:
+    """Without a zone. The ticks are in UTC already, and polars knows only some zones."""
+    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
+        return values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
+    return values
 
 
 def with_clock(dates: pl.Series, clock: pl.Series) -> pl.Series:

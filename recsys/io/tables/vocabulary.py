@@ -35,6 +35,14 @@ DISLIKE = _forms("dislike downvote down thumbsdown hate hide hidden dismiss bloc
 IMPRESSION = _forms("impression imp show shown expose exposure serve inview")
 YES = words("true t yes y positive pos relevant good")
 NO = words("false f no n negative neg irrelevant nonrelevant bad")
+ID_WORDS = words("id ids no code key uuid index idx unnamed row version")
+SUMMARY_WORDS = words(
+    "avg average mean median max min global stock inventory available content age credit risk "
+    "fraud seller imdb critic"
+)
+"""What describes a user or an item, and not what the user did."""
+TIME_WORDS = words("time timestamp ts at on date datetime dt when epoch unix utc")
+TYPE_WORDS = words("event action behavior behaviour interaction activity feedback reaction")
 GRADE_NAMES = words("relevance rel qrel qrels grade judgement judgment relevancegrade")
 
 
@@ -59,6 +67,8 @@ def words_in(name: str) -> frozenset[str]:
 def event_weight(name: str) -> float | None:
     """What an event of this type counts for, or None if its name does not tell."""
     found = words_in(name)
+    if found and found <= YES | NO:
+        return float(found <= YES)
     negated = found & {"not", "no", "non"}
     if found & DISLIKE or (negated and "interested" in found):
         return _DISLIKE_WEIGHT

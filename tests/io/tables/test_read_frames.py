@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import uuid
 from datetime import datetime
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 from recsys.base.errors import InputError
+from recsys.io.loading.events import EVENT_COLUMNS
 from recsys.io.tables.columns import ITEM, RATING, TIMESTAMP, TITLE, USER, VECTOR, WEIGHT, Column
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import read_table
@@ -103,3 +105,22 @@ def test_imports_stay_light():
         "import recsys.io.tables.read; assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_decimals_and_uuids_from_a_warehouse(tmp_path):
+    name = uuid.UUID(int=2**127 + 5)
+    numbers = pl.DataFrame({"item": [3], "date": [20240131]}).cast(pl.Decimal(38, 9))
+    numbers.write_csv(tmp_path / "export.csv")
+    read = read_table(numbers.with_columns(user=name.bytes), [USER, ITEM, TIMESTAMP]).frame
+    assert read.rows() == [(str(name), 3, datetime(2024, 1, 31))]
+    read = read_table(tmp_path / "export.csv", [ITEM, TIMESTAMP]).frame
+    assert read.rows() == [("3", datetime(2024, 1, 31))]
+
+
+@pytest.mark.parametrize("header", ["timestamp", "seen_at", "signup"])
+def test_a_zone_that_is_only_an_offset(tmp_path, header):
+    times = pl.Series([1706659200_000]).cast(pl.Datetime("ms", "Poland"))
+    content = pl.DataFrame({"user": 1, "item": 2, header: times}).write_ipc(None).getvalue()
+    (tmp_path / "log.arrow").write_bytes(content.replace(b"Poland", b"+05:30"))
+    row = read_table(tmp_path / "log.arrow", EVENT_COLUMNS).frame.row(0)
+    assert row == (1, 2, datetime(2024, 1, 31))[: 2 if header == "signup" else 3]

@@ -6,6 +6,7 @@ import polars as pl
 
 from recsys.io.tables.cells import SAMPLE_ROWS, Cells
 from recsys.io.tables.numbers import as_flags, without_missing_marks
+from recsys.io.tables.times import in_utc
 from recsys.io.tables.vocabulary import event_weight
 
 _DATE = (
@@ -29,7 +30,10 @@ class Sample:
 
     def text(self, at: int) -> pl.Series:
         if at not in self._texts:
-            values = (self._cells.head or self._cells.column)(at).head(SAMPLE_ROWS)
+            values = (self._cells.head or self._cells.column)(at).alias("").head(SAMPLE_ROWS)
+            values = in_utc(
+                values.ext.storage() if isinstance(values.dtype, pl.BaseExtension) else values
+            )
             if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object, pl.Duration):
                 values = pl.Series(dtype=pl.String).extend_constant(None, len(values))
             self._texts[at] = without_missing_marks(values.cast(pl.String))

@@ -1,0 +1,34 @@
+"""Finding when things happened, under any header."""
+
+from recsys.io.tables.roles.assignment import Roles
+from recsys.io.tables.vocabulary import (
+    ID_WORDS,
+    INTEREST,
+    TIME_WORDS,
+    TYPE_WORDS,
+    UNDOING,
+    words,
+)
+
+_OTHER_TIMES = words(
+    "birth born dob birthday birthdate signup sign registered registration joined join since first "
+    "last release released publish published publication launch expiry expires expiration due "
+    "updated modified ingested ingestion loaded load etl export exported processed synced snapshot "
+    "shipped ship shipping delivered delivery account"
+)
+
+
+def find_time(roles: Roles) -> None:
+    if not roles.is_open("timestamp"):
+        return
+    sample, likely, possible = roles.sample, [], []
+    for at, named in roles.spare().items():
+        if named & (_OTHER_TIMES | ID_WORDS | UNDOING) and not named >= {"last", "played"}:
+            continue
+        fits = sample.holds_times if named & TIME_WORDS or roles.headerless else sample.holds_dates
+        if fits(at) and 2 * sample.text(at).count() > len(sample.text(at)):
+            if named & (INTEREST | TYPE_WORDS):
+                likely.append(at)
+            elif not roles.is_attribute(at):
+                possible.append(at)
+    roles.give_one("timestamp", likely or possible)
