@@ -12,7 +12,8 @@ from recsys.candidates.als_search import tune_als
 from recsys.data.lists import ItemLists
 from recsys.data.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split_events
 from recsys.experiment.config import RunConfig, load_config
-from recsys.experiment.folder.run_folder import Draw, RunFolder
+from recsys.experiment.folder.contents import Draw, write_run
+from recsys.experiment.folder.run_folder import RunFolder
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.model import Model
 from recsys.experiment.pipeline.plan import Plan
@@ -28,7 +29,14 @@ def run(config: str | Path | None = None, draw: Draw | None = None, /, **setting
     files or frames. Nothing is written unless `out` is given.
     """
     options = load_config(RunConfig, config, **settings)
-    plan, folder = Plan.of(options), RunFolder(options, draw)
+    plan = Plan.of(options)
+    with RunFolder(options) as folder:
+        result = _run(options, plan, folder)
+        write_run(folder, result, draw)
+    return result
+
+
+def _run(options: RunConfig, plan: Plan, folder: RunFolder) -> Result:
     split = split_inputs(options)
     everything = split.events.lists()
     counts = split.events.counts(everything)
@@ -59,9 +67,7 @@ def run(config: str | Path | None = None, draw: Draw | None = None, /, **setting
     del history, everything
     log.info("Refitting on train and validation.")
     result = Result.score(tuning, model.stage(later_history, later_truth), plan, content, facts)
-    result = replace(result, recommendations=recommendations)
-    folder.write(result)
-    return result
+    return replace(result, recommendations=recommendations)
 
 
 def split_inputs(options: RunConfig) -> Split:
