@@ -94,7 +94,8 @@ def test_tune_reports_on_users_that_it_did_not_tune_on(finished):
         "events": folder / "train.parquet",
         "embeddings": folder / "embeddings.parquet",
     }
-    settings = {"trials": 4, "method": "mmr", "maximize": "ild", "keep": 0.8}
+    settings = {"trials": 4, "method": "mmr", "maximize": "ild", "keep": 0.5}
+    settings["search"] = {"mmr": {"diversity": [0.1, 0.4]}}
     truth = pl.read_parquet(folder / "truth.parquet")
     first = rs.tune(truth=truth, **inputs, **settings)
     reported = first.evaluation.per_user()["user"].unique().to_list()
