@@ -25,11 +25,11 @@ class Factors:
 
 
 class ALS(Settings):
-    factors: int = Field(64, ge=1, le=MAX_DIMENSIONS)
-    regularization: float = Field(30.0, gt=0)
-    alpha: float = Field(8.0, gt=0)
+    factors: int = Field(default=64, ge=1, le=MAX_DIMENSIONS)
+    regularization: float = Field(default=30.0, gt=0)
+    alpha: float = Field(default=8.0, gt=0)
     """An event of the median weight has confidence 1 + alpha, against 1 for an unseen item."""
-    iterations: int = Field(12, ge=1, le=1_000)
+    iterations: int = Field(default=12, ge=1, le=1_000)
 
     def fit(self, history: ItemLists, seed: int = 0, start: Factors | None = None) -> Factors:
         """`start` is an earlier fit to go on from, which takes half the iterations.

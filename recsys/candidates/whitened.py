@@ -12,14 +12,12 @@ import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.linalg.lapack import dtrtri
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
+from recsys.base.arrays import Floats, Indices, Offsets, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.candidates.linalg import gram, transform
 
-# Matrix products go by fixed blocks of rows, so that no bit depends on the number of threads.
-_BLOCK = 1_024
-_BAND = 64
 # In the first half-step the rows start from nothing.
 _STEPS, _FIRST_STEPS = 2, 4
 # Going past each half-step's minimum (over-relaxation) nearly halves the iterations needed. Any
@@ -38,8 +36,8 @@ class WhitenedALS(AlternatingLeastSquares):  # type: ignore[misc]
         self.bases = np.eye(self.factors), np.eye(self.factors)
         self.done = 0
         super().fit(user_items, show_progress=False)
-        _transform(self.user_factors, self.bases[0])
-        _transform(self.item_factors, self.bases[1])
+        transform(self.user_factors, self.bases[0])
+        transform(self.item_factors, self.bases[1])
 
     @property
     def solver(self) -> Callable[..., None]:
@@ -49,10 +47,12 @@ class WhitenedALS(AlternatingLeastSquares):  # type: ignore[misc]
         self, confidence: Any, solved: Floats, fixed: Floats, regularization: float, **_: Any
     ) -> None:
         ours, theirs = self.bases
-        lower = np.linalg.cholesky(_gram(fixed) + regularization * (ours @ ours.T))
+        # Rounding must not leave an eigenvalue below 0, where a tiny λ would not lift it.
+        products = gram(fixed) * (1 + 1e-5 * np.eye(self.factors))
+        lower = np.linalg.cholesky(products + regularization * (ours @ ours.T))
         inverse = dtrtri(lower, lower=True)[0]
-        _transform(fixed, inverse.T)
-        _transform(solved, lower)
+        transform(fixed, inverse.T)
+        transform(solved, lower)
         self.bases = lower.T @ theirs, inverse @ ours
         events = plain(confidence.indptr, np.int64), plain(confidence.indices, np.int32)
         steps = _STEPS if self.done else _FIRST_STEPS
@@ -66,38 +66,6 @@ class WhitenedALS(AlternatingLeastSquares):  # type: ignore[misc]
 
         map_blocks(solve, len(solved), confidence.nnz * self.factors // 8)
         self.done += 1
-
-
-def _each_block(task: Callable[[Floats], Any], matrix: Floats) -> list[Any]:
-    def run(first: int, last: int) -> list[Any]:
-        return [task(matrix[at * _BLOCK : (at + 1) * _BLOCK]) for at in range(first, last)]
-
-    parts = map_blocks(run, -(-len(matrix) // _BLOCK), matrix.size)
-    return [found for part in parts for found in part]
-
-
-def _gram(matrix: Floats) -> Doubles:
-    products = _each_block(lambda rows: rows.T @ rows, matrix)
-    identity = np.eye(matrix.shape[1])
-    # Rounding must not leave an eigenvalue below 0, where a tiny λ would not lift it.
-    return sum(products, 0 * identity) * (1 + 1e-5 * identity)
-
-
-def _transform(matrix: Floats, by: Doubles) -> None:
-    """In place. Going by bands of columns skips most of the zeros of a triangular `by`."""
-    bands = []
-    for start in range(0, len(by), _BAND):
-        columns = slice(start, start + _BAND)
-        used = np.flatnonzero(by[:, columns].any(axis=1))
-        inputs = slice(used[0], used[-1] + 1)
-        bands.append((inputs, plain(by[inputs, columns], np.float32), columns))
-
-    def multiply(rows: Floats) -> None:
-        before = rows.copy()
-        for inputs, band, columns in bands:
-            np.matmul(before[:, inputs], band, out=rows[:, columns])
-
-    _each_block(multiply, matrix)
 
 
 @leaf_kernel

@@ -9,12 +9,14 @@ from recsys.base.errors import InputError
 from recsys.data.events import Events
 from recsys.data.lists import ItemLists
 from recsys.data.options import Protocol
+from recsys.data.policy import ShowPolicy
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 Parts = NDArray[np.int8]
 
 _CUTS = (0.64, 0.80)
 _LEAST_RETURNING_USERS = 500
+_DISCOVERY = ShowPolicy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +27,23 @@ class Split:
     protocol: str
     reason: str
 
-    def stage(self, part: int) -> tuple[ItemLists, ItemLists]:
-        """All that came before `part`, and each user's new, liked items in it.
-
-        A repeated item stays with the part of its first event.
-        """
+    def stage(self, part: int, policy: ShowPolicy = _DISCOVERY) -> tuple[ItemLists, ItemLists]:
+        """All that came before `part`, and each user's liked items in it that count as hits."""
         history = self.events.lists(self.parts < part)
-        truth = self.events.unfiltered.lists(self.parts == part).without(history)
+        truth = policy.hits(self.events.unfiltered.lists(self.parts == part), history)
         return history, truth.take(np.flatnonzero(truth.lengths))
+
+    def staggered(self, part: int) -> bool:
+        """Whether some events before `part` are later in time than some in it."""
+        if (times := self.events.times) is None:
+            return False
+        earliest = times.min(where=self.parts == part, initial=times.max())
+        return bool((times > earliest).any(where=self.parts < part))
+
+    def repeat_share(self, part: int, history: ItemLists) -> float:
+        """The share of the part's events that are for an item which its user had in `history`."""
+        later = self.events.log.where(self.parts == part)
+        return 1 - len(later.without(history).items) / max(1, len(later.items))
 
     def sizes(self) -> dict[str, int]:
         counts = np.bincount(self.parts, minlength=3).tolist()
@@ -40,7 +51,11 @@ class Split:
 
 
 def split_events(
-    events: Events, protocol: Protocol = "auto", seed: int = 0, cuts: tuple[float, ...] = _CUTS
+    events: Events,
+    protocol: Protocol = "auto",
+    seed: int = 0,
+    cuts: tuple[float, ...] = _CUTS,
+    policy: ShowPolicy = _DISCOVERY,
 ) -> Split:
     """Cut 64/16/20. Events of one user with one timestamp stay together."""
     timeless = events.times is None or not np.ptp(events.times)
@@ -48,7 +63,7 @@ def split_events(
         reason = "the events have " + ("no timestamps" if events.times is None else "one timestamp")
         reason = "as asked" if protocol == "random" else reason
         return Split(
-            events, _per_user(events, _shuffle(events, seed), seed, cuts), "random", reason
+            events, _per_user(events, _shuffle(events, seed, policy), seed, cuts), "random", reason
         )
     if events.times is None:
         raise InputError(
@@ -71,12 +86,14 @@ def split_events(
     return Split(events, _per_user(events, events.times, seed, cuts), "user-time", reason)
 
 
-def adopt_split(events: Events, parts: Parts, protocol: Protocol, seed: int) -> Split:
+def adopt_split(
+    events: Events, parts: Parts, protocol: Protocol, seed: int, policy: ShowPolicy = _DISCOVERY
+) -> Split:
     """The user's own parts. If they have no validation part, it is cut from their training part."""
     if (parts == VALIDATION).any():
         return Split(events, parts, "given", "the user's own split")
     training = parts == TRAIN
-    inner = split_events(events.where(training), protocol, seed, cuts=_CUTS[1:])
+    inner = split_events(events.where(training), protocol, seed, _CUTS[1:], policy)
     parts = parts.copy()
     parts[training] = inner.parts
     reason = f"the user's own test events; validation is cut from the others by {inner.protocol}"
@@ -88,12 +105,17 @@ def _returning_users(events: Events, parts: Parts, part: int) -> int:
     return int(np.count_nonzero(log.count(parts < part) * log.count(parts == part)))
 
 
-def _shuffle(events: Events, seed: int) -> NDArray[np.int64]:
-    """A random moment for each user and item, the same for repeats and for any row order."""
+def _shuffle(events: Events, seed: int, policy: ShowPolicy) -> NDArray[np.int64]:
+    """A random moment for each event, in any row order. Repeats share one, unless they are hits."""
     rng, log = np.random.default_rng(seed), events.log
     users = rng.integers(2**63, size=len(log), dtype=np.uint64)
     items = rng.integers(2**63, size=len(log.item_ids), dtype=np.uint64) * 2 + 1
-    return ((users[log.users] * items[log.items]) >> 12).astype(np.int64)
+    pairs = users[log.users] * items[log.items]
+    if policy.allow_repeats:
+        order = np.argsort(pairs, kind="stable")
+        earlier = np.arange(len(pairs)) - np.searchsorted(pairs[order], pairs[order])
+        pairs[order] *= 2 * earlier.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + 1
+    return (pairs >> 12).astype(np.int64)
 
 
 def _per_user(

@@ -4,10 +4,10 @@ import pytest
 from scipy import sparse
 
 import recsys as rs
+from recsys.candidates.products import best_products
 from recsys.candidates.retrieval import recommend
-from recsys.data.best_unseen import BestUnseen
 from recsys.data.ids import Ids
-from recsys.data.popularity import most_popular
+from recsys.data.policy import ShowPolicy
 from tests.helpers import as_dict, events
 
 
@@ -22,9 +22,7 @@ def test_retrieval_equals_brute_force(users, items, n, threads, monkeypatch):
     vectors[0] = 0
     seen = rng.choice([0, 1, -1], (users, items), p=[0.7, 0.2, 0.1])
     history = rs.ItemLists.from_csr(sparse.csr_matrix(seen))
-    best = BestUnseen(history, history.key_ids, n)
-    best.by_product(queries, vectors)
-    found = best.lists()
+    found = best_products(queries, vectors, ShowPolicy().hidden(history, history), n)
     scores = np.where((seen == 0) & vectors.any(axis=1), queries @ vectors.T, -np.inf)
     expected = -np.sort(-scores, axis=1)[:, :n]
     assert found.lengths.tolist() == np.isfinite(expected).sum(axis=1).tolist()
@@ -33,10 +31,12 @@ def test_retrieval_equals_brute_force(users, items, n, threads, monkeypatch):
     assert len(found.distinct().items) == len(found.items)
 
 
-def test_popular_items_are_unseen_and_liked_by_someone():
+def test_candidates_are_unseen_and_liked_by_someone():
     frame = events({"u": "ab", "v": "abc", "w": "ad"})
     history = rs.ItemLists.from_frame(frame.with_columns(weight=pl.Series([1] * 6 + [-1])))
-    found = most_popular(history, Ids.of(["w", "new", "v", "u"], "user"), 5)
+    users = Ids.of(["w", "new", "v", "u"], "user")
+    found = recommend(rs.ALS(factors=2).fit(history), history, users, 5)
+    found = found.reordered(found.order_by(found.items))
     assert as_dict(found) == {"w": ["b", "c"], "new": ["a", "b", "c"], "u": ["c"]}
 
 

@@ -10,6 +10,7 @@ import pytest
 import recsys as rs
 from recsys.data.synthetic import generate
 from recsys.density.bias import Bias
+from recsys.rerank.tuned.reranker import state_of
 from tests.helpers import as_dict, events
 
 
@@ -127,8 +128,9 @@ def test_a_refit_estimates_the_bias_of_als_again(finished):
     result, batch = finished[0], finished[0].test.plain
     fewer = batch.history.head(8)
     refitted = result.tuned.refit(batch.candidates, batch.space, history=fewer)
-    assert Bias() != refitted.norms.bias == Bias.fit(fewer, batch.space)
-    assert refitted.norms.bias != result.tuned.norms.bias
+    bias = state_of(refitted).norms.bias
+    assert Bias() != bias == Bias.fit(fewer, batch.space)
+    assert bias != state_of(result.tuned).norms.bias
 
 
 def test_the_test_stages_gain_counts_the_validation_events_too(quick):

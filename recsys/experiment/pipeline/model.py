@@ -1,57 +1,211 @@
 """The recommender whose candidates a run re-ranks. Each stage fits it anew."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
-from recsys.candidates.als import ALS
-from recsys.candidates.retrieval import mix_in_neighbours, recommend
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from recsys.base.arrays import offsets_of
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+from recsys.candidates.pool import Pool, filled, pool_weights
+from recsys.candidates.registry import SOURCES
+from recsys.candidates.retrieval import mix_in_neighbours
+from recsys.candidates.search import search_sources
+from recsys.candidates.source import Scorer, Training, Users
+from recsys.candidates.sources.als import ALSScorer
+from recsys.candidates.sources.own import MOST_FREQUENT
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.policy import ShowPolicy
 from recsys.density.bias import Bias
+from recsys.experiment.choosing.record import Record
 from recsys.experiment.config import RunConfig
 from recsys.experiment.pipeline.content import Content
-from recsys.experiment.pipeline.stage import TOP_K, Stage
+from recsys.experiment.pipeline.result import ready_slates
+from recsys.experiment.pipeline.stage import Stage
 from recsys.experiment.tuning.search import Tuning
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 
+_POOL, _SHALLOW_POOL, _MANY_USERS = 200, 100, 100_000
+_BLOCK_ENTRIES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One stage's events."""
+
+    history: ItemLists
+    truth: ItemLists
+    """Of the users who have a history."""
+    new_users: int
+    """How many others are left out."""
+    staggered: bool
+    """Whether each user was cut at a time of their own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """What validation decided, and as much of its fits as speeds up later ones."""
+
+    options: RunConfig
+    content: Content
+    rules: Rules | None
+    sources: dict[str, Any]
+    """The base, each source's settings, the pool's size, and the pooled sources' weights."""
+    facets: Mapping[str, float] | None
+    starts: Mapping[str, Scorer | None]
+
+    def fit(self, history: ItemLists, staggered: bool = False) -> "Model":
+        """`history` must hold all that the starts have seen, so that nothing flows back in time."""
+        return Model(self, history, _training(history, staggered, self.content, self.options), {})
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    als: ALS
-    content: Content
-    options: RunConfig
-    rules: Rules | None = None
+    recipe: Recipe
+    history: ItemLists
+    training: Training
+    fitted: dict[str, Scorer]
 
-    def batch(self, history: ItemLists, users: Ids) -> tuple[PreparedBatch, dict[str, Embeddings]]:
-        """The users' candidates, and the spaces that they are not re-ranked in."""
-        options, k = self.options, self.options.k
-        factors = self.als.fit(history, options.seed)
-        candidates = recommend(
-            factors, history, users, options.pool if options.pool >= k else 2 * k
-        )
-        spaces = self.content.spaces(factors.embeddings, options)
-        if options.text_share:
-            candidates = mix_in_neighbours(
-                candidates, history, spaces["text"], options.text_share, k
-            )
-        space = spaces.pop(chosen := self.content.space_name(options))
-        bias = Bias.fit(history, space) if chosen == "als" and not options.centre else Bias()
-        candidates = self.rules.admit(candidates) if self.rules else candidates
-        catalogue = self.content.catalogue
+    @classmethod
+    def search(
+        cls,
+        data: HeldOut,
+        options: RunConfig,
+        content: Content,
+        rules: Rules | None,
+        record: Record,
+    ) -> Self:
+        """Tune every source on `data`, and fit the best settings to its history."""
+        if options.text_share and content.vectors is None:
+            raise InputError("--text-share needs --text or --embeddings")
+        training = _training(data.history, data.staggered, content, options)
+        fitted: dict[str, Scorer] = {}
+        search = partial(search_sources, training, data.truth, options.k, options, fitted)
+        found = record.once("sources", search)
+        large = len(data.history) > _MANY_USERS
+        scores = {name: row["validation_ndcg"] for name, row in found["rows"].items()}
+        weights = pool_weights(scores, len(scores) if options.source else 2 if large else None)
+        size = options.pool or (_SHALLOW_POOL if large or len(weights) == 1 else _POOL)
+        found |= {"pool": size if size >= options.k else 2 * options.k, "pooled": weights}
+        log.info("The base is %s; candidates come from %s.", found["base"], ", ".join(weights))
+        return cls(Recipe(options, content, rules, found, None, {}), data.history, training, fitted)
+
+    def carried_on(self) -> Recipe:
+        """For the later stages."""
+        starts = {name: self.scorer(name).warm_start() for name in {"als"} & set(self._rows)}
+        return replace(self.recipe, facets=None, starts=starts)
+
+    def scorer(self, name: str) -> Scorer:
+        if name not in self.fitted:
+            source = SOURCES[name](**self._rows[name]["settings"])
+            with threadpool_limits(1, "blas"):
+                self.fitted[name] = source.fit(self.training, self.recipe.starts.get(name))
+        return self.fitted[name]
+
+    @cached_property
+    def spaces(self) -> tuple[Embeddings, dict[str, Embeddings], Bias]:
+        options, content, scorer = self.recipe.options, self.recipe.content, self.scorer("als")
+        assert isinstance(scorer, ALSScorer)
+        spaces = content.spaces(scorer.factors.embeddings, options)
+        space = spaces.pop(chosen := content.space_name(options))
+        biased = chosen == "als" and not options.centre
+        return space, spaces, Bias.fit(self.history, space) if biased else Bias()
+
+    def candidates(self, ids: Ids) -> ItemLists:
+        options, sources = self.recipe.options, self.recipe.sources
+        scorers = {name: self.scorer(name) for name in sources["pooled"]}
+        pool, blocks = Pool(scorers, sources["pooled"], sources["pool"], options.k), []
+        for users in self._blocks(ids, pool.size):
+            lists = pool.scored(users, pool.gathered(users))
+            if options.text_share:
+                lists = pool.with_columns(
+                    users, mix_in_neighbours(lists, users, options.text_share, options.k)
+                )
+            blocks.append(lists)
+        return _joined(blocks, ids)
+
+    def batch(self, ids: Ids) -> PreparedBatch:
+        recipe, space = self.recipe, self.spaces[0]
+        candidates = self.candidates(ids)
+        candidates = recipe.rules.admit(candidates) if recipe.rules else candidates
         return PreparedBatch(
-            candidates, space, k, history, catalogue, self.rules, bias=bias
-        ), spaces
+            candidates,
+            space,
+            recipe.options.k,
+            self.history,
+            recipe.content.catalogue,
+            recipe.rules,
+            bias=self.spaces[2],
+        )
 
-    def deliver(self, history: ItemLists, tuning: Tuning) -> ItemLists:
-        """Every user's slate from the chosen setting, or the top k if none qualified."""
-        batch, sides = self.batch(history, history.key_ids)
-        if (winner := tuning.best()) is None:
-            return TOP_K.deliver(batch)
+    def rivals(self, ids: Ids) -> dict[str, ItemLists]:
+        """The top k of each source, and the users' most frequent items where those may be shown."""
+        k = self.recipe.options.k
+        scorers = {name: self.scorer(name) for name in self._rows if len(self._rows) > 1}
+        if self.training.policy.allow_repeats:
+            scorers["frequent"] = MOST_FREQUENT.fit(self.training)
+        return {
+            name: _joined(
+                [filled(scorer.top(users, k), users, k) for users in self._blocks(ids, 100)], ids
+            )
+            for name, scorer in scorers.items()
+        }
+
+    def stage(self, truth: ItemLists, *, rivals: bool = False) -> Stage:
+        others = self.rivals(truth.key_ids) if rivals else {}
+        return Stage.of(
+            self.batch(truth.key_ids), truth, self.spaces[1], self.recipe.options, others
+        )
+
+    def ready(self, tuning: Tuning, record: Record) -> dict[str, ItemLists]:
+        """Every user's slates."""
+        plain = weighed = self.batch(self.history.key_ids)
         if tuning.gain is not None:
-            batch = tuning.gain.refit(history, sides).apply(batch)
-        return tuning.reranker(winner).deliver(batch)
+            weighed = tuning.gain.refit(self.history, self.spaces[1]).apply(plain)
+        return ready_slates(plain, weighed, tuning, record)
 
-    def stage(self, history: ItemLists, truth: ItemLists) -> Stage:
-        batch, others = self.batch(history, truth.key_ids)
-        return Stage.of(batch, truth, others, self.options)
+    @property
+    def _rows(self) -> dict[str, Any]:
+        return dict(self.recipe.sources["rows"])
+
+    def _blocks(self, ids: Ids, depth: int) -> Iterator[Users]:
+        step = max(1, _BLOCK_ENTRIES // depth)
+        with threadpool_limits(1, "blas"):
+            for start in range(0, len(ids), step):
+                yield self.training.users(ids.take(np.arange(start, min(start + step, len(ids)))))
+
+
+def policy_of(options: RunConfig) -> ShowPolicy:
+    """A run is about discovery, unless it is told otherwise."""
+    return ShowPolicy(allow_repeats=options.repeats == "allow")
+
+
+def _training(
+    history: ItemLists, staggered: bool, content: Content, options: RunConfig
+) -> Training:
+    """Over the whole catalogue, since text can find items that have no events."""
+    items = content.items(history.item_ids)
+    disliked = history.disliked and replace(history.disliked, item_ids=items)
+    widened = replace(history, item_ids=items, disliked=disliked)
+    vectors = content.vectors and content.vectors.for_items(items)
+    return Training(widened, policy_of(options), vectors, staggered, options.seed)
+
+
+def _joined(blocks: list[ItemLists], ids: Ids) -> ItemLists:
+    if len(blocks) == 1:
+        return replace(blocks[0], key_ids=ids)
+    offsets = offsets_of(np.concatenate([block.lengths for block in blocks]))
+    items = np.concatenate([block.items for block in blocks])
+    values = np.concatenate([block.values for block in blocks])
+    columns = {
+        name: np.concatenate([block.columns[name] for block in blocks])
+        for name in blocks[0].columns
+    }
+    return ItemLists(offsets, items, values, ids, blocks[0].item_ids, columns=columns)

@@ -1,0 +1,1 @@
+"""The candidate sources, one to a file."""
