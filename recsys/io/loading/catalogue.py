@@ -42,12 +42,12 @@ def read_catalogue(
         source = source.fields
     options, wanted = options or ReadOptions(), item_columns(columns, numbers)
     with opened(source, wanted, options) as (cells, name):
-        guesses = _category_headers(cells) if find_category else []
-        # A column that nobody asked for must not stop the reading.
+        category = _category_header(cells) if find_category else None
         table = None
-        for guess in guesses[:1]:
+        if category:
+            # A column that nobody asked for must not stop the reading.
             with suppress(InputError):
-                table = table_of(cells, name, item_columns([*columns, guess], numbers), options)
+                table = table_of(cells, name, item_columns([*columns, category], numbers), options)
         table = table or table_of(cells, name, wanted, options)
     if unnamed := table.frame["item"].null_count():
         notify(UnnamedItems(table.name, unnamed))
@@ -55,10 +55,12 @@ def read_catalogue(
     if frame.is_empty():
         raise InputError(f"{table.name} has no items")
     catalogue = Catalogue(Ids(frame["item"]), frame)
-    for guess in guesses[:1]:
-        if guess in frame and 2 <= len(catalogue.labels(guess).item_ids) <= MOST_CATEGORIES:
-            return replace(catalogue, category=guess)
-    return catalogue
+    if category is None or category not in frame:
+        return catalogue
+    if 2 <= len(catalogue.labels(category).item_ids) <= MOST_CATEGORIES:
+        return replace(catalogue, category=category)
+    asked = category in (*columns, *numbers)
+    return catalogue if asked else replace(catalogue, fields=frame.drop(category))
 
 
 def load_catalogue(
@@ -85,7 +87,7 @@ def item_columns(names: Sequence[str], numbers: Sequence[str] = ()) -> list[Colu
     return [ITEM, *(wanted | {name: Column(name, "number") for name in numbers}).values()]
 
 
-def _category_headers(cells: Cells) -> list[str]:
+def _category_header(cells: Cells) -> str | None:
     headers = {header_key(header): bare_header(header) for header in cells.headers}
     keys = map(header_key, (CATEGORY.name, *CATEGORY.spellings))
-    return [headers[key] for key in keys if key in headers]
+    return next((headers[key] for key in keys if key in headers), None)

@@ -194,7 +194,10 @@ def _refuse_vague_feedback(roles: Roles) -> None:
         if _has_feedback(roles) or not named & _VAGUE or not named <= _VAGUE | _OWN | _RATING:
             continue
         numbers = roles.sample.flags(at)
-        if numbers is not None and numbers.n_unique() > 1 and not roles.is_attribute(at):
+        if numbers is None or numbers.n_unique() == 1 or roles.is_attribute(at):
+            continue
+        # In a wide table, "value" is more often a sum of money.
+        if len(roles.spare()) == 1 or (is_whole(numbers * 2) and ends(numbers)[1] <= 10):
             raise _ask_feedback(roles, at)
 
 
