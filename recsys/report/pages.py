@@ -4,7 +4,6 @@ import json
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -44,6 +43,11 @@ def render(template: str, figures: dict[str, charts.Figure], **context: Any) -> 
     return _templates().get_template(template).render(figures=figures, plotly=plotly, **context)
 
 
+def fragment(template: str, **context: Any) -> str:
+    """A piece of HTML with no script, for a notebook."""
+    return _templates().get_template(template).render(**context)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -60,13 +64,15 @@ def _templates() -> Environment:
     templates.filters.update(
         heading=wording.heading,
         percent=wording.percent,
+        interval=wording.interval,
+        amount=wording.amount,
+        plain=wording.plain,
+        meaning=wording.meaning,
+        both_names=wording.both_names,
+        capital=wording.capital,
         number=terminal.number,
         cell=analysis.cell,
         thousands="{:,}".format,
         share="{:.0%}".format,
     )
     return templates
-
-
-def redraw(folder: str | Path) -> Path:
-    return Path(resolve_name("recsys.report.run.page:redraw")(folder))

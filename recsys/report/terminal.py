@@ -1,8 +1,8 @@
 """Tables for the terminal. Users' text is never read as markup."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
+import textwrap
+from collections.abc import Collection, Iterable, Sequence
 from pkgutil import resolve_name
 
 from rich import box
@@ -21,6 +21,16 @@ def say(*lines: str) -> None:
         _console().print(_CONTROL.sub(" ", line), soft_wrap=True)
 
 
+def say_wrapped(*paragraphs: str) -> None:
+    console = _console()
+    for paragraph in paragraphs:
+        say(
+            textwrap.fill(
+                paragraph, min(100, console.width), break_long_words=False, break_on_hyphens=False
+            )
+        )
+
+
 def print_table(
     title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
 ) -> None:
@@ -33,19 +43,19 @@ def print_table(
     _console().print(table)
 
 
-def print_columns(title: str, columns: Mapping[str, Sequence[str]]) -> None:
-    print_table(title, list(columns), zip_longest(*columns.values(), fillvalue=""), len(columns))
-
-
-def print_evaluation(summary: Summary) -> None:
+def print_evaluation(summary: Summary, marked: Collection[str] = ()) -> None:
+    """The `marked` systems miss a floor."""
     systems, users = summary["systems"], summary["users"]
     metrics = list(next(iter(systems.values())))
-    headline = [name for name in metrics if name in HEADLINE or name.startswith("ild_")]
+    headline = [name for name in metrics if name in (*HEADLINE, "categories", "value")]
+    lists = summary["lists"]
+    names = {system: system + " !" * (system in marked) for system in systems}
     print_table(
-        f"Means at k = {summary['k']} over {users['scored']:,} users",
+        f"Means at k = {summary['k']} over {users['scored']:,} {lists}"
+        + "; ! marks a method's nearest setting, which misses a floor" * bool(marked),
         ["system", *map(wording.label, headline)],
         (
-            [system, *(number(means[name]) for name in headline)]
+            [names[system], *(number(means[name]) for name in headline)]
             for system, means in systems.items()
         ),
     )
@@ -55,7 +65,7 @@ def print_evaluation(summary: Summary) -> None:
             f"% change from {summary['compared_with']} ± 95% paired interval; * Holm p < 0.05",
             ["system", *map(wording.label, shown)],
             (
-                [system, *(_change(found[name]) for name in shown)]
+                [names[system], *(_change(found[name]) for name in shown)]
                 for system, found in summary["comparisons"].items()
             ),
         )
@@ -76,8 +86,17 @@ def print_evaluation(summary: Summary) -> None:
             [by, "system", "users", *map(wording.label, headline)],
             (
                 [name, system, f"{part['users']['scored']:,}"]
-                + [number(part["systems"][system][metric]) for metric in headline]
-                for name, part in segments.items()
+                + (
+                    [number(part["systems"][system][metric]) for metric in headline]
+                    if part["users"]["scored"] >= wording.LEAST_USERS
+                    else ["too few users"]
+                )
+                for name, part in sorted(
+                    segments.items(),
+                    key=lambda pair: (
+                        -pair[1]["users"]["scored"] * (by not in ("breadth", "activity"))
+                    ),
+                )
                 for system in few
             ),
             text_columns=2,
@@ -107,5 +126,5 @@ def _console() -> Console:
     return console
 
 
-def print_run(summary: Summary) -> None:
-    resolve_name("recsys.report.run.terminal:print_run")(summary)
+def print_run(summary: Summary, out: str | None = None) -> None:
+    resolve_name("recsys.report.run.terminal:print_run")(summary, out)

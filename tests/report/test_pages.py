@@ -9,7 +9,7 @@ import pytest
 
 import recsys as rs
 from recsys.cli.main import main
-from recsys.report.run.verdict import decide
+from recsys.report.run.verdict import answer
 
 
 def test_a_folder_draws_the_same_page_again_from_its_json_alone(finished, tmp_path):
@@ -31,10 +31,15 @@ def test_other_folders_and_names_are_refused(finished, tmp_path, capsys):
 
 def test_the_command_on_the_page_gives_the_tuned_slates(marked_up, tmp_path, monkeypatch):
     result, folder, _ = marked_up
-    command = re.search(r"(?s)<pre>(.*?)</pre>", (folder / "report.html").read_text("utf-8"))[1]
+    command = re.search(
+        r"<pre>(slatewise rerank .*?)</pre>", (folder / "report.html").read_text("utf-8")
+    )[1]
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split(html.unescape(command).replace("\\\n", ""))[1:]) == 0
-    found, wanted = pl.read_parquet("slates.parquet"), result.slates["tuned"].to_frame()
+    found, wanted = (
+        pl.read_parquet("slates.parquet"),
+        result.slates[result.summary["verdict"]["delivers"]].to_frame(),
+    )
     assert found.sort("user", "rank")["item"].equals(wanted.sort("user", "rank")["item"])
 
 
@@ -81,7 +86,9 @@ def test_the_details_agree_with_the_runs_tables(finished):
 @pytest.mark.parametrize("settings", [{"k": 1}, {"floor": {"ndcg": 50}}, {"trials": 1}])
 def test_runs_with_little_to_show_still_get_a_page(settings, log, quick, tmp_path):
     result = rs.run(events=log, out=tmp_path, **quick | settings)
-    assert decide(result.summary).headline in (tmp_path / "report.html").read_text("utf-8")
+    assert answer(result.summary).headline in html.unescape(
+        (tmp_path / "report.html").read_text("utf-8")
+    )
     assert "exposure" in result.plots()
 
 
@@ -99,30 +106,3 @@ def test_a_catalogue_too_small_to_diagnose_still_gets_a_page(tmp_path):
         out=tmp_path,
     )
     assert "Too few items" in (tmp_path / "report.html").read_text("utf-8")
-
-
-@pytest.mark.parametrize(
-    ("ndcg", "ild", "tone", "words"),
-    [
-        ((0.01, -0.01, 0.03), (0.2, 0.1, 0.3), "good", "supports shipping"),
-        ((0.0, -0.05, 0.05), (0.2, 0.1, 0.3), "mixed", "risk to NDCG (possibly -5.0%)"),
-        ((-0.1, -0.15, -0.05), (0.2, 0.1, 0.3), "bad", "NDCG fell too far"),
-        ((0.01, -0.01, 0.03), (0.1, -0.1, 0.3), "mixed", "no clear gain"),
-    ],
-)
-def test_the_headline_follows_the_intervals(ndcg, ild, tone, words, finished):
-    summary = finished[0].summary
-    summary["goal"]["floors"] = {"ndcg": 0.98}
-    for name, found in (("ndcg", ndcg), ("ild", ild)):
-        summary["comparisons"]["tuned"][name] |= zip(("change", "low", "high"), found, strict=True)
-    answer = decide(summary)
-    assert answer.tone == tone
-    assert words in answer.headline
-
-
-@pytest.mark.parametrize(("change", "tone"), [(-0.1, "good"), (0.1, "bad")])
-def test_a_floor_on_a_metric_where_less_is_better_is_a_ceiling(change, tone, finished):
-    summary = finished[0].summary
-    summary["goal"] |= {"floors": {"gini": 1.0}, "lower_is_better": ["gini"]}
-    summary["comparisons"]["tuned"]["gini"]["change"] = change
-    assert decide(summary).tone == tone

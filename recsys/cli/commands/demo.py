@@ -12,14 +12,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(synthetic: bool, out: str) -> None:
     from recsys.experiment.demo import demo_data, typical_user
+    from recsys.report.run import terminal
     from recsys.report.run.result import run
-    from recsys.report.run.terminal import print_run
-    from recsys.report.terminal import print_columns, say
+    from recsys.report.terminal import say
 
     events, items, origin = demo_data(synthetic)
     say(origin)
-    result = run(events=events, items=items, text=["title", "genres"], out=out)
-    print_run(result.summary)
-    print_columns("The test user with the median gain in diversity", typical_user(result))
-    say("", f"Open {Path(out, 'report.html')} in a browser for the full report.")
-    say("On your own log: slatewise run --events ratings.csv --out results")
+    result = run(events=events, items=items, category="genres", out=out)
+    terminal.print_figures(result.summary)
+    terminal.print_side_by_side(
+        "the test user with the median gain in genres", typical_user(result)
+    )
+    terminal.print_verdict(result.summary)
+    terminal.print_next_steps(result.summary, Path(out))
+    say("On your own log:  slatewise run --events ratings.csv --out results")

@@ -19,8 +19,5 @@ def execute(config: str | None, **flags: Any) -> None:
         raise InputError("--out is required: the folder to write the results to")
     from recsys.report.run.result import run
     from recsys.report.run.terminal import print_run
-    from recsys.report.terminal import say
 
-    print_run(run(config, **flags).summary)
-    say("", f"Every user's slate is in {out / 'recommendations.parquet'}.")
-    say(f"The report is {out / 'report.html'}.")
+    print_run(run(config, **flags).summary, out)

@@ -31,3 +31,10 @@ class Record:
 
     def chosen(self, tuning: Tuning) -> Trial | None:
         return tuning.best() if self.trial is None else tuning.trials[self.trial]
+
+    def shown(self, tuning: Tuning, method: str) -> Trial | None:
+        """The method's row of the table: its best trial or, if none qualifies, its nearest."""
+        if (chosen := self.chosen(tuning)) and chosen.method == method:
+            return chosen
+        tried = any(trial.method == method for trial in tuning.trials)
+        return (tuning.best(method) or tuning.nearest(method)) if tried else None

@@ -17,10 +17,10 @@ from recsys.experiment.details.distributions import (
     mean_by_quantile,
     rounded,
 )
-from recsys.experiment.details.examples import example_users
 from recsys.experiment.details.latency import latency, peak_memory
+from recsys.experiment.details.summary import missed_floors
+from recsys.experiment.details.users import example_users
 from recsys.experiment.pipeline.result import Result
-from recsys.experiment.tuning.search import Tuning
 from recsys.io.versions import stamped
 from recsys.metrics.evaluation import Evaluation
 from recsys.metrics.paired import Comparison
@@ -37,8 +37,7 @@ def details_of(result: Result) -> dict[str, Any]:
     evaluation, memory = result.evaluation, peak_memory()
     return stamped(
         "report",
-        lower_is_better=[metric.name for metric in evaluation.metrics if metric.lower_is_better],
-        trade_off=_trade_off(result.tuning),
+        trade_off=_trade_off(result),
         segments=_segments(evaluation),
         density=_density(evaluation),
         exposure=_exposure(evaluation),
@@ -49,54 +48,67 @@ def details_of(result: Result) -> dict[str, Any]:
     )
 
 
-def _trade_off(tuning: Tuning) -> dict[str, Any]:
+def _trade_off(result: Result) -> dict[str, Any]:
     """Each trial's change from the origin on validation, and each method's front on two axes."""
     import moocore
 
+    tuning, chosen = result.tuning, result.record.chosen(result.tuning)
     metrics = {metric.name: metric for metric in tuning.goal.metrics}
     wanted = dict.fromkeys([*tuning.goal.axes, *metrics])
-    names = [name for name in wanted if tuning.base[name]][:_MOST_AXES]
+    names = [name for name in wanted if tuning.base[name]]
+    marked = [
+        one["trial"]
+        for one in (*result.summary["offers"].values(), result.summary["chosen"])
+        if one
+    ]
     methods = {}
     for method in dict.fromkeys(trial.method for trial in tuning.trials):
-        trials = [trial for trial in tuning.trials if trial.method == method]
+        numbers = [at for at, trial in enumerate(tuning.trials) if trial.method == method]
+        trials = [tuning.trials[at] for at in numbers]
         changes = {
             name: np.array([trial.means[name] for trial in trials]) / tuning.base[name] - 1
             for name in names
         }
         fronts: dict[str, Any] = {name: {} for name in names}
-        for x, y in permutations(names, 2):
+        for x, y in permutations(names[:_MOST_AXES], 2):
             points = np.column_stack([changes[x], changes[y]])
             upward = [not metrics[name].lower_is_better for name in (x, y)]
             front = points[moocore.is_nondominated(points, maximise=upward)]
             fronts[x][y] = rounded(front[np.argsort(front[:, 0])][evenly(len(front), 100)].T)
-        shown = evenly(len(trials), _MOST_TRIALS // len(tuning.spaces))
+        some = evenly(len(trials), _MOST_TRIALS // len(tuning.spaces))
+        shown = np.union1d(some, np.flatnonzero(np.isin(numbers, marked)))
         methods[method] = {
             "changes": {name: rounded(values[shown]) for name, values in changes.items()},
             "fields": [trials[at].fields for at in shown],
+            "trials": [numbers[at] for at in shown],
+            "misses": [missed_floors(tuning, trials[at]) for at in shown],
             "fronts": fronts,
         }
-    winner = tuning.best()
     return {
-        "metrics": names,
+        "metrics": names[:_MOST_AXES],
+        "base": {name: tuning.base[name] for name in names},
         "origin": tuning.against,
         "methods": methods,
         "shown": sum(len(method["fields"]) for method in methods.values()),
-        "chosen": winner and {name: winner.means[name] / tuning.base[name] - 1 for name in names},
+        "chosen": chosen and {name: chosen.means[name] / tuning.base[name] - 1 for name in names},
     }
 
 
 def _segments(evaluation: Evaluation) -> list[dict[str, Any]]:
     reference, rows = evaluation.reference, []
     groups = {"all": {"everyone": np.arange(len(reference.users))}}
-    groups |= {by: segment_users(by, reference) for by in ("breadth", "activity")}
+    if reference.history is not None:
+        groups |= {by: segment_users(by, reference) for by in ("breadth", "activity")}
     for by, segments in (groups | dict(evaluation.segments)).items():
         for name, members in segments.items():
-            row: dict[str, Any] = {"by": by, "name": name, "users": len(members)}
+            clusters = None if reference.clusters is None else reference.clusters[members]
+            users = len(members if clusters is None else np.unique(clusters))
+            row: dict[str, Any] = {"by": by, "name": name, "users": users}
             for metric in ("ndcg", "ild"):
                 base, tuned = (
                     np.asarray(evaluation.values[system][metric])[members] for system in _SYSTEMS
                 )
-                row[metric] = asdict(Comparison.of(tuned, base)) | {
+                row[metric] = asdict(Comparison.of(tuned, base, clusters)) | {
                     "better": float(np.mean(tuned > base + 1e-6)),
                     "worse": float(np.mean(tuned < base - 1e-6)),
                 }
@@ -105,6 +117,8 @@ def _segments(evaluation: Evaluation) -> list[dict[str, Any]]:
 
 
 def _density(evaluation: Evaluation) -> dict[str, Any] | None:
+    if evaluation.reference.history is None:
+        return None
     values = {"history": evaluation.reference.history_density}
     values |= {system: 1 - np.asarray(evaluation.values[system]["ild"]) for system in _SYSTEMS}
     known = np.flatnonzero(~np.isnan(sum(values.values())))
@@ -124,10 +138,12 @@ def _density(evaluation: Evaluation) -> dict[str, Any] | None:
 def _exposure(evaluation: Evaluation) -> dict[str, Any]:
     reference = evaluation.reference
     assert reference.space is not None
-    assert reference.history is not None
     items = reference.space.ids
     ranks = np.unique(np.geomspace(1, len(items), 120).round().astype(np.int64))
-    by_popularity = np.argsort(-audience(reference.history, items), kind="stable")
+    history = reference.history
+    by_popularity = (
+        None if history is None else np.argsort(-audience(history, items), kind="stable")
+    )
     cuts = np.ceil(np.array(_POPULARITY_CUTS) * len(items)).astype(np.int64)
 
     def spread(lists: ItemLists) -> dict[str, Any]:
@@ -136,7 +152,9 @@ def _exposure(evaluation: Evaluation) -> dict[str, Any]:
         return {
             "items": int(np.count_nonzero(counts)),
             "cumulative": rounded(np.cumsum(np.sort(shares)[::-1])[ranks - 1]),
-            "bands": [float(band.sum()) for band in np.split(shares[by_popularity], cuts)],
+            "bands": None
+            if by_popularity is None
+            else [float(band.sum()) for band in np.split(shares[by_popularity], cuts)],
         }
 
     lists = {system: evaluation.slates[system] for system in _SYSTEMS}

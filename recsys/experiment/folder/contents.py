@@ -1,6 +1,7 @@
 """What a run folder holds: the tables and documents that are written from a result."""
 
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from recsys.data.lists import ItemLists
+from recsys.experiment.choosing.storage import save_record
 from recsys.experiment.details.document import details_of
+from recsys.experiment.details.users import item_table
 from recsys.experiment.folder.documents import CONFIG, DETAILS, SUMMARY
 from recsys.experiment.folder.run_folder import RunFolder
 from recsys.experiment.pipeline.result import Result
@@ -24,7 +27,10 @@ Draw = Callable[[Path, Path], None]
 """Adds the page to the staged files, given where they are and where they will be."""
 
 
-def write_run(folder: RunFolder, result: Result, draw: Draw | None = None) -> None:
+def write_run(
+    folder: RunFolder, result: Result, draw: Draw | None = None, copies: Sequence[Path] = ()
+) -> None:
+    """`copies` are files to take over as they are."""
     if folder.path is None:
         return
     content, space = result.content, result.test.batch.space
@@ -33,9 +39,12 @@ def write_run(folder: RunFolder, result: Result, draw: Draw | None = None) -> No
             write_table(frame, staging / f"{name}.parquet")
         save_embeddings(space, staging / "embeddings.parquet", content.titles(space.ids))
         result.tuned.save(staging)
+        save_record(result, folder.key, staging)
         if content.encoder is not None and content.vectors is not None:
             titles = content.titles(content.vectors.ids)
             save_with_encoder(content.vectors, content.encoder, staging / "text.parquet", titles)
+        for file in copies:
+            shutil.copyfile(file, staging / file.name)
         write_json(stamped("config", **folder.identity), staging / CONFIG)
         write_json(result.summary, staging / SUMMARY)
         write_json(details_of(result), staging / DETAILS)
@@ -45,20 +54,34 @@ def write_run(folder: RunFolder, result: Result, draw: Draw | None = None) -> No
 
 def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
     batch = result.test.batch
-    assert batch.history is not None
     assert result.recommendations is not None
-    slates = [
-        _in_pieces(lists).select(pl.lit(system).alias("system"), pl.all())
-        for system, lists in result.slates.items()
-    ]
+    train = {} if batch.history is None else {"train": _in_pieces(batch.history, "weight")}
     return {
+        **train,
         "recommendations": _in_pieces(result.recommendations),
-        "slates": pl.concat(slates, how="diagonal_relaxed", parallel=False),
+        "slates": _by_system(result.slates),
+        "other_slates": _by_system(
+            result.untested or {"base": result.slates["base"].take(np.arange(0))}
+        ),
         "candidates": _in_pieces(result.test.plain.candidates),
-        "train": _in_pieces(batch.history, "weight"),
-        "truth": result.test.reference.held_out.to_frame().select("user", "item"),
+        "truth": _truth(result.test.reference.held_out),
         "trials": result.tuning.to_frame(),
+        "item_names": item_table(result, batch.space.ids),
     }
+
+
+def _truth(held_out: ItemLists) -> pl.DataFrame:
+    frame = held_out.to_frame().select(*held_out.key_columns(), "item")
+    grades = held_out.columns.get("grade")
+    return frame if grades is None else frame.with_columns(relevance=grades)
+
+
+def _by_system(systems: dict[str, ItemLists]) -> pl.LazyFrame:
+    frames = [
+        _in_pieces(lists).select(pl.lit(system).alias("system"), pl.all())
+        for system, lists in systems.items()
+    ]
+    return pl.concat(frames, how="diagonal_relaxed", parallel=False)
 
 
 def _in_pieces(lists: ItemLists, value: str = "score") -> pl.LazyFrame:

@@ -1,37 +1,46 @@
 """The end of an experiment: the chosen setting, scored once on users or events it never saw."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
+
+import numpy as np
 
 from recsys.base.progress import log
 from recsys.data.lists import ItemLists
 from recsys.experiment.choosing.record import Record
+from recsys.experiment.details.story import LATEST_LIKES
+from recsys.experiment.details.summary import summary_of
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.pipeline.stage import TOP_K, Stage
 from recsys.experiment.tuning.search import Tuning
-from recsys.io.versions import stamped
 from recsys.metrics.evaluation import Evaluation
-from recsys.metrics.paired import Comparison
 from recsys.metrics.registry import available_metrics
 from recsys.metrics.running.evaluate import evaluation_of
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.tuned.reranker import Tuned
+from recsys.rerank.method import Method
+from recsys.rerank.tuned.reranker import Tuned, state_of
+from recsys.rerank.tuned.state import TunedState
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     tuned: Tuned
-    """The chosen re-ranker; the top k by score if nothing qualified."""
+    """What the verdict calls for: the chosen re-ranker, the re-scoring alone, or the top k."""
     tuning: Tuning
     test: Stage
     slates: dict[str, ItemLists]
+    """Each system's, on test."""
     evaluation: Evaluation
     content: Content
-    facts: dict[str, Any]
-    """The data's counts, the protocol and the like, for the summary."""
+    summary: dict[str, Any]
+    """What `summary.json` holds."""
+    plan: Plan
     record: Record
     recommendations: ItemLists | None = None
+    """Everyone's slates, from `tuned`'s setting."""
+    untested: dict[str, ItemLists] = field(default_factory=dict)
+    """For the lists outside the test: each step's slates, and the latest likes as `history`."""
 
     @classmethod
     def score(
@@ -43,33 +52,41 @@ class Result:
         facts: dict[str, Any],
         record: Record | None = None,
     ) -> Self:
-        log.info("Scoring %s test users.", f"{len(test.reference.users):,}")
-        test = test.with_gain(tuning.gain)
-        slates = {"popular": test.reference.popular, "base": test.base}
-        unchanged = test.base
-        if plan.rules is not None:
-            unchanged = slates["rules"] = TOP_K.apply(test.plain)
-        if test.batch.learned is not None:
-            slates["gain"] = TOP_K.apply(test.batch)
+        log.info("Scoring %s test lists.", f"{len(test.reference.users):,}")
+        test, record = test.with_gain(tuning.gain), record or Record()
+        steps = _early_steps(test.plain, test.batch)
+        unchanged = steps.get("rules", steps["base"])
+        popular = {} if test.reference.history is None else {"popular": test.reference.popular}
+        slates = {**popular, **test.rivals, **steps}
         for method in tuning.spaces:
-            best = tuning.best(method)
-            slates[method] = unchanged if best is None else tuning.reranker(best).apply(test.batch)
-        if (winner := tuning.best()) is None:
-            tuned, slates["tuned"] = Tuned.fit(TOP_K, None, test.plain), unchanged
-        else:
-            tuned = Tuned.fit(tuning.reranker(winner), test.gain, test.batch)
-            slates["tuned"] = slates[winner.method]
+            trial = record.shown(tuning, method)
+            slates[method] = tuning.reranker(trial).apply(test.batch) if trial else unchanged
+        chosen = record.chosen(tuning)
+        slates["tuned"] = slates[chosen.method] if chosen else unchanged
         metrics = available_metrics(test.reference, [*plan.options.metric, *plan.goal.metrics])
         evaluation = evaluation_of(slates, test.reference, plan.options, metrics)
-        return cls(tuned, tuning, test, slates, evaluation, content, facts, record or Record())
+        summary = summary_of(tuning, test, evaluation, plan, record, facts)
+        delivers = summary["verdict"]["delivers"]
+        reranker = tuning.reranker(chosen) if chosen and delivers == "tuned" else TOP_K
+        tuned = _fitted(reranker, test, with_gain=delivers in ("gain", "tuned"))
+        return cls(tuned, tuning, test, slates, evaluation, content, summary, plan, record)
 
     def deliver(self, ready: dict[str, ItemLists]) -> Self:
         """With the `recommendations` that the verdict calls for, out of `ready_slates`."""
-        return replace(self, recommendations=ready["tuned"])
+        delivered = ready[self.summary["verdict"]["delivers"]]
+        others = np.flatnonzero(self.test.reference.users.locate(delivered.key_ids) < 0)
+        untested = {name: lists.take(others) for name, lists in ready.items()}
+        return replace(self, recommendations=delivered, untested=untested)
 
     def deliver_to(self, everyone: PreparedBatch) -> Self:
-        """The same, where the test's own candidates were some of these."""
-        return self.deliver({"tuned": self.tuned.reranker.deliver(self.tuned.weigh(everyone))})
+        """The same, where the test's candidates were some of these: `tuned` applies as it is."""
+        chosen, gain = self.record.chosen(self.tuning), self.test.gain
+        state = state_of(self.tuned)
+        if chosen and self.summary["verdict"]["delivers"] != "tuned":
+            state = state_of(_fitted(self.tuning.reranker(chosen), self.test, with_gain=True))
+        weighed = state.with_norms(gain.apply(everyone) if gain else everyone)
+        plain = state_of(self.tuned).with_norms(everyone)
+        return self.deliver(ready_slates(plain, weighed, self.tuning, self.record))
 
     def __repr__(self) -> str:
         return f"Result({self.tuned.reranker!r})\n{self.evaluation!r}"
@@ -77,55 +94,31 @@ class Result:
     def _repr_html_(self) -> str:
         return self.evaluation._repr_html_()
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
-        tuning, goal = self.tuning, self.tuning.goal
-        bests = {method: tuning.best(method) for method in tuning.spaces}
-        chosen = None
-        if winner := tuning.best():
-            chosen = {
-                "method": winner.method,
-                "fields": winner.fields,
-                "validation": {name: asdict(found) for name, found in winner.ratios.items()},
-                "uncertified": goal.uncertified(winner.ratios),
-            }
-        return stamped(
-            "summary",
-            **self.evaluation.to_dict(),
-            chosen=chosen,
-            against_rules=self._against_rules(),
-            settings={method: best and best.fields for method, best in bests.items()},
-            goal={
-                "maximize": goal.maximize,
-                "floors": goal.floors,
-                "aims": goal.aims,
-                "against": tuning.against,
-                "lower_is_better": [
-                    metric.name for metric in goal.metrics if metric.lower_is_better
-                ],
-            },
-            gain="the score, as asked" if tuning.gain is None else tuning.gain.note,
-            hypervolume={"axes": goal.axes, "all": tuning.hypervolume()}
-            | {method: tuning.hypervolume(method) for method in tuning.spaces},
-            trials=len(tuning.trials),
-            pool_recall=self.test.ceiling,
-            density=self.test.mean_densities(),
-            **self.facts,
-        )
-
-    def _against_rules(self) -> dict[str, Any] | None:
-        """The tuned slates' changes from the `rules` row, if the floors were kept against that."""
-        if self.tuning.against != "rules":
-            return None
-        tuned, ruled = (self.evaluation.values[system] for system in ("tuned", "rules"))
-        return {name: asdict(Comparison.of(tuned[name], ruled[name])) for name in tuned}
-
 
 def ready_slates(
     plain: PreparedBatch, weighed: PreparedBatch, tuning: Tuning, record: Record
 ) -> dict[str, ItemLists]:
     """Everyone's slates for each way that the test may turn out. `weighed` has the learned gain."""
-    if (chosen := record.chosen(tuning)) is None:
-        return {"tuned": TOP_K.deliver(plain)}
-    return {"tuned": tuning.reranker(chosen).deliver(weighed)}
+    ready = _early_steps(plain, weighed)
+    if (chosen := record.chosen(tuning)) is not None:
+        ready["tuned"] = tuning.reranker(chosen).deliver(weighed)
+    elif plain.rules is not None:
+        ready["rules"] = TOP_K.deliver(plain)  # Which tells of the rules that are not met.
+    if plain.history is not None:
+        past = replace(plain.own_history, values=None, times=None, disliked=None, columns={})
+        ready["history"] = past.where(past.lengths[past.users] - past.positions <= LATEST_LIKES)
+    return {name: replace(lists, columns={}) for name, lists in ready.items()}
+
+
+def _early_steps(plain: PreparedBatch, weighed: PreparedBatch) -> dict[str, ItemLists]:
+    steps = {"base": TOP_K.apply(replace(plain, rules=None))}
+    if plain.rules is not None:
+        steps["rules"] = TOP_K.apply(plain)
+    if weighed.learned is not None:
+        steps["gain"] = TOP_K.apply(weighed)
+    return steps
+
+
+def _fitted(reranker: Method, test: Stage, with_gain: bool) -> Tuned:
+    gain, batch = (test.gain, test.batch) if with_gain else (None, test.plain)
+    return Tuned(TunedState.fit(reranker, gain, batch))

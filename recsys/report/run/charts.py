@@ -16,79 +16,92 @@ from recsys.report.charts import (
     series,
 )
 from recsys.report.run import wording
-from recsys.report.wording import Summary, heading
+from recsys.report.wording import LEAST_USERS, Summary, both_names
 
-LEAST_USERS = 10
 _METHOD_COLOURS = (BLUE, AMBER, "#00976c", "#c2549a", "#49aee3", "#cf4a1c", "#7656c9", "#77742a")
+_MOST_GROUPS = 30
 
 
 def run_charts(summary: Summary, details: Summary) -> dict[str, Figure]:
     charts = {}
     if axes := default_axes(summary, details):
-        charts["trade_off"] = trade_off(details, *axes)
-    charts |= {f"segments_{name}": _segments(details["segments"], name) for name in ("ndcg", "ild")}
+        charts["trade_off"] = trade_off(summary, details, *axes)
+    for by, rows in wording.groupings(details["segments"]).items():
+        shown = [row for row in rows if row["users"] >= LEAST_USERS][:_MOST_GROUPS]
+        names = [
+            f"{row['name'][:24]} ({row['users']:,})" if by else wording.segment(row)
+            for row in shown
+        ]
+        for metric in ("ndcg", "ild") if len(shown) > (not by) else ():
+            axis = _change_axis(metric) | {"rangemode": "tozero"}
+            chart = interval_chart(names, [row[metric] for row in shown], "change", axis)
+            charts[f"{by and 'by_'}{by or 'segments'}_{metric}"] = chart
     if density := details["density"]:
         charts |= {"density": _density(density), "breadth": histogram_chart(density["histograms"])}
     charts["exposure"] = _exposure(details["exposure"])
-    charts["popularity"] = _popularity(details["exposure"])
+    if details["exposure"]["systems"]["base"]["bands"]:
+        charts["popularity"] = _popularity(details["exposure"])
     return charts | (health_charts(details["health"]) if details["health"] else {})
 
 
 def default_axes(summary: Summary, details: Summary) -> list[str]:
-    """What was asked for against NDCG; nothing if under two metrics can be compared."""
-    asked, known = summary["goal"]["maximize"], details["trade_off"]["metrics"]
-    liked = [asked[0] if len(asked) == 1 and asked != ["ndcg"] else "ild", "ndcg", *known]
-    return [name for name in dict.fromkeys(liked) if name in known][:2] if len(known) > 1 else []
+    """What accuracy is traded for, against NDCG; nothing if under two metrics can be compared."""
+    known = details["trade_off"]["metrics"]
+    liked = dict.fromkeys([summary["goal"]["gained"], "ndcg", *known])
+    return [name for name in liked if name in known][:2] if len(known) > 1 else []
 
 
-def trade_off(details: Summary, x: str, y: str) -> Figure:
-    found, traces = details["trade_off"], []
+def trade_off(summary: Summary, details: Summary, x: str, y: str) -> Figure:
+    """A dot's `customdata` is its method, and its place among that method's dots."""
+    found, lines, dots = details["trade_off"], [], []
+    places: dict[int, tuple[float, float]] = {}
     for (method, tried), colour in zip(found["methods"].items(), cycle(_METHOD_COLOURS)):
         shared = {"name": escape(method), "legendgroup": method}
         front_x, front_y = tried["fronts"][x][y]
-        traces += [
+        line = {"line": {"color": colour, "width": 1.5}, "hoverinfo": "skip"}
+        lines.append(shared | {"x": front_x, "y": front_y, "mode": "lines"} | line)
+        symbols = ["circle-open" if misses else "circle" for misses in tried["misses"]]
+        points = {"x": tried["changes"][x], "y": tried["changes"][y]}
+        dots.append(
             shared
-            | {"x": front_x, "y": front_y, "mode": "lines+markers", "hoverinfo": "skip"}
-            | {"line": {"color": colour, "width": 2}, "marker": {"size": 6}},
-            shared
-            | {"x": tried["changes"][x], "y": tried["changes"][y], "mode": "markers"}
-            | {"marker": {"color": colour, "size": 6, "opacity": 0.3}, "showlegend": False}
-            | {"text": [_hover(fields) for fields in tried["fields"]]}
-            | {"hovertemplate": "%{x:+.1%}, %{y:+.1%}<br>%{text}"},
-        ]
-    traces.append(_landmark(found["origin"].capitalize(), 0, 0, "diamond", INK))
-    if chosen := found["chosen"]:
-        traces.append(_landmark("Chosen", chosen[x], chosen[y], "star", "#ffd23e"))
-    across, up = (_change_axis(name, found["origin"]) for name in (x, y))
-    return figure_of(traces, across, up, height=460)
+            | points
+            | {"marker": {"color": colour, "size": 8, "symbol": symbols, "opacity": 0.75}}
+            | {"mode": "markers", "showlegend": False}
+            | {"customdata": [[method, at] for at in range(len(symbols))]}
+            | {"hovertemplate": "%{x:+.1%}, %{y:+.1%}<br>Click for more"}
+        )
+        places |= dict(
+            zip(tried["trials"], zip(points["x"], points["y"], strict=True), strict=True)
+        )
+    marks = [_landmark("Today", 0, 0, "diamond", INK, "bottom center")]
+    chosen = summary["chosen"] and summary["chosen"]["trial"]
+    for name, offer in summary["offers"].items():
+        if offer["trial"] != chosen and offer["trial"] in places:
+            marks.append(
+                _landmark(
+                    name.capitalize(), *places[offer["trial"]], "square-open", INK, "top right"
+                )
+            )
+    if point := found["chosen"]:
+        marks.append(_landmark("Chosen", point[x], point[y], "star", "#ffd23e", "top right"))
+    across, up = (_change_axis(name) for name in (x, y))
+    return figure_of([*lines, *dots, *marks], across, up, height=460)
 
 
-def _hover(fields: dict[str, float]) -> str:
-    return escape(wording.setting(fields)).replace(", ", "<br>")
-
-
-def _landmark(name: str, x: float, y: float, symbol: str, colour: str) -> Figure:
-    size = 20 if symbol == "star" else 12
+def _landmark(name: str, x: float, y: float, symbol: str, colour: str, side: str) -> Figure:
+    """It takes no clicks, which go to the dot beneath."""
+    size = 20 if symbol == "star" else 13
     marker = {"symbol": symbol, "size": size, "color": colour, "line": {"color": INK, "width": 1}}
     return (
         {"x": [x], "y": [y], "name": name, "mode": "markers+text", "marker": marker}
-        | {"text": [f"<b>{name}</b>"], "textposition": "top center", "showlegend": False}
-        | {"hovertemplate": "%{x:+.1%}, %{y:+.1%}", "cliponaxis": False}
+        | {"text": [f"<b>{name}</b>"], "textposition": side, "showlegend": False}
+        | {"hoverinfo": "skip", "cliponaxis": False}
     )
 
 
-def _change_axis(metric: str, origin: str = "base") -> Figure:
-    title = f"{escape(heading(metric))}, change from {wording.ORIGINS[origin]}"
+def _change_axis(metric: str) -> Figure:
+    title = f"{escape(both_names(metric))}, change"
     return {"title": title, "tickformat": "+.1~%", "zeroline": True, "zerolinecolor": GREY}
-
-
-def _segments(segments: list[Summary], metric: str) -> Figure:
-    everyone, *groups = segments
-    thirds = [row for row in groups if row["by"] in ("breadth", "activity")]
-    shown = [everyone, *(row for row in thirds if row["users"] >= LEAST_USERS)]
-    names = [wording.segment(row) for row in shown]
-    axis = _change_axis(metric) | {"rangemode": "tozero"}
-    return interval_chart(names, [row[metric] for row in shown], "change", axis)
 
 
 def _density(found: Summary) -> Figure:
@@ -104,8 +117,8 @@ def _density(found: Summary) -> Figure:
     ]
     ends = [trend["history"][0], trend["history"][-1]]
     line = {"color": INK, "dash": "dot", "width": 1.5}
-    traces.append({"x": ends, "y": ends, "mode": "lines", "name": "Slate = history", "line": line})
-    return figure_of(traces, {"title": "History density"}, {"title": "Slate density"})
+    traces.append({"x": ends, "y": ends, "mode": "lines", "name": "List = history", "line": line})
+    return figure_of(traces, {"title": "History density"}, {"title": "List density"})
 
 
 def _exposure(found: Summary) -> Figure:

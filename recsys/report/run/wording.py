@@ -1,130 +1,119 @@
-"""A run's summary in words."""
+"""A run's methods, groups, rules and protocol in words."""
 
-from recsys.report.wording import Summary, is_known, joined, label, percent
+from recsys.experiment.choosing.verdict import direction
+from recsys.report.run.verdict import shortfall
+from recsys.report.wording import LEAST_USERS, Summary, is_known, joined, label, percent
 
-MEANINGS = {
-    "ndcg": "Ranking accuracy",
-    "recall": "Later likes found",
-    "ild": "Variety in a slate",
-    "coverage": "Catalogue shown",
-    "novelty": "Less-known items",
+ORIGINS = {"base": "today's ranking", "rules": "today's ranking under your rules"}
+VARIETY = (
+    *("categories", "top_category_share", "near_duplicates", "ild", "ild_taste", "ild_categories"),
+    *("ild_text", "ild_als", "subtopic_recall", "interests_served", "future_gap"),
+)
+OFFERS = {
+    "careful": "A smaller change",
+    "balanced": "The pick of tuning",
+    "bold": "A larger change",
 }
 _ROLES = {
-    "popular": "most liked items",
-    "base": "top k by score",
-    "rules": "base with your rules",
-    "gain": "learned gain alone",
+    "popular": "the most liked items",
+    "base": "today's ranking",
+    "rules": "with your rules",
+    "gain": "re-scored",
 }
-ORIGINS = {"base": "the base", "rules": "the ruled base"}
 _THIRDS = {"breadth": "interests", "activity": "users"}
 
 
-def change_with_interval(found: dict[str, float]) -> str:
-    interval = f" ({percent(found['low'])} to {percent(found['high'])})"
-    return percent(found["change"]) + (interval if is_known(found["low"]) else "")
-
-
-def setting(fields: dict[str, float] | None) -> str:
+def setting(fields: Summary | None) -> str:
     if fields is None:
-        return "nothing qualified, so this is the top k by score"
-    return ", ".join(f"{key} {value:g}" for key, value in fields.items()) or "as given"
+        return "no setting, so this is today's ranking"
+    parts = (
+        f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
+        for key, value in fields.items()
+    )
+    return ", ".join(parts) or "as given"
 
 
-def verdict(summary: Summary) -> list[str]:
-    """What was chosen, what it gained and cost on test, and how sure that is."""
-    goal, chosen = summary["goal"], summary["chosen"]
-    if chosen is None:
-        return [
-            f"No setting beat {ORIGINS[goal['against']]} on validation{_keeping(goal)}, so the "
-            f"result is the base itself{', under your rules' * ('rules' in summary['systems'])}."
-        ]
-    changes = summary["comparisons"]["tuned"]
-    shown = dict.fromkeys(["ild", "ndcg", "coverage", *goal["maximize"]])
-    effects = ", ".join(f"{label(name)} {change_with_interval(changes[name])}" for name in shown)
-    return [
-        f"Chose {chosen['method']} ({setting(chosen['fields'])}).",
-        f"On {summary['users']['scored']:,} test users, against the base: {effects}.",
-        *floor_notes(summary),
-    ]
+def role(system: str, summary: Summary) -> str:
+    """What a row of the table is."""
+    roles = []
+    if summary["chosen"] and system == summary["chosen"]["method"]:
+        roles.append("chosen")
+    if nearest := summary["nearest"].get(system):
+        roles.append(shortfall(summary, nearest["misses"]) or "no better than today")
+    elif system in summary["settings"] and summary["settings"][system] is None:
+        roles.append("no setting")
+    if system in summary["rivals"]:
+        is_base = system == summary.get("sources", {}).get("base")
+        roles.append("the best single model" if is_base else "a single model")
+    return _ROLES.get(system, "; ".join(roles))
 
 
-def judged_changes(summary: Summary) -> Summary:
-    """The tuned slates' changes on test, from the system that the floors were kept against."""
-    changes: Summary = summary["against_rules"] or summary["comparisons"]["tuned"]
-    return changes
-
-
-def _keeping(goal: Summary) -> str:
-    by_floor: dict[float, list[str]] = {}
-    for name, floor in goal["floors"].items():
-        by_floor.setdefault(floor, []).append(label(name))
-    promises = [
-        _promise(joined(names), floor, goal["against"])
-        for floor, names in by_floor.items()
-        if floor
-    ]
-    return f" while keeping {'; '.join(promises)}" if promises else ""
-
-
-def _promise(metrics: str, floor: float, against: str) -> str:
-    share = f"{100 * floor:.4g}% of" if round(floor, 6) != 1 else "more than"
-    return f"{share} {ORIGINS[against]}'s {metrics}"
-
-
-def floor_notes(summary: Summary) -> list[str]:
-    changes, chosen, notes = judged_changes(summary), summary["chosen"], []
-    if (against := summary["goal"]["against"]) == "rules":
-        cost = percent(summary["comparisons"]["rules"]["ndcg"]["change"])
-        notes.append(
-            f"Your rules alone break an accuracy floor, and change NDCG by {cost} on test. So the "
-            "floors were kept against the ruled base: the top k under your rules (row 'rules')."
-        )
-    for name, floor in summary["goal"]["floors"].items():
-        found, promise = changes[name], _promise(label(name), floor, against)
-        if not floor or name in summary["goal"]["lower_is_better"]:
-            continue
-        if name in chosen["uncertified"]:
-            error = chosen["validation"][name]["error"]
-            notes.append(
-                f"The validation data is too thin to certify {promise}: its standard error is "
-                f"{100 * error:.1f} points."
-            )
-        if is_known(found["change"]) and 1 + found["change"] < floor:
-            noise = is_known(found["high"]) and 1 + found["high"] >= floor
-            notes.append(f"On test it fell short of {promise}{', within noise' if noise else ''}.")
-        elif name == "ndcg" and is_known(found["low"]) and 1 + found["low"] < floor:
-            notes.append(f"On test it kept {promise}, but the interval does not rule out less.")
-    return notes
+def colour(found: Summary, lower_is_better: bool = False) -> str:
+    """`direction`, but unclear where the t-test disagrees, as when few users have any hit."""
+    doubted = is_known(found["p_value"]) and found["p_value"] >= 0.05
+    return "unclear" if doubted else direction(found, lower_is_better)
 
 
 def protocol(summary: Summary) -> list[str]:
-    split = summary["split"]
+    split, lists = summary["split"], summary["lists"]
     lines = [f"Split: {split['protocol']} ({split['reason']})."]
-    if new_users := summary.get("new_test_users"):
-        least = summary["events"]["min_history"]
-        lacking = f"under {least} earlier likes" if least > 1 else "no earlier liked event"
-        lines.append(f"Test users with {lacking} are not scored: {new_users:,}.")
-    if repeats := summary.get("held_out_already_seen"):
-        lines.append(f"Held-out items that the user had already seen do not count: {repeats:,}.")
-    if unserved := summary.get("without_candidates"):
-        lines.append(f"Test users with no candidates score 0 in every row: {unserved:,}.")
-    if "als" in summary:
-        lines.append(f"Base: ALS with {setting(summary['als']['settings'])}.")
+    if lists == "requests":
+        lines.append(
+            f"The {summary['users']['scored']:,} test requests are from "
+            f"{summary['users']['users']:,} users. The intervals count each user once."
+        )
+    if repeats := summary.get("repeats"):
+        rule = "may be shown, and count as hits" if repeats["allowed"] else "are left out"
+        lines.append(
+            f"Repeats are {repeats['share']:.0%} of the events. Items that a user has had {rule}."
+        )
+    least = summary.get("events", {}).get("min_history", 1)
+    lacking = f"under {least} earlier likes" if least > 1 else "no earlier liked event"
+    counted = {
+        "new_test_users": f"Test users with {lacking} are not scored",
+        "seen_candidates_removed": "Candidates that the user had already seen were removed",
+        "held_out_already_seen": "Held-out items that the user had already seen do not count",
+        "without_candidates": f"Test {lists} with no candidates are left out of every row",
+    }
+    lines += [f"{said}: {summary[key]:,}." for key, said in counted.items() if summary.get(key)]
+    lines += _sources(summary)
     if text := summary.get("text"):
         lines.append(f"Text: {text['without_vector']:,} of {text['items']:,} items have no vector.")
-    if "space" in summary:
-        lines.append(f"ILD is in the space that was diversified: {summary['space']}.")
-    lines.append(f"Gain: {summary['gain']}.")
+    if facets := summary.get("facets"):
+        parts = [f"{name} ({share:.0%})" if share < 1 else name for name, share in facets.items()]
+        lines.append(f"Variety (ILD) is measured in what was diversified: {joined(parts)}.")
+    elif "space" in summary:
+        lines.append(f"Variety (ILD) is measured in what was diversified: {summary['space']}.")
+    lines.append(f"Re-scoring (the gain): {summary['gain']}.")
     lines.append(f"Ceiling: all the candidates together have recall {summary['pool_recall']:.4f}.")
     return lines
 
 
+def _sources(summary: Summary) -> list[str]:
+    if not (sources := summary.get("sources")):
+        return (
+            [f"Base: ALS with {setting(summary['als']['settings'])}."] if "als" in summary else []
+        )
+    base, rows = sources["base"], sources["rows"]
+    lines = [
+        f"Base: {base} ({setting(rows[base]['settings'])}), the best single source on validation."
+    ]
+    lines += [f"Source {name}: {row['note']}." for name, row in rows.items() if row.get("note")]
+    return lines + [
+        f"Source {name} was skipped: {why}." for name, why in sources["skipped"].items()
+    ]
+
+
 def aim(summary: Summary) -> str:
-    goal = summary["goal"]
+    goal, by_floor = summary["goal"], dict[str, list[str]]()
+    for name, floor in goal["floors"].items():
+        if floor:
+            by_floor.setdefault(f"{100 * floor:.4g}%", []).append(label(name))
+    limits = "; ".join(f"{share} of its {joined(names)}" for share, names in by_floor.items())
     return (
-        f"Goal: the best {joined([label(name) for name in goal['maximize']])}"
-        f"{_keeping(goal)}. The choice among {summary['trials']:,} "
-        "settings was made on validation data alone."
+        f"Goal: the best {joined([label(name) for name in goal['maximize']])}. "
+        + f"Limits (floors), from {ORIGINS[goal['against']]}: {limits}. " * bool(limits)
+        + f"Tuning compared {summary['trials']:,} settings on validation data alone."
     )
 
 
@@ -137,14 +126,8 @@ def counts(summary: Summary) -> dict[str, int]:
         found |= {"Users": events["users"], "Users under --min-history": events["short_users"]}
     found["Items in the catalogue"] = summary["catalogue_size"]
     found |= {f"Events in {part}": n for part, n in summary["split"].get("events", {}).items()}
-    found["Test users scored"] = summary["users"]["scored"]
+    found[f"Test {summary['lists']} scored"] = summary["users"]["scored"]
     return {name: count for name, count in found.items() if count}
-
-
-def role(system: str, summary: Summary) -> str:
-    if summary["chosen"] and system == summary["chosen"]["method"]:
-        return "chosen"
-    return _ROLES.get(system, "nothing qualified" * (summary["settings"].get(system) is None))
 
 
 def segment(row: Summary) -> str:
@@ -157,26 +140,57 @@ def segment(row: Summary) -> str:
     return f"{row['name'].capitalize()} {_THIRDS[row['by']]}"
 
 
-def losers(segments: list[Summary]) -> str:
+def groupings(segments: list[Summary]) -> dict[str, list[Summary]]:
+    """Everyone and the thirds under the key "", then each `--by` column's groups, largest first."""
+    found: dict[str, list[Summary]] = {}
+    for row in segments:
+        found.setdefault("" if row["by"] in ("all", *_THIRDS) else row["by"], []).append(row)
+    return {
+        by: sorted(rows, key=lambda row: -row["users"]) if by else rows
+        for by, rows in found.items()
+    }
+
+
+def losers(segments: list[Summary], lists: str) -> str:
     """The first segment is everyone."""
     everyone, *groups = segments
     hurt = [
         f"{segment(row)} ({percent(row['ndcg']['change'])})"
         for row in groups
-        if is_known(row["ndcg"]["high"]) and row["ndcg"]["high"] < 0
+        if row["users"] >= LEAST_USERS and colour(row["ndcg"]) == "worse"
     ]
     named = ", ".join(hurt[:5]) + (f" and {len(hurt) - 5} more" if len(hurt) > 5 else "")
+    ending = (
+        f"Groups that clearly lose accuracy: {named}."
+        if hurt
+        else "No group clearly loses accuracy."
+    )
     return (
-        f"NDCG rose for {everyone['ndcg']['better']:.0%} of users and fell for "
+        f"Accuracy rose for {everyone['ndcg']['better']:.0%} of {lists} and fell for "
         f"{everyone['ndcg']['worse']:.0%}; {everyone['ild']['better']:.0%} got more variety. "
-        + (f"Groups that clearly lose NDCG: {named}." if hurt else "No group clearly loses NDCG.")
+        + ending
+        * bool(groups)
     )
 
 
-def reason(slot: Summary) -> str:
-    parts = [f"was #{slot['original_rank']}"]
-    if is_known(slot["gain"]):
-        parts.append(f"relevance {slot['gain']:.3g}")
-    if is_known(change := slot["density_change"]) and round(change, 3):
-        parts.append(f"{'narrows' if change > 0 else 'broadens'} the slate by {abs(change):.3f}")
-    return " · ".join(parts)
+def reason(slot: Summary, is_after: bool) -> str:
+    """Why an item came in or went out, after where it was."""
+    was = f"was #{slot['original_rank']}" if is_after and slot["original_rank"] else None
+    return "; ".join(filter(None, [was, slot["why"]]))
+
+
+def whose(story: Summary) -> str:
+    keys = [f"{name} {story[name]}" for name in ("request", "user") if story.get(name) is not None]
+    return " of ".join(keys)
+
+
+def stage(story: Summary) -> str:
+    if story["tested"]:
+        return "These are the test's lists, made before the held-out events."
+    return "Not in the test, so nothing is known of later likes."
+
+
+def delivered(story: Summary) -> list[str]:
+    """The recommendations, where they are not the list that is shown as After."""
+    titles: list[str] = story["delivered"]
+    return [] if titles == [slot["title"] for slot in story["after"]] else titles

@@ -1,0 +1,142 @@
+"""Finishing a run again for another of its trials, from what its folder holds."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from math import isclose
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from recsys.base.errors import InputError
+from recsys.base.plugins import plugin_file
+from recsys.base.progress import log
+from recsys.experiment.choosing.storage import INPUTS, SIDE_TABLES, load_record
+from recsys.experiment.config import RunConfig
+from recsys.experiment.folder.contents import Draw, write_run
+from recsys.experiment.folder.documents import CONFIG, SUMMARY
+from recsys.experiment.folder.run_folder import RunFolder
+from recsys.experiment.own_model.options import TuneConfig
+from recsys.experiment.pipeline.result import Result
+from recsys.io.staging import finish_commit
+from recsys.io.tables.options import ReadOptions
+from recsys.io.versions import read_stamped
+from recsys.metrics.registry import find_metric
+from recsys.rerank.methods.registry import METHODS, find_method, method_name
+
+_TEXT_FILES = ("text.parquet", "text.parquet.encoder.npz")
+
+
+class _SameRun(RunFolder):
+    """A folder that takes the earlier run's identity, and so resumes its finished study."""
+
+    def __init__(self, options: RunConfig | TuneConfig, config: dict[str, Any], study: str) -> None:
+        super().__init__(options)
+        self._config, self._study = config, study
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        return {part: self._config[part] for part in ("settings", "inputs", "versions")}
+
+    @property
+    def key(self) -> str:
+        return self._study
+
+
+def choose(
+    folder: str | Path,
+    trial: int | str,
+    out: str | Path,
+    methods: Sequence[Any] = (),
+    metrics: Sequence[Any] = (),
+    draw: Draw | None = None,
+) -> Result:
+    """The models are fitted again with the settings that were found; nothing is searched."""
+    source = Path(folder).expanduser()
+    finish_commit(source)
+    summary, config = (
+        read_stamped(source / SUMMARY, "summary"),
+        read_stamped(source / CONFIG, "config"),
+    )
+    if "verdict" not in summary:
+        raise InputError(
+            f"{source} was made by an earlier release, which kept neither the inputs nor a gain "
+            "for other trials; run it again, and choose from the new folder"
+        )
+    if Path(out).expanduser().resolve() == source.resolve():
+        raise InputError(f"--out must be another folder, so that {source} stays as it is")
+    record, study = load_record(source, _number(trial, summary))
+    kind = TuneConfig if "candidates" in config["inputs"] else RunConfig
+    # The record answers for the inputs, which only have to be there; its tables need no options.
+    given = {name: source / INPUTS for name in kind.input_fields() if name in config["inputs"]}
+    settings = {
+        key: at for key, at in config["settings"].items() if key not in ReadOptions.model_fields
+    }
+    settings |= _own_code(settings, methods, metrics) | given | record.once(SIDE_TABLES, dict)
+    options = kind(**settings, out=Path(out))
+    with _SameRun(options, config, study) as target:
+        copy = target.study()
+        assert copy is not None
+        shutil.copyfile(source / copy.name, copy)
+        if isinstance(options, TuneConfig):
+            result: Result = resolve_name("recsys.experiment.own_model.tune:tune_with")(
+                options, target, record
+            )
+        else:
+            result = resolve_name("recsys.experiment.pipeline.run:run_with")(
+                options, target, record
+            )
+        if not isclose(
+            result.evaluation["base"]["ndcg"], summary["systems"]["base"]["ndcg"], rel_tol=1e-3
+        ):
+            log.warning(
+                "The models did not come out quite as in %s, as happens on another machine or "
+                "with other versions. The new folder's figures are those of its own lists.",
+                source,
+            )
+        copies = [source / name for name in _TEXT_FILES if settings.get("text")]
+        write_run(target, result, draw, copies)
+    return result
+
+
+def _number(trial: int | str, summary: dict[str, Any]) -> int:
+    offered = {name: offer["trial"] for name, offer in summary["offers"].items()}
+    text = str(offered.get(str(trial), trial))
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) < summary["trials"]):
+        raise InputError(
+            f"there is no trial {trial!r}; give a number from 0 to {summary['trials'] - 1}, as in "
+            f"trials.parquet and on the report's chart, or {' or '.join(offered)}"
+        )
+    return int(text)
+
+
+def _own_code(
+    settings: dict[str, Any], methods: Sequence[Any], metrics: Sequence[Any]
+) -> dict[str, list[Any]]:
+    """A stored file never runs code, so the user names their own again."""
+    own_methods = {method_name(find_method(method)): method for method in methods}
+    own_metrics = {find_metric(metric).name.lower(): metric for metric in metrics}
+    own_metrics |= {_short(metric): metric for metric in metrics if isinstance(metric, str)}
+
+    def again(stored: Any, flag: str) -> Any:
+        name = stored["name"].lower() if isinstance(stored, dict) else _short(stored)
+        known = own_methods if flag == "method" else own_metrics
+        if (
+            isinstance(stored, str)
+            and not plugin_file(stored)
+            and (flag == "metric" or name in METHODS)
+        ):
+            return known.get(name, stored) if flag == "method" else stored
+        if name not in known:
+            raise InputError(
+                f"the run used a {flag} of your own, {name}, and a folder never runs code by "
+                f"itself; give --{flag} FILE.py:Name, or {flag}= in Python"
+            )
+        return known[name]
+
+    flags = {"method": "method", "metric": "metric", "maximize": "metric"}
+    return {key: [again(stored, flag) for stored in settings[key]] for key, flag in flags.items()}
+
+
+def _short(name: str) -> str:
+    return name.rpartition(":")[2].rpartition(".")[2].lower()

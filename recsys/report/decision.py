@@ -1,3 +1,0 @@
-from recsys.report.run.verdict import decide
-
-__all__ = ["decide"]
