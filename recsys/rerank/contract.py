@@ -12,6 +12,7 @@ from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.method import Method
 from recsys.rerank.tuned.reranker import Tuned
+from recsys.rerank.tuned.state import TunedState
 
 _ITEMS, _K = 80, 5
 _POOL_SIZES = (1, 2, _K, _K + 1, *range(20, 36))
@@ -67,7 +68,7 @@ class RerankerContract:
         inputs = self._inputs()
         batch = PreparedBatch.prepare(**inputs, columns=self.reranker.columns())
         with TemporaryDirectory() as folder:
-            Tuned.fit(self.reranker, None, batch).save(folder)
+            Tuned(TunedState.fit(self.reranker, None, batch)).save(folder)
             tuned = Tuned.load(folder, type(self.reranker))
         seen = _by_user(inputs["history"])
         for user, slate in self._slates().items():

@@ -44,11 +44,15 @@ def explanation(original: PreparedBatch, slates: ItemLists, weighed: PreparedBat
     frame = slates.to_frame().hstack(pl.DataFrame(columns).fill_nan(None))
     if weighed.rules is None:
         return frame
-    unmet = weighed.rules.unmet(slates, weighed.candidates.lengths, weighed.k)
+    unmet = [
+        case
+        for found in weighed.unmet(slates)
+        for case in zip(found.rows.tolist(), found.problems, strict=True)
+    ]
     problems = pl.DataFrame(unmet, {"row": pl.Int32, "unmet": pl.String}, orient="row")
-    notes = problems.group_by("row").agg(pl.col("unmet").str.join("; "))
+    listed = problems.group_by("row").agg(pl.col("unmet").str.join("; "))
     rows_of_slots = frame.with_columns(row=users)
-    return rows_of_slots.join(notes, on="row", how="left", maintain_order="left").drop("row")
+    return rows_of_slots.join(listed, on="row", how="left", maintain_order="left").drop("row")
 
 
 def _entries(slates: ItemLists, candidates: ItemLists) -> Offsets:

@@ -13,15 +13,17 @@ from recsys.base.limits import check_candidates, check_k
 from recsys.base.vectors import aligned, normalise
 from recsys.data.embeddings import as_matrix
 from recsys.rerank.engine.compiled import Greedy
-from recsys.rerank.engine.greedy import GreedyProblem, fill_slates
+from recsys.rerank.engine.greedy import fill_slates
+from recsys.rerank.engine.plan import CompiledPlan
+from recsys.rerank.engine.state import Lists, Tables
 from recsys.rerank.method import Method
 from recsys.rerank.methods.registry import find_method
 
 _BAD_SCORE, _BAD_VECTOR = 1, 2
 
 
-class _Plan(Struct):
-    fields = ("template", "hooks")
+class _Setting(Struct):
+    fields = ("plan", "lists")
 
 
 def diversify(
@@ -41,10 +43,9 @@ def diversify(
     if gains.shape != matrix.shape[:1]:
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
-    # Rounded up, so that lists of many lengths share a few plans.
-    plan = _plan(method, diversity, k, matrix.shape[1], len(gains) | 15, **fields)
+    setting = _setting(method, diversity, k, **fields)
     chosen = np.empty((1, int(k)), np.int64)
-    fault, position = _fill_one(plan, matrix, gains, chosen)
+    fault, position = _fill_one(setting, matrix, gains, chosen)
     if fault:
         what = "score" if fault == _BAD_SCORE else "vector"
         raise InputError(f"the {what} of candidate {position} holds NaN or infinity")
@@ -52,9 +53,7 @@ def diversify(
 
 
 @lru_cache(maxsize=256)
-def _plan(
-    method: Any, diversity: float | None, k: int, dimensions: int, candidates: int, **fields: Any
-) -> Any:
+def _setting(method: Any, diversity: float | None, k: int, **fields: Any) -> Any:
     check_k(k)
     if isinstance(method, Method):
         method, fields = type(method), method.model_dump() | fields
@@ -66,16 +65,19 @@ def _plan(
             "diversify takes the built-in methods that need only vectors; "
             f"call {type(reranker).__name__}(...).rerank instead"
         )
-    return _bundle(reranker.blank_problem(int(k), dimensions, candidates), reranker.rule.compiled)
+    none = np.empty(0, np.int32)
+    plan = reranker.bare_plan(int(k), none, np.empty((0, 0), np.float32))
+    lists = Lists(np.zeros(1, np.int64), none, np.empty(0, np.float32), *reranker.same_for_all())
+    return _bundle(plan.compiled, lists)
 
 
 @kernel
-def _bundle(template: GreedyProblem, hooks: Any) -> Any:
-    return _Plan(template, hooks)
+def _bundle(plan: Any, lists: Lists) -> Any:
+    return _Setting(plan=plan, lists=lists)
 
 
 @kernel
-def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> tuple[int, int]:
+def _fill_one(setting: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> tuple[int, int]:
     n = len(scores)
     unit, present = aligned(n, vectors.shape[1]), np.empty(n, np.bool_)
     broken = normalise(vectors, unit, present, 0, n)
@@ -85,11 +87,18 @@ def _fill_one(plan: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> t
     offsets[0], offsets[1] = 0, n
     # Only differences matter, and an offset such as 1e9 would leave float32 no digits for them.
     gains, origin = np.empty(n, np.float32), scores[0] if n and abs(scores[0]) > 100 else 0.0
+    largest = 0.0
     for index in range(n):
-        gains[index] = scores[index] - origin
+        largest = max(largest, abs(scores[index] - origin))
+    # Nor may float32 round very small or very large scores to one number.
+    size = 1.0 if largest == 0 or 1e-20 < largest < 1e30 or largest == np.inf else largest
+    for index in range(n):
+        gains[index] = (scores[index] - origin) / size
         if not np.isfinite(gains[index]):
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1
-    problem = GreedyProblem(offsets, items, gains, rows, unit, *plan.template[5:])
-    fill_slates(problem, plan.hooks, chosen, 0, 1)
+    # The setting's own tables and lists are empty, and these are their first fields.
+    tables = Tables(rows, unit, *setting.plan.tables[2:])
+    lists = Lists(offsets, items, gains, *setting.lists[3:])
+    fill_slates(CompiledPlan(tables=tables, hooks=setting.plan.hooks), lists, chosen, 0, 1)
     return 0, 0

@@ -31,14 +31,12 @@ def ragged(seed, dimensions, longest, users=25, tied=True):
 
 
 def rerank(reranker, vectors, pools, k, history=None, **inputs):
-    """Each slate as positions in its pool. The ranks keep the pools unsorted."""
-    rows = [
-        (user, item, rank, score)
-        for user, pool in pools.items()
-        for rank, (item, score) in enumerate(pool.items(), 1)
-    ]
-    frame = pl.DataFrame(rows, ["user", "item", "rank", "score"], orient="row")
-    slates = as_dict(reranker.rerank(frame, rs.Embeddings(vectors), k, history=history, **inputs))
+    """Each slate as positions in its pool. The pools stay unsorted."""
+    rows = [(user, item) for user, pool in pools.items() for item in pool]
+    frame = pl.DataFrame(rows, ["user", "item"], orient="row").with_row_index("rank", 1)
+    scores = np.array([score for pool in pools.values() for score in pool.values()], np.float32)
+    lists = replace(rs.ItemLists.from_frame(frame), values=scores)
+    slates = as_dict(reranker.rerank(lists, rs.Embeddings(vectors), k, history=history, **inputs))
     return {user: [list(pool).index(item) for item in slates[user]] for user, pool in pools.items()}
 
 
@@ -179,11 +177,11 @@ def density_cases(diversity, match, k, longest, tied):
 
 
 class WithoutSwaps(rs.Density):
-    rule = replace(rs.Density.rule, polish=rs.MMR.rule.polish)
+    objective = replace(rs.Density.objective, improve=rs.MMR.objective.improve)
 
 
 class NeverSweeping(rs.Density):
-    rule = replace(WithoutSwaps.rule, sweep=None)
+    objective = replace(WithoutSwaps.objective, sweep=None)
 
 
 @pytest.mark.parametrize("method", [WithoutSwaps, NeverSweeping])

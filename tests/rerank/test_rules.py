@@ -116,8 +116,9 @@ def test_mistyped_ids_are_warned_of(caplog):
     assert "['A']" in caplog.text
 
 
-def test_blocking_everything_gives_no_slates():
-    assert slates(rs.Rules(block=list("abcde"))) == {}
+def test_blocking_everything_is_refused():
+    with pytest.raises(rs.InputError, match="lists are empty: each candidate is blocked"):
+        slates(rs.Rules(block=list("abcde")))
 
 
 def test_explanations_equal_brute_force():

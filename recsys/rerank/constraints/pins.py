@@ -1,57 +1,43 @@
-"""Which items are pinned for which users, without a join, which one request cannot afford."""
-
-from typing import Any, NamedTuple
+"""Pins: an item at a given rank. Here a list's pins are its items, and `times` are their ranks."""
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from recsys.base.arrays import Indices, Mask, Offsets, plain
+from recsys.base.arrays import Indices, Mask
 from recsys.data.ids import Ids
-from recsys.data.lists import ItemLists, group_rows
+from recsys.data.lists import ItemLists
+from recsys.data.scoped import ScopedItems
 
 
-class Pins(NamedTuple):
-    """Item `ids[items[i]]` belongs at `ranks[i]` in list `rows[i]`."""
-
-    rows: Indices
-    ranks: Offsets
-    items: Indices
-    ids: Ids
-
-    def where(self, chosen: Mask | Offsets) -> "Pins":
-        return Pins(self.rows[chosen], self.ranks[chosen], self.items[chosen], self.ids)
-
-    def last_of_each(self, keys: NDArray[Any]) -> "Pins":
-        """Of one list's pins with equal keys, only the last."""
-        order = np.lexsort((keys, self.rows))
-        rows, keys, kept = self.rows[order], keys[order], np.ones(len(order), np.bool_)
-        kept[order[:-1]] = (rows[1:] != rows[:-1]) | (keys[1:] != keys[:-1])
-        return self.where(kept)
+def pins_for(pinned: ScopedItems, lists: ItemLists) -> ItemLists:
+    """Of two pins for one rank the later holds, so a list's own outranks a general one."""
+    pins = pinned.for_lists(lists)
+    assert pins.times is not None
+    return pins.where(_is_last(pins, pins.times))
 
 
-class PinIndex:
-    def __init__(self, table: pl.DataFrame) -> None:
-        """`user`, `item` and `rank`; a null user means everyone."""
-        self._ids, self._items = Ids.encode(table["item"])
-        self._ranks, general = table["rank"].to_numpy(), table["user"].is_null().to_numpy()
-        self._general = np.flatnonzero(general)
-        key_ids, users = Ids.encode(table["user"].drop_nulls())
-        offsets, order = group_rows(users, len(key_ids))
-        # Each user's rows of the table.
-        own = plain(np.flatnonzero(~general)[order], np.int32)
-        self._own = ItemLists(offsets, own, None, key_ids, Ids.count(len(table)))
+def pin_table(pins: ItemLists, ids: Ids, k: int) -> Indices:
+    """(lists, k): the index in `ids` of the item pinned to each rank, or -1."""
+    assert pins.times is not None
+    pins = pins.where(pins.times <= k)
+    pins, table = pins.where(_is_last(pins, pins.items)), np.full((len(pins), k), -1, np.int32)
+    assert pins.times is not None
+    table[pins.users, pins.times - 1] = ids.locate(pins.item_ids)[pins.items]
+    return table
 
-    def of(self, users: Ids) -> Pins:
-        """A user's own pin outranks a general one."""
-        rows = np.repeat(np.arange(len(users), dtype=np.int32), len(self._general))
-        entries = np.tile(self._general, len(users))
-        if len(self._own):
-            own = self._own.for_keys(users)
-            rows, entries = np.append(rows, own.users), np.append(entries, own.items)
-        pins = Pins(rows, self._ranks[entries], self._items[entries], self._ids)
-        pins = pins.last_of_each(pins.ranks)
-        if len(pins.items) >= len(self._ids):
-            return pins
-        used, items = np.unique(pins.items, return_inverse=True)
-        return pins._replace(items=plain(items, np.int32), ids=self._ids.take(used))
+
+def misplaced(pins: ItemLists, slates: ItemLists) -> ItemLists:
+    """The pins that are not at their rank."""
+    assert pins.times is not None
+    rows, ranks, shown = pins.users, pins.times, np.append(slates.items, -2)
+    entries = np.where(ranks <= slates.lengths[rows], slates.offsets[rows] + ranks - 1, -1)
+    return pins.where(shown[entries] != slates.item_ids.locate(pins.item_ids)[pins.items])
+
+
+def _is_last(pins: ItemLists, keys: np.typing.NDArray[np.integer]) -> Mask:
+    """Which pins have no later one with the same key in their list."""
+    last = np.ones(len(keys), np.bool_)
+    if pins.longest > 1:
+        order = pins.order_by(keys)
+        rows, keys = pins.users, keys[order]
+        last[order[:-1]] = (rows[1:] != rows[:-1]) | (keys[1:] != keys[:-1])
+    return last

@@ -1,18 +1,25 @@
 """Methods that run on the shared greedy loop."""
 
-from functools import partial
-from typing import ClassVar, Literal
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Offsets
-from recsys.base.blocks import map_blocks
+from recsys.base.arrays import Doubles, Floats, Indices
+from recsys.data.ranks import discounts
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.engine.greedy import SCALES, GreedyProblem, fill_slates
 from recsys.rerank.engine.objective import Objective
+from recsys.rerank.engine.plan import Plan
+from recsys.rerank.engine.state import NO_LIMITS, SCALES, Tables
 from recsys.rerank.method import Method
+from recsys.rerank.terms.bonus import ItemBonus
+from recsys.rerank.terms.fitting import Chooser
 
 Scale = Literal["range", "zscore", "raw"]
+Personaliser = Callable[[Any], tuple[Doubles, Floats]]
+"""From the lists' profiles to their `diversity` and `params`."""
 
 
 class Greedy(Method):
@@ -20,70 +27,61 @@ class Greedy(Method):
     """How each user's gains are scaled: to [0, 1], to z-scores, or not at all. By default scores
     are scaled, so that their units do not matter, and a learned gain is not."""
 
-    rule: ClassVar[Objective]
+    objective: ClassVar[Objective]
     score_scale: ClassVar[Scale] = "range"
+    averaged: ClassVar[bool] = False
+    """Whether gains are discounted by rank and averaged, and not just added up."""
 
-    def choose(self, batch: PreparedBatch) -> Offsets:
-        return self.run(self.personalise(self.problem(batch), batch))
+    def chooser(self, batch: PreparedBatch, bonus: ItemBonus | None) -> Chooser:
+        plan = self.plan(batch, bonus)
+        lists = batch.for_engine(*self.personaliser(batch)(self.profiles(batch)))
+        return lambda more: plan.plus(more).choose(lists)
 
-    def run(self, problem: GreedyProblem) -> Offsets:
-        users, k = len(problem.offsets) - 1, len(problem.discount)
-        chosen = np.empty((users, k), np.int64)
-        task = partial(fill_slates, problem, self.rule.compiled, chosen)
-        map_blocks(task, users, len(problem.items) * (1 + k // 4))
-        return chosen
+    def plan(self, batch: PreparedBatch, bonus: ItemBonus | None) -> Plan:
+        """For the batch's items and rules, whatever its lists are."""
+        plan = self.bare_plan(batch.k, *self.item_vectors(batch), batch.learned is not None)
+        tables = plan.tables._replace(limits=batch.limits)
+        if bonus is not None and (values := self.hit_values(batch, bonus)) is not None:
+            tables = tables._replace(extra_per_hit=values / (batch.k if self.averaged else 1))
+        terms = bonus.of(batch.candidates.item_ids) if bonus else None
+        return replace(plan, tables=tables).plus(terms)
 
-    def problem(self, batch: PreparedBatch) -> GreedyProblem:
-        lists = batch.candidates
-        problem = self.blank_problem(batch.k, batch.space.dimensions, lists.longest)._replace(
-            offsets=lists.offsets,
-            items=lists.items,
-            gains=batch.gains,
-            rows=batch.rows,
-            vectors=batch.space.vectors,
-        )
-        if batch.learned is not None and self.scale is None:
-            problem = problem._replace(scale=SCALES.index("raw"))
-        if batch.rules is not None:
-            problem = problem._replace(pins=batch.pin_table)
-        if (groups := batch.cap_groups) is not None:
-            problem = problem._replace(group_offsets=groups[0], groups=groups[1], caps=groups[2])
-        return problem
-
-    def blank_problem(self, k: int, dimensions: int, candidates: int) -> GreedyProblem:
-        """No users and no rules yet."""
-        indices, offsets = np.empty(0, np.int32), np.empty(0, np.int64)
-        return GreedyProblem(
-            offsets=offsets,
-            items=indices,
-            gains=np.empty(0, np.float32),
-            rows=indices,
-            vectors=np.empty((0, dimensions), np.float32),
-            scale=SCALES.index(self.scale or self.score_scale),
-            discount=self.discount(k),
-            diversity=np.array([self.diversity]),
-            settings=np.array([self.rule_settings()], np.float32),
+    def bare_plan(self, k: int, rows: Indices, vectors: Floats, learned: bool = False) -> Plan:
+        """With no terms and no rules."""
+        objective = self.objective
+        tables = Tables(
+            rows=rows,
+            vectors=vectors,
             extra=np.empty(0),
-            note_width=self.note_width(k, dimensions, candidates),
-            pins=np.empty((0, k), np.int32),
-            group_offsets=offsets,
-            groups=indices,
-            caps=indices,
-            may_sweep=self.rule.sweep is not None,
+            extra_per_hit=np.empty(0),
+            limits=NO_LIMITS,
+            scale=SCALES.index(self.scale or ("raw" if learned else self.score_scale)),
+            discount=discounts(k) / discounts(k).sum() if self.averaged else np.ones(k),
+            averaged=self.averaged,
+            may_sweep=objective.sweep is not None,
+            scratch_fixed=objective.scratch,
+            scratch_per_pick=objective.scratch_per_pick,
+            scratch_per_candidate=objective.scratch_per_candidate,
+            scratch_per_dimension=objective.scratch_per_dimension,
         )
+        return Plan(tables, objective)
 
-    def personalise(self, problem: GreedyProblem, batch: PreparedBatch) -> GreedyProblem:
-        """Add what the method takes from the users' histories."""
-        return problem
+    def item_vectors(self, batch: PreparedBatch) -> tuple[Indices, Floats]:
+        """Each item's row, or -1, and the matrix that the method diversifies in."""
+        return batch.rows, batch.space.vectors
 
-    def discount(self, k: int) -> Doubles:
-        """The worth of gain at each position."""
-        return np.ones(k)
+    def profiles(self, batch: PreparedBatch) -> NDArray[Any] | None:
+        """What the method needs to know of each list and its history, a row for each."""
+        return None
 
-    def rule_settings(self) -> list[float]:
-        """What the rule finds in `pool.settings`."""
+    def personaliser(self, batch: PreparedBatch) -> Personaliser:
+        """It holds what is usual in the batch, and serves any lists."""
+        same = self.same_for_all()
+        return lambda _: same
+
+    def same_for_all(self) -> tuple[Doubles, Floats]:
+        return np.array([self.diversity]), np.array([self.params()], np.float32)
+
+    def params(self) -> list[float]:
+        """What the hooks find in `pool.params`."""
         return []
-
-    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
-        """The columns that the rule needs in `pool.notes`."""
-        return 0

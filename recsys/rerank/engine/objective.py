@@ -1,93 +1,61 @@
-"""What a greedy method gives the shared loop, and what it sees of one user's candidates."""
+"""What a greedy method gives the shared loop."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, get_type_hints
 
-import numpy as np
 from numba import types
-from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
 from recsys.base.jit import Struct, hook_kernel, kernel
+from recsys.rerank.engine import state
+from recsys.rerank.engine.arranging import arrange
+from recsys.rerank.engine.state import Pool, SlateState
 
-# Unsigned, because numba checks every signed index for wrapping around.
-Slots = NDArray[np.uint32]
-
-
-class Pool(NamedTuple):
-    """One user's candidates as a rule sees them, numbered by falling gain.
-
-    A rule never meets a candidate without a vector: `step` counts the picks that have one.
-    """
-
-    vectors: Floats  # The whole catalogue's.
-    rows: Slots  # Each candidate's row in `vectors`.
-    picked: Slots  # The candidates picked so far.
-    asked: Slots  # The candidates whose bonus is wanted now, and room for three more.
-    bonus: Floats  # The diversity that each candidate adds; at first 0, or NaN if no vector.
-    fresh: Slots  # The step at which each bonus was last right.
-    slack: Floats  # By step: how far a bonus from that step may have risen since; starts at 0.
-    settings: Floats  # The method's numbers for this user.
-    steps: Floats  # Scratch, (k + 1, dimensions).
-    notes: Floats  # Scratch, (candidates + 1, the width that the method asked for).
+_TYPES: dict[Any, Any] = {
+    int: types.i8,
+    Floats: types.f4[::1],
+    Doubles: types.f8[::1],
+    Indices: types.i4[::1],
+    Offsets: types.i8[::1],
+    Mask: types.b1[::1],
+    state.Unsigned: types.u4[::1],
+    state.Bytes: types.u1[::1],
+    state.FloatMatrix: types.f4[:, ::1],
+    state.DoubleMatrix: types.f8[:, ::1],
+    state.IndexMatrix: types.i4[:, ::1],
+}
 
 
-class SlateState(NamedTuple):
-    """The loop's own view of the same candidates, which a polish may rearrange."""
-
-    items: Indices
-    source: Offsets  # The entry that each candidate came from.
-    gain: Doubles
-    extra: Doubles  # Novelty and exposure terms, which do not depend on the position.
-    offer: Doubles  # `extra` while the rule may be asked about the candidate, else -inf.
-    state: NDArray[np.uint8]  # OPEN, TAKEN or CAPPED.
-    blind: NDArray[np.bool_]  # Whether the candidate has no vector.
-    slate: Slots  # The pinned picks, then the free ones.
-    weight: Doubles  # What a unit of gain is worth to each pick.
-    ledger: Doubles  # Scratch for a polish, (k, 8).
-    group_offsets: Offsets  # Each item's capped groups; empty without caps.
-    groups: Indices
-    room: Indices  # How many more items each group may take.
+def _typed(kind: Any) -> Any:
+    """numba's type for an annotation, or for a named tuple of them."""
+    if kind in _TYPES:
+        return _TYPES[kind]
+    fields = get_type_hints(kind, include_extras=True).values()
+    return types.NamedTuple([_typed(field) for field in fields], kind)
 
 
-OPEN, TAKEN, CAPPED = 0, 1, 2
-
-_f4, _f8, _u4, _i4, _i8 = (
-    number[::1] for number in (types.f4, types.f8, types.u4, types.i4, types.i8)
-)
-_matrix = types.f4[:, ::1]
-_POOL = types.NamedTuple([_matrix, _u4, _u4, _u4, _f4, _u4, _f4, _f4, _matrix, _matrix], Pool)
-_BOARD = types.NamedTuple(
-    [
-        _i4,
-        _i8,
-        _f8,
-        _f8,
-        _f8,
-        types.u1[::1],
-        types.b1[::1],
-        _u4,
-        _f8,
-        types.f8[:, ::1],
-        _i8,
-        _i4,
-        _i4,
-    ],
-    SlateState,
-)
+_POOL, _SLATE, _INT = _typed(Pool), _typed(SlateState), types.i8
 _SIGNATURES = {
-    "advance": types.f8(_POOL, types.i8, types.i8, types.i8),
-    "refresh": types.void(_POOL, types.i8, types.i8),
-    "sweep": types.void(_POOL, types.i8, types.i8),
-    "polish": types.void(_POOL, _BOARD, types.i8, types.i8, types.i8, types.f8),
+    "advance": types.f8(_POOL, _INT, _INT, _INT),
+    "refresh": types.void(_POOL, _INT, _INT),
+    "sweep": types.void(_POOL, _INT, _INT),
+    "improve": types.void(_POOL, _SLATE, _INT, _INT, _INT, types.f8),
+    "arrange": types.b1(_SLATE, _INT, _INT, _INT, _INT),
 }
 
 
 @hook_kernel
-def _leave(pool: Pool, board: SlateState, n: int, pinned: int, size: int, diversity: float) -> None:
+def _keep_picks(
+    pool: Pool, slate: SlateState, n: int, fixed: int, size: int, diversity: float
+) -> None:
     pass
+
+
+@hook_kernel
+def _keep_order(slate: SlateState, n: int, fixed: int, filled: int, free: int) -> bool:
+    return filled - fixed == free
 
 
 @dataclass(frozen=True)
@@ -96,28 +64,43 @@ class Objective:
 
     advance(pool, step, n, size): take note of the latest pick, set `slack`, and return a bound on
         all bonuses. At step 0 it sets the first bonuses, if those are not 0.
-    refresh(pool, step, count): bring the bonus of the first `count` asked candidates up to date.
+    refresh(pool, step, count): bring the bonus of the first `count` in the queue up to date.
         The loop only asks about candidates that could still win.
-    polish(pool, board, n, pinned, size, diversity): improve the finished slate in place.
+    improve(pool, slate, n, fixed, size, diversity): change the picks from `fixed` on, in place.
     sweep(pool, step, n): optionally, `refresh` for all n at once, where that is cheaper than asking
         who could win. It meets picks and candidates without a vector too, and gives them finite
         bonuses that the loop ignores.
+
+    The rest is the width of `pool.scratch`: so many columns, and more for each of these things.
     """
 
     advance: Callable[[Pool, int, int, int], float]
     refresh: Callable[[Pool, int, int], None]
-    polish: Callable[[Pool, SlateState, int, int, int, float], None] = _leave
+    improve: Callable[[Pool, SlateState, int, int, int, float], None] = _keep_picks
     sweep: Callable[[Pool, int, int], None] | None = None
+    scratch: int = 0
+    scratch_per_pick: int = 0
+    scratch_per_candidate: float = 0.0
+    scratch_per_dimension: float = 0.0
 
-    @cached_property
-    def compiled(self) -> Any:
-        """Function pointers in a struct: passing the kernels themselves costs 15 µs apiece."""
-        pointers = []
-        for name, signature in _SIGNATURES.items():
-            hook: Any = getattr(self, name) or self.refresh  # A stand-in that is never called.
-            hook.compile(signature)
-            pointers.append(types.CompileResultWAP(hook.overloads[signature.args]))
-        return _bundle(*pointers)
+
+@cache
+def compiled_hooks(objective: Objective, arranged: bool) -> Any:
+    """Function pointers in a struct: passing the kernels themselves costs 15 µs apiece.
+
+    The search for an order is a hook too, so that it is compiled only for rules that need it.
+    """
+    hooks: dict[str, Any] = {
+        "advance": objective.advance,
+        "refresh": objective.refresh,
+        "sweep": objective.sweep or objective.refresh,  # A stand-in that is never called.
+        "improve": objective.improve,
+        "arrange": arrange if arranged else _keep_order,
+    }
+    for name, signature in _SIGNATURES.items():
+        hooks[name].compile(signature)
+        hooks[name] = types.CompileResultWAP(hooks[name].overloads[signature.args])
+    return _bundle(**hooks)
 
 
 class _Hooks(Struct):
@@ -125,5 +108,5 @@ class _Hooks(Struct):
 
 
 @kernel
-def _bundle(advance: Any, refresh: Any, sweep: Any, polish: Any) -> Any:
-    return _Hooks(advance, refresh, sweep, polish)
+def _bundle(advance: Any, refresh: Any, sweep: Any, improve: Any, arrange: Any) -> Any:
+    return _Hooks(advance=advance, refresh=refresh, sweep=sweep, improve=improve, arrange=arrange)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.arrays import Offsets
 from recsys.base.jit import inner_kernel
-from recsys.rerank.engine.objective import Pool, SlateState
+from recsys.rerank.engine.state import Pool, SlateState
 
 _NOTHING = -1e300
 _LARGEST = np.iinfo(np.int64).max
@@ -16,7 +15,7 @@ _LARGEST = np.iinfo(np.int64).max
 def best_lazily(
     refresh: Any,
     pool: Pool,
-    board: SlateState,
+    slate: SlateState,
     first: int,
     n: int,
     step: int,
@@ -32,9 +31,9 @@ def best_lazily(
 
     If it `may_sweep`, it gives up with -1 where gain cannot rule out even half of the candidates.
     """
-    gain, offer, bonus, asked = board.gain, board.offer, pool.bonus, pool.asked
+    gain, open_extra, bonus, queue = slate.gain, slate.open_extra, pool.bonus, pool.queue
     best, best_value, count = first, _NOTHING, 0
-    low, width = first, n if board.blind[first] else 6
+    low, width = first, n if slate.no_vector[first] else 6
     while low < n and weight * gain[low] + reach >= best_value:
         if (
             may_sweep
@@ -45,41 +44,41 @@ def best_lazily(
             return -1
         high, count = min(n, low + width), 0
         for index in range(np.uint64(low), np.uint64(high)):
-            hope = bonus[index] + pool.slack[pool.fresh[index]]
-            asked[np.uint64(count)] = index
-            count += weight * gain[index] + offer[index] + diversity * hope >= best_value
+            hope = bonus[index] + pool.slack[pool.updated[index]]
+            queue[np.uint64(count)] = index
+            count += weight * gain[index] + open_extra[index] + diversity * hope >= best_value
         if count and step:
             refresh(pool, step, count)
         for entry in range(np.uint64(count)):
-            candidate = asked[entry]
-            pool.fresh[candidate] = step
-            value = weight * gain[candidate] + offer[candidate] + diversity * bonus[candidate]
+            candidate = queue[entry]
+            pool.updated[candidate] = step
+            value = weight * gain[candidate] + open_extra[candidate] + diversity * bonus[candidate]
             if value >= best_value and (
-                value > best_value or (step and board.source[candidate] < board.source[best])
+                value > best_value or (step and slate.source[candidate] < slate.source[best])
             ):
                 best, best_value = candidate, value
         low, width = high, 3 * width
-    if board.blind[first] and count:
+    if slate.no_vector[first] and count:
         usual = 0.0
         for entry in range(count):
-            usual += bonus[asked[entry]] / count
-        if weight * gain[first] + board.extra[first] + diversity * usual >= best_value:
+            usual += bonus[queue[entry]] / count
+        if weight * gain[first] + slate.extra[first] + diversity * usual >= best_value:
             return first
     return best
 
 
 @inner_kernel
 def best_of_all(
-    pool: Pool, board: SlateState, keys: Offsets, n: int, step: int, weight: float, diversity: float
+    pool: Pool, slate: SlateState, n: int, step: int, weight: float, diversity: float
 ) -> int:
     """The same pick after a sweep, by passes that have no branch and so are vectorised."""
-    top, best = -_LARGEST, _LARGEST
+    keys, top, best = slate.order, -_LARGEST, _LARGEST
     for index in range(n):
-        value = weight * board.gain[index] + board.offer[index] + diversity * pool.bonus[index]
+        value = weight * slate.gain[index] + slate.open_extra[index] + diversity * pool.bonus[index]
         # An integer in the values' order, since LLVM vectorises no maximum of floats.
         bits = np.float64(value).view(np.int64)
-        keys[index], pool.fresh[index] = bits if bits >= 0 else -(bits & _LARGEST), step
+        keys[index], pool.updated[index] = bits if bits >= 0 else -(bits & _LARGEST), step
         top = max(top, keys[index])
     for index in range(n):  # The earliest entry wins a tie; its number rides in the low bits.
-        best = min(best, board.source[index] << 16 | index if keys[index] == top else _LARGEST)
+        best = min(best, slate.source[index] << 16 | index if keys[index] == top else _LARGEST)
     return int(best & 0xFFFF)

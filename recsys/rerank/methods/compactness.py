@@ -1,22 +1,22 @@
-"""The greedy rule of `Density`. `settings` holds the user's target and `match`."""
+"""The greedy step of `Density`. `params` holds the user's target and `match`."""
 
 import numpy as np
 
 from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.base.vectors import project
 from recsys.density.statistic import pair_mean
-from recsys.rerank.engine.objective import Pool
-from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_asked
+from recsys.rerank.engine.state import Pool
+from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_queue
 
-# Columns of `notes`, whose row t belongs to step t.
+# Columns of `scratch`, whose row t belongs to step t.
 _REST, _SHARE = 0, 1
-NOTE_WIDTH = 2
+SCRATCH = 2
 
 
 @inner_kernel
 def cost(pool: Pool, density: float) -> float:
     """C = (1 − match) · D + match · |D − target|."""
-    target, match = pool.settings[0], pool.settings[1]
+    target, match = pool.params[0], pool.params[1]
     return float((1 - match) * density + match * abs(density - target))
 
 
@@ -29,12 +29,12 @@ def advance(pool: Pool, step: int, n: int, size: int) -> float:
     square = add_latest_pick(pool, step)
     if step == 0:
         return 0.0
-    target, match, share = pool.settings[0], pool.settings[1], 2 / size
+    target, match, share = pool.params[0], pool.params[1], 2 / size
     rest = (1 - share) * (pair_mean(square, step, step) if step > 1 else target)
-    pool.notes[step, _REST], pool.notes[step, _SHARE] = rest, share / step
+    pool.scratch[step, _REST], pool.scratch[step, _SHARE] = rest, share / step
     for earlier in range(1, step):
         moved = drift(pool, step, earlier, share / step, share / earlier)
-        pool.slack[earlier] = moved + 2 * match * abs(rest - pool.notes[earlier, _REST])
+        pool.slack[earlier] = moved + 2 * match * abs(rest - pool.scratch[earlier, _REST])
     reach = share * np.sqrt(square) / step
     nearest = min(max(target, rest - reach), rest + reach)
     pool.slack[0] = cost(pool, rest) - min(cost(pool, rest - reach), cost(pool, nearest)) + ROUNDING
@@ -43,14 +43,14 @@ def advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 @hook_kernel
 def refresh(pool: Pool, step: int, count: int) -> None:
-    project_asked(pool, step, count, 1.0)
+    project_queue(pool, step, count, 1.0)
     for entry in range(count):
-        pool.bonus[pool.asked[entry]] = _saving(pool, step, pool.bonus[pool.asked[entry]])
+        pool.bonus[pool.queue[entry]] = _saving(pool, step, pool.bonus[pool.queue[entry]])
 
 
 @hook_kernel
 def sweep(pool: Pool, step: int, n: int) -> None:
-    project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
+    project(pool.vectors, pool.rows, n, pool.sums, step, pool.bonus)
     for candidate in range(n):
         pool.bonus[candidate] = _saving(pool, step, pool.bonus[candidate])
 
@@ -58,5 +58,5 @@ def sweep(pool: Pool, step: int, n: int) -> None:
 @inner_kernel
 def _saving(pool: Pool, step: int, links: float) -> float:
     """The fall in cost from a candidate with this summed cosine to the picks."""
-    rest = pool.notes[step, _REST]
-    return cost(pool, rest) - cost(pool, rest + pool.notes[step, _SHARE] * links)
+    rest = pool.scratch[step, _REST]
+    return cost(pool, rest) - cost(pool, rest + pool.scratch[step, _SHARE] * links)

@@ -1,31 +1,28 @@
 """The density re-ranker."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from recsys.base.arrays import Doubles
-from recsys.base.errors import InputError
+from recsys.base.arrays import Doubles, Floats
+from recsys.base.jit import inner_kernel, leaf_kernel
 from recsys.base.settings import Share
-from recsys.data.popularity import self_information
-from recsys.data.ranks import discounts
-from recsys.rerank.batch import PreparedBatch, Target
-from recsys.rerank.engine.compiled import Greedy
-from recsys.rerank.engine.greedy import GreedyProblem
+from recsys.density.bias import Bias
+from recsys.density.shrinkage import Population
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.engine.compiled import Greedy, Personaliser
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.method import Tunable
 from recsys.rerank.methods import compactness, swaps
-from recsys.rerank.norms import ItemBonus, Spread
-from recsys.rerank.terms.exposure import exposure_prices, pricing_users
 
-Slope = Annotated[float, Field(ge=-5, le=5), Tunable(-0.4, 0.4)]
+Slope = Annotated[float, Field(ge=-5, le=5)]
 
 
 class Density(Greedy):
     """Chooses and orders k candidates to maximise
 
-        (1 − d) · (Σ wₜ gainₜ + mean(novelty · surprise + exposure · price)) − d · C
+        (1 − d) · (Σ wₜ gainₜ + the mean of the item terms) − d · C
 
     w is the NDCG discount, summing to 1. C = (1 − match) · D + match · |D − target|, where D is the
     slate's density and the target is that of the user's history. Without histories, C = D.
@@ -33,81 +30,106 @@ class Density(Greedy):
 
     match: Annotated[Share, Tunable(0, 1, "square", start=0.04)] = 0.5
     """0: as diverse as it pays to be. 0.5: up to the history's breadth. 1: match that breadth."""
-    target: Target = "corrected"
+    target: Literal["corrected", "shrunk", "plain"] = "corrected"
     """The history's density: plain, shrunk toward the population's, or also corrected for ALS's
     in-sample bias where a run has estimated that."""
     history_slope: Slope = 0
     """What the log-odds of `diversity` rise by for a history one deviation denser than usual."""
     pool_slope: Slope = 0
     """The same for the density of the candidate pool."""
-    novelty: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.03)] = 0
-    """The weight of an item's surprise: 0 if everyone likes it, and 1 if one user does."""
-    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.06)] = 0
-    """The weight of an item's price: 1 if nobody is shown it, and falling as more users are."""
 
-    rule: ClassVar[Objective] = Objective(
-        compactness.advance, compactness.refresh, swaps.swap, compactness.sweep
+    averaged: ClassVar[bool] = True
+    objective: ClassVar[Objective] = Objective(
+        compactness.advance,
+        compactness.refresh,
+        swaps.swap,
+        compactness.sweep,
+        scratch=compactness.SCRATCH,
     )
 
-    def personalise(self, problem: GreedyProblem, batch: PreparedBatch) -> GreedyProblem:
-        problem = self._for_users(problem, batch)
-        if bonus := self.item_bonus(batch):
-            problem = problem._replace(extra=bonus.of(batch.candidates.item_ids) / batch.k)
-        return problem
+    def uses_norms(self) -> bool:
+        return bool(self.match or self.history_slope or self.pool_slope)
 
-    def item_bonus(self, batch: PreparedBatch) -> ItemBonus | None:
-        if batch.known_bonus is not None or not (self.novelty or self.exposure):
-            return batch.known_bonus
-        ids, novel = batch.candidates.item_ids, np.zeros(len(batch.candidates.item_ids) + 1)
-        if self.novelty:
-            if batch.history is None:
-                raise InputError("novelty needs the users' histories: give --events, or history=")
-            ids = ids.union(batch.history.item_ids)
-            most = np.log2(max(2, batch.history.active_users))
-            surprise = np.append(self_information(batch.history, ids) / most, 1)
-            novel = (1 - self.diversity) * self.novelty * surprise
-        if not self.exposure:
-            return ItemBonus(ids, novel)
-        sample = batch.sample(pricing_users(batch.candidates.items_in_use, batch.k))
-        problem, weight = (
-            self._for_users(self.problem(sample), sample),
-            (1 - self.diversity) * self.exposure,
+    def profiles(self, batch: PreparedBatch) -> Doubles:
+        """(lists, 3): the history's number of vectors, its density, and the pool's density."""
+        profiles = np.zeros((len(batch.candidates), 3))
+        if batch.history is not None and (self.match or self.history_slope):
+            profiles[:, 0] = batch.history_densities.n
+            profiles[:, 1] = batch.history_densities.density
+        if self.pool_slope:
+            profiles[:, 2] = batch.pool_density
+        return profiles
+
+    def personaliser(self, batch: PreparedBatch) -> Personaliser:
+        population = batch.population if self.match or self.history_slope else None
+        if population is None and not self.pool_slope:
+            return super().personaliser(batch)
+        usual = population or Population(mean=0, between=0, within=0)
+        pools = batch.norms.pools if self.pool_slope else None
+        bias = batch.bias if batch.known_norms is None else batch.known_norms.bias
+        bias = bias if self.target == "corrected" else Bias()
+        setting = _Setting(
+            diversity=float(self.diversity),
+            match=float(self.match if population else 0),
+            plain=float(self.target == "plain"),
+            history_slope=float(self.history_slope),
+            pool_slope=float(self.pool_slope),
+            pool_mean=pools.mean if pools else 0.0,
+            pool_deviation=pools.deviation if pools else 0.0,
+            **usual.model_dump(),
+            **bias.model_dump(include={"intercept", "slope", "short"}),
         )
 
-        def times_shown(prices: Doubles) -> Doubles:
-            chosen = self.run(problem._replace(extra=(novel + weight * prices) / batch.k))
-            return np.bincount(problem.items[chosen[chosen >= 0]], minlength=len(novel)).astype(
-                float
-            )
+        def personalise(profiles: Doubles) -> tuple[Doubles, Floats]:
+            found = np.empty(len(profiles)), np.empty((len(profiles), 2), np.float32)
+            _personalise(setting, profiles, *found)
+            return found
 
-        return ItemBonus(ids, novel + weight * exposure_prices(times_shown, len(novel), sample))
+        return personalise
 
-    def diversities(self, batch: PreparedBatch) -> Doubles:
-        """Each user's own weight, or one for all."""
-        shift = np.zeros(1)
-        if self.history_slope and (usual := batch.population):
-            spread = Spread(mean=usual.mean, deviation=usual.between**0.5)
-            targets = batch.targets("shrunk")
-            assert targets is not None
-            shift = shift + self.history_slope * spread.z_scores(targets)
-        if self.pool_slope:
-            shift = shift + self.pool_slope * batch.norms.pools.z_scores(batch.pool_density)
-        raised = self.diversity * np.exp(shift)
-        return np.asarray(raised / (raised + (1 - self.diversity)))
-
-    def _for_users(self, problem: GreedyProblem, batch: PreparedBatch) -> GreedyProblem:
-        problem = problem._replace(diversity=self.diversities(batch))
-        if self.match == 0 or (targets := batch.targets(self.target)) is None:
-            return problem
-        settings = np.full((len(targets), 2), self.match, np.float32)
-        settings[:, 0] = targets
-        return problem._replace(settings=settings)
-
-    def discount(self, k: int) -> Doubles:
-        return np.asarray(discounts(k) / discounts(k).sum())
-
-    def rule_settings(self) -> list[float]:
+    def params(self) -> list[float]:
         return [0, 0]
 
-    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
-        return compactness.NOTE_WIDTH
+
+class _Setting(NamedTuple):
+    """The method's fields, then the pools' `Spread`, the `Population` and the `Bias`."""
+
+    diversity: float
+    match: float
+    plain: float
+    history_slope: float
+    pool_slope: float
+    pool_mean: float
+    pool_deviation: float
+    mean: float
+    between: float
+    within: float
+    intercept: float
+    slope: float
+    short: float
+
+
+@leaf_kernel
+def _personalise(setting: _Setting, profiles: Doubles, diversity: Doubles, params: Floats) -> None:
+    """Each list's weight and target. A kernel, since NumPy would double one request's time."""
+    for row in range(len(profiles)):
+        n, pool = profiles[row, 0], profiles[row, 2]
+        own = profiles[row, 1] if n >= 2 and not np.isnan(profiles[row, 1]) else setting.mean
+        noise = setting.within / max(n - 1, 1)
+        trust = setting.between / (setting.between + noise) if noise else 1.0
+        shrunk = setting.mean + trust * (own - setting.mean)
+        target = setting.intercept + setting.short / np.sqrt(max(n, 2)) + setting.slope * shrunk
+        target = own if setting.plain else min(max(target, -1), 1)
+        params[row, 0], params[row, 1] = target if setting.match else 0, setting.match
+        shift = setting.history_slope * _z_score(shrunk, setting.mean, np.sqrt(setting.between))
+        shift += setting.pool_slope * _z_score(pool, setting.pool_mean, setting.pool_deviation)
+        raised = setting.diversity * np.exp(shift)
+        diversity[row] = raised / (raised + (1 - setting.diversity))
+
+
+@inner_kernel
+def _z_score(value: float, mean: float, deviation: float) -> float:
+    """Clipped to ±3; 0 where there is no value or no spread."""
+    if deviation < 1e-9 or np.isnan(value):
+        return 0.0
+    return min(max((value - mean) / deviation, -3.0), 3.0)

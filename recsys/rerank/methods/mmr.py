@@ -8,7 +8,8 @@ from recsys.base.dots import dots
 from recsys.base.jit import hook_kernel
 from recsys.base.vectors import project
 from recsys.rerank.engine.compiled import Greedy
-from recsys.rerank.engine.objective import Objective, Pool
+from recsys.rerank.engine.objective import Objective
+from recsys.rerank.engine.state import Pool
 
 
 @hook_kernel
@@ -19,9 +20,9 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
 @hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(np.uint32(count)):
-        candidate = pool.asked[entry]
+        candidate = pool.queue[entry]
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
-        for missed in range(pool.fresh[candidate], np.uint32(step), np.uint32(2)):
+        for missed in range(pool.updated[candidate], np.uint32(step), np.uint32(2)):
             two = (
                 pool.rows[pool.picked[missed]],
                 pool.rows[pool.picked[np.uint32(min(missed + 1, step - 1))]],
@@ -32,9 +33,9 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
 
 @hook_kernel
 def _sweep(pool: Pool, step: int, n: int) -> None:
-    oldest, cosines = np.uint32(step), pool.asked.view(np.float32)  # Unused in a sweep.
+    oldest, cosines = np.uint32(step), pool.queue.view(np.float32)  # Unused in a sweep.
     for candidate in range(n):
-        oldest = min(oldest, pool.fresh[candidate])
+        oldest = min(oldest, pool.updated[candidate])
     for missed in range(oldest, np.uint32(step)):
         project(pool.vectors, pool.rows, n, pool.vectors, pool.rows[pool.picked[missed]], cosines)
         for candidate in range(n):
@@ -47,4 +48,4 @@ def _sweep(pool: Pool, step: int, n: int) -> None:
 class MMR(Greedy):
     """Each step maximises (1 − d) · gain − d · (the highest cosine to a pick, at least 0)."""
 
-    rule: ClassVar[Objective] = Objective(_advance, _refresh, sweep=_sweep)
+    objective: ClassVar[Objective] = Objective(_advance, _refresh, sweep=_sweep)

@@ -7,9 +7,10 @@ import numpy as np
 from recsys.base.jit import hook_kernel
 from recsys.base.vectors import project
 from recsys.rerank.engine.compiled import Greedy
-from recsys.rerank.engine.objective import Objective, Pool
-from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_asked
-from recsys.rerank.methods.screening import is_worth_screening, screen, screening_width
+from recsys.rerank.engine.objective import Objective
+from recsys.rerank.engine.state import Pool
+from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_queue
+from recsys.rerank.methods.screening import is_worth_screening, screen
 
 
 @hook_kernel
@@ -26,12 +27,12 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
 @hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     # Σ(1 − cosine) is the number of picks, which is the same for all, minus this dot product.
-    project_asked(pool, step, count, -1.0)
+    project_queue(pool, step, count, -1.0)
 
 
 @hook_kernel
 def _sweep(pool: Pool, step: int, n: int) -> None:
-    project(pool.vectors, pool.rows, n, pool.steps, step, pool.bonus)
+    project(pool.vectors, pool.rows, n, pool.sums, step, pool.bonus)
     for candidate in range(n):
         pool.bonus[candidate] = -pool.bonus[candidate]
 
@@ -39,7 +40,6 @@ def _sweep(pool: Pool, step: int, n: int) -> None:
 class MSD(Greedy):
     """Each step maximises (1 − d) · gain + d · Σ(1 − cosine to a pick)."""
 
-    rule: ClassVar[Objective] = Objective(_advance, _refresh, sweep=_sweep)
-
-    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
-        return screening_width(dimensions)
+    objective: ClassVar[Objective] = Objective(
+        _advance, _refresh, sweep=_sweep, scratch_per_dimension=0.5
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel
-from recsys.rerank.engine.objective import Pool
+from recsys.rerank.engine.state import Pool
 
 # Covers float32 rounding, so that a bound is never too tight.
 ROUNDING = 1e-5
@@ -12,16 +12,16 @@ ROUNDING = 1e-5
 
 @inner_kernel
 def add_latest_pick(pool: Pool, step: int) -> float:
-    """Make `steps[step]` the sum of the first `step` picks, and return its squared length."""
+    """Make `sums[step]` the sum of the first `step` picks, and return its squared length."""
     square = np.float32(0)
     if step == 0:
-        for column in range(pool.steps.shape[1]):
-            pool.steps[0, column] = 0
+        for column in range(pool.sums.shape[1]):
+            pool.sums[0, column] = 0
         return 0.0
     row = pool.rows[pool.picked[step - 1]]
-    for column in range(pool.steps.shape[1]):
-        total = pool.steps[step - 1, column] + pool.vectors[row, column]
-        pool.steps[step, column] = total
+    for column in range(pool.sums.shape[1]):
+        total = pool.sums[step - 1, column] + pool.vectors[row, column]
+        pool.sums[step, column] = total
         square += total * total
     return float(square)
 
@@ -30,21 +30,21 @@ def add_latest_pick(pool: Pool, step: int) -> float:
 def drift(pool: Pool, step: int, earlier: int, scale: float, earlier_scale: float) -> float:
     """The distance between two scaled sums, which bounds how far a dot product has moved."""
     square, now, then = np.float32(0), np.float32(scale), np.float32(earlier_scale)
-    for column in range(pool.steps.shape[1]):
-        gap = now * pool.steps[step, column] - then * pool.steps[earlier, column]
+    for column in range(pool.sums.shape[1]):
+        gap = now * pool.sums[step, column] - then * pool.sums[earlier, column]
         square += gap * gap
     return float(np.sqrt(square)) + ROUNDING
 
 
 @inner_kernel
-def project_asked(pool: Pool, step: int, count: int, factor: float) -> None:
-    """Set each asked bonus to factor × (candidate · steps[step]), four candidates to a pass."""
-    vectors, rows, asked, scale = pool.vectors, pool.rows, pool.asked, np.float32(factor)
-    asked[count] = asked[count + 1] = asked[count + 2] = asked[count - 1]
+def project_queue(pool: Pool, step: int, count: int, factor: float) -> None:
+    """Set each queue bonus to factor × (candidate · steps[step]), four candidates to a pass."""
+    vectors, rows, queue, scale = pool.vectors, pool.rows, pool.queue, np.float32(factor)
+    queue[count] = queue[count + 1] = queue[count + 2] = queue[count - 1]
     for group in range((count + 3) // 4):
         at = 4 * np.uint32(group)
-        a, b, c, d = asked[at], asked[at + 1], asked[at + 2], asked[at + 3]
+        a, b, c, d = queue[at], queue[at + 1], queue[at + 2], queue[at + 3]
         four = (rows[a], rows[b], rows[c], rows[d])
-        dot_a, dot_b, dot_c, dot_d = dots(vectors, four, pool.steps, (step,))
+        dot_a, dot_b, dot_c, dot_d = dots(vectors, four, pool.sums, (step,))
         pool.bonus[a], pool.bonus[b] = scale * dot_a, scale * dot_b
         pool.bonus[c], pool.bonus[d] = scale * dot_c, scale * dot_d

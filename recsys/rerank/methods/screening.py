@@ -1,22 +1,18 @@
 """Bounds on −(candidate · running sum) from 16-bit copies of a pool too big for the cache.
 
 MSD's bonuses move too fast for old ones to rule much out, so every step reads the whole pool.
-The copies, kept in `notes`, are half its size, and only those who could win are scored exactly.
+The copies, kept in `scratch`, are half its size, and only those who could win are scored exactly.
 """
 
 import numpy as np
 
 from recsys.base.jit import inner_kernel
-from recsys.rerank.engine.objective import Pool
+from recsys.rerank.engine.state import Pool
 from recsys.rerank.methods.running_sum import ROUNDING
 
 # A unit vector's length in the copies, so that a product stays far below 2³¹.
 _UNIT = 2.0**14
 _CACHED_NUMBERS = 100_000
-
-
-def screening_width(dimensions: int) -> int:
-    return -(-dimensions // 2)
 
 
 @inner_kernel
@@ -27,7 +23,7 @@ def is_worth_screening(pool: Pool, n: int, size: int) -> bool:
 @inner_kernel
 def screen(pool: Pool, step: int, n: int, length: float) -> None:
     """Set every bonus to an upper bound. `length` is that of the running sum."""
-    copies, dimensions = pool.notes.view(np.int16), pool.vectors.shape[1]
+    copies, dimensions = pool.scratch.view(np.int16), pool.vectors.shape[1]
     if step == 0:
         for candidate in range(n):
             row = pool.rows[candidate]
@@ -35,7 +31,7 @@ def screen(pool: Pool, step: int, n: int, length: float) -> None:
                 copies[candidate, column] = np.int32(pool.vectors[row, column] * np.float32(_UNIT))
         return
     for column in range(dimensions):
-        copies[n, column] = np.int32(pool.steps[step, column] * _UNIT / (length + ROUNDING))
+        copies[n, column] = np.int32(pool.sums[step, column] * _UNIT / (length + ROUNDING))
     # Cutting off the fractions moves each of the two unit vectors by at most √d / _UNIT.
     doubt = 2 * np.sqrt(dimensions) / _UNIT
     for candidate in range(n):

@@ -8,7 +8,8 @@ from pydantic import PositiveInt
 from recsys.base.jit import hook_kernel
 from recsys.base.limits import MAX_K
 from recsys.rerank.engine.compiled import Greedy, Scale
-from recsys.rerank.engine.objective import Objective, Pool
+from recsys.rerank.engine.objective import Objective
+from recsys.rerank.engine.state import Pool
 from recsys.rerank.methods.span import note_latest_pick, residual_square
 
 _FULL_LENGTH = 1.4143
@@ -16,7 +17,7 @@ _FULL_LENGTH = 1.4143
 
 @hook_kernel
 def _advance(pool: Pool, step: int, n: int, size: int) -> float:
-    window = int(pool.settings[0])
+    window = int(pool.params[0])
     if step:
         note_latest_pick(pool, step, np.float32(1), window)
     # Once picks leave the window, any candidate may regain its whole length.
@@ -28,8 +29,8 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
 @hook_kernel
 def _refresh(pool: Pool, step: int, count: int) -> None:
     for entry in range(count):
-        candidate = pool.asked[entry]
-        square = residual_square(pool, candidate, step, np.float32(1), int(pool.settings[0]))
+        candidate = pool.queue[entry]
+        square = residual_square(pool, candidate, step, np.float32(1), int(pool.params[0]))
         pool.bonus[candidate] = np.sqrt(square)
 
 
@@ -43,10 +44,7 @@ class SSD(Greedy):
     """How many picks back the user is taken to remember. By default, all."""
 
     score_scale: ClassVar[Scale] = "zscore"
-    rule: ClassVar[Objective] = Objective(_advance, _refresh)
+    objective: ClassVar[Objective] = Objective(_advance, _refresh, scratch=1, scratch_per_pick=1)
 
-    def rule_settings(self) -> list[float]:
+    def params(self) -> list[float]:
         return [min(self.window or MAX_K, MAX_K)]
-
-    def note_width(self, k: int, dimensions: int, candidates: int) -> int:
-        return k + 1

@@ -21,7 +21,8 @@ from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
-from recsys.rerank.norms import ItemBonus, Norms
+from recsys.rerank.norms import Norms
+from recsys.rerank.terms.bonus import ItemBonus
 
 _LANDMARKS = 2_000
 
@@ -57,7 +58,7 @@ class TunedState:
         offered, catalogue = LogStats.of(batch.candidates), None
         top = np.argsort(-offered.item_counts, kind="stable")
         landmarks = offered.item_ids.take(top[: min(_LANDMARKS, offered.items_in_use)])
-        if columns := [*reranker.columns(), *(batch.rules.max_per if batch.rules else ())]:
+        if columns := [*reranker.columns(), *(batch.rules.columns if batch.rules else ())]:
             assert batch.catalogue is not None
             fields = batch.catalogue.fields[[*dict.fromkeys(["item", *columns])]]
             catalogue = Catalogue(batch.catalogue.ids, fields)

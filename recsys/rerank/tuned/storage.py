@@ -16,7 +16,8 @@ from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.gain.model import Logistic
 from recsys.rerank.method import Method
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
-from recsys.rerank.norms import ItemBonus, Norms
+from recsys.rerank.norms import Norms
+from recsys.rerank.terms.bonus import ItemBonus
 from recsys.rerank.tuned.state import TunedState
 
 TUNED_FILE = "tuned.zip"
@@ -36,13 +37,10 @@ def save_state(tuned: TunedState, folder: str | Path) -> None:
     if (gain := tuned.gain) and gain.model:
         content["gain"] = {"model": gain.model, "scale": gain.scale, "note": gain.note}
         tables |= gain.item_stats.to_tables()
-    if tuned.rules:
-        content["max_per"] = tuned.rules.max_per
-        tables |= {"pins": tuned.rules.pins, "blocks": tuned.rules.blocks}
+    for fields, frames in (part.to_stored() for part in (tuned.rules, tuned.bonus) if part):
+        content, tables = content | fields, tables | frames
     if tuned.catalogue:
         tables["items"] = tuned.catalogue.fields
-    if tuned.bonus:
-        tables["bonus"] = tuned.bonus.to_frame()
     write_archive(Path(folder, TUNED_FILE), "tuned", content, tables)
 
 
@@ -59,20 +57,18 @@ def load_state(folder: str | Path, method: str | type[Method] | None = None) -> 
     kind = find_method(method or name)
     if method_name(kind) != name:
         raise InputError(f"{path} was tuned for {name}, not for {method_name(kind)}")
-    gain = rules = None
+    gain = None
     if learned := stored.get("gain"):
         model, item_stats = Logistic(**learned["model"]), ItemStats.from_tables(tables)
         gain = LearnedGain(model, item_stats, learned["scale"], learned["note"])
-    if "pins" in tables:
-        rules = Rules(max_per=stored["max_per"], pinned=tables["pins"], blocked=tables["blocks"])
     items = tables.get("items")
     return TunedState(
         reranker=kind(**stored["fields"]),
         k=stored["k"],
         gain=gain,
-        rules=rules,
+        rules=Rules.from_stored(stored, tables),
         catalogue=None if items is None else Catalogue(Ids(items["item"]), items),
-        bonus=ItemBonus.from_frame(tables["bonus"]) if "bonus" in tables else None,
+        bonus=ItemBonus.from_stored(stored, tables),
         norms=Norms(**stored["norms"]),
         provenance=Provenance(**stored["provenance"]),
         landmarks=Ids(tables["landmarks"]["item"]),

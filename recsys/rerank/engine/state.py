@@ -1,0 +1,117 @@
+"""What the greedy loop is given, and what it keeps while it fills one slate."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
+
+# Unsigned, because numba checks every signed index for wrapping around.
+Unsigned = NDArray[np.uint32]
+Bytes = NDArray[np.uint8]
+FloatMatrix = Annotated[Floats, "matrix"]
+DoubleMatrix = Annotated[Doubles, "matrix"]
+IndexMatrix = Annotated[Indices, "matrix"]
+
+SCALES = ("range", "zscore", "raw")
+OPEN, WAITING, TAKEN, CAPPED = range(4)
+"""A candidate's status. It waits while the places left are needed for a minimum."""
+CAP, AIM, APART = range(3)
+"""A group's limits: the most items, the most that spacing leaves room for, and their distance."""
+LEAST, WITHIN = range(2)
+"""A minimum's limits: how many items, within how many ranks."""
+SWAP_TERMS = 9
+
+
+class Limits(NamedTuple):
+    """All constraints, as limits on groups of items."""
+
+    group_offsets: Offsets  # Each item's capped or spaced groups.
+    groups: Indices
+    of_groups: IndexMatrix  # (groups, 3)
+    counts_for: Unsigned  # For each item, a bit for each minimum that it counts for.
+    minimums: IndexMatrix  # (minimums, 2)
+
+
+NO_LIMITS = Limits(
+    group_offsets=np.empty(0, np.int64),
+    groups=np.empty(0, np.int32),
+    of_groups=np.empty((0, 3), np.int32),
+    counts_for=np.empty(0, np.uint32),
+    minimums=np.empty((0, 2), np.int32),
+)
+
+
+class Tables(NamedTuple):
+    """What is the same for all lists: the method's setting, and tables with a row for each item."""
+
+    rows: Indices  # Each item's row in `vectors`, or -1.
+    vectors: FloatMatrix
+    extra: Doubles  # What an item adds at any rank; may be empty.
+    extra_per_hit: Doubles  # The same, times the chance of a hit; may be empty.
+    limits: Limits
+    scale: int  # An index into SCALES.
+    discount: Doubles  # The worth of gain at each of the k ranks.
+    averaged: bool  # Whether the objective is a mean over the slate, and not a sum.
+    may_sweep: bool
+    scratch_fixed: int  # The width of `Pool.scratch`, with the next two.
+    scratch_per_pick: int
+    scratch_per_candidate: float
+    scratch_per_dimension: float
+
+
+class Lists(NamedTuple):
+    """Lists of candidates. `diversity` and `params` have a row for each list, or one for all."""
+
+    offsets: Offsets
+    items: Indices
+    gains: Floats
+    diversity: Doubles
+    params: FloatMatrix
+    chances: Floats = np.empty(0, np.float32)  # Of a hit; without them the scaled gain stands in.
+    pins: IndexMatrix = np.empty((0, 0), np.int32)  # (lists, k): the item at each rank, or -1.
+    shown_offsets: Offsets = np.empty(0, np.int64)  # Each list's items on earlier pages.
+    shown: Indices = np.empty(0, np.int32)
+
+
+class Pool(NamedTuple):
+    """One list's candidates as a method sees them: by falling gain, then any earlier pages.
+
+    A method never meets a candidate without a vector: `step` counts the picks that have one.
+    """
+
+    vectors: FloatMatrix  # The whole catalogue's.
+    rows: Unsigned  # Each candidate's row in `vectors`.
+    picked: Unsigned  # The candidates picked so far.
+    queue: Unsigned  # The candidates whose bonus is wanted now, and room for three more.
+    bonus: Floats  # The diversity that each candidate adds; at first 0, or NaN if no vector.
+    updated: Unsigned  # The step at which each bonus was last right.
+    slack: Floats  # By step: how far a bonus from that step may have risen since; starts at 0.
+    params: Floats  # The method's numbers for this list.
+    sums: FloatMatrix  # For the method: (steps + 1, dimensions).
+    scratch: FloatMatrix  # For the method: (candidates + 1, the width that it asked for).
+
+
+class SlateState(NamedTuple):
+    """The loop's own view of the same candidates, and of the slate so far."""
+
+    items: Indices
+    source: Offsets  # The entry that each candidate came from.
+    gain: Doubles
+    extra: Doubles  # The item terms, which do not depend on the rank.
+    open_extra: Doubles  # `extra` while the method may be asked about the candidate, else -inf.
+    status: Bytes
+    no_vector: Mask
+    counts_for: Unsigned  # A bit for each minimum that the candidate counts for.
+    picks: Unsigned  # Earlier pages, then pins, then the free picks.
+    weight: Doubles  # What a unit of gain is worth to each pick.
+    ranked: Offsets  # The candidate at each rank, or -1.
+    swap_terms: DoubleMatrix  # For a method that improves its slate by swaps: a row for each pick.
+    held: Indices  # How many items of each group the slate has.
+    needed: Indices  # How many more items each minimum needs.
+    free_ranks: Indices  # The ranks that hold no pin.
+    order: Offsets  # Scratch, like the next two.
+    cursors: Indices
+    wanted: Indices
+    limits: Limits
