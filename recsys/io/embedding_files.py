@@ -32,7 +32,7 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
         return _load_numpy(path)
     if path and (provenance := stored_provenance(path)):
         with reading_stored(path):
-            return _of_frame(read_stored_table(path), provenance)
+            return embeddings_of_frame(read_stored_table(path), provenance)
     table = read_table(source, (ITEM, VECTOR), options)
     frame = table.frame
     if frame.is_empty():
@@ -42,10 +42,10 @@ def load_embeddings(source: Vectors, options: ReadOptions) -> Embeddings:
             f"{table.name} has no header line, and its first column looks like a dimension; "
             "put the items' ids first under the header 'item', or save the matrix as .npy"
         )
-    return _of_frame(frame)
+    return embeddings_of_frame(frame)
 
 
-def _of_frame(frame: pl.DataFrame, provenance: Provenance | None = None) -> Embeddings:
+def embeddings_of_frame(frame: pl.DataFrame, provenance: Provenance | None = None) -> Embeddings:
     vectors = frame["vector"].to_numpy()
     if frame["vector"].has_nulls():
         vectors = np.where(frame["vector"].is_null().to_numpy()[:, None], np.float32(0), vectors)
