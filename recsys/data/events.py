@@ -136,18 +136,20 @@ class Events:
             added = None if log.values is None else log.values[repeats]
             # A return or a "no" is not another time that the item was had.
             had = slice(None) if added is None else added > 0
-            columns["count"] = (weights > 0).astype(np.float32)
-            columns["count"] += np.bincount(firsts[had], minlength=len(weights))
-            weights = (weights + np.bincount(firsts, added, len(weights))).astype(np.float32)
+            again = np.bincount(firsts[had], minlength=len(weights))
+            columns["count"] = np.add(again, weights > 0, dtype=np.float32)
+            more = again if added is None else np.bincount(firsts, added, len(weights))
+            weights = (weights + more).astype(np.float32)
             # Of several values for one place, NumPy assigns the last.
-            if log.times is not None:
-                columns["last_time"] = log.times[is_first].astype(np.float64)
+            if log.times is not None and merged.times is not None:
+                columns["last_time"] = merged.times.astype(np.float64)
                 columns["last_time"][firsts[had]] = log.times[repeats[had]]
             if "grade" in columns:
                 np.maximum.at(columns["grade"], firsts, log.columns["grade"][repeats])
             if ratings is not None:
                 ratings, later = ratings[is_first], ratings[repeats]
-                ratings[firsts[~np.isnan(later)]] = later[~np.isnan(later)]
+                rated = ~np.isnan(later)
+                ratings[firsts[rated]] = later[rated]
         liked = weights > 0
         if ratings is not None and self.min_rating is not None:
             liked &= ~(ratings < self.min_rating)

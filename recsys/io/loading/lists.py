@@ -1,5 +1,6 @@
 """Reading a table that may hold either ranked lists or events."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from recsys.base.errors import InputError
@@ -22,12 +23,13 @@ from recsys.io.loading.ranked import (
     system_name,
 )
 from recsys.io.tables.cells import Cells
-from recsys.io.tables.columns import REQUEST
+from recsys.io.tables.columns import REQUEST, Column
 from recsys.io.tables.matching import match_columns
 from recsys.io.tables.read import Source, opened, table_of
 from recsys.io.tables.roles.find import find_roles
 from recsys.io.tables.roles.ranked import may_hold_scores
 from recsys.io.tables.roles.sample import Sample
+from recsys.io.tables.vocabulary import words_in
 
 __all__ = [
     "EVENT_COLUMNS",
@@ -57,14 +59,23 @@ def lists_from_frame(source: Source, **options: Any) -> ItemLists:
 def load_lists(source: Source, options: EventOptions) -> ItemLists:
     """Ranked lists if the table has scores or ranks, else histories."""
     with opened(source, _EITHER, options) as (cells, name):
-        ranked = _is_ranked(cells, options)
-        table = table_of(cells, name, RANKED_COLUMNS if ranked else EVENT_COLUMNS, options)
+        named = match_columns(cells.headers, _EITHER, options, cells.headerless)
+        roles = {column.name: places[0] for column, places in named.items()}
+        columns: Sequence[Column] = EVENT_COLUMNS
+        # A log may note the request or session of each event, and is still its users' histories.
+        if "request" in roles and (
+            options.request_column
+            or ("request" in words_in(cells.headers[roles["request"]]) and "timestamp" not in roles)
+        ):
+            columns = (REQUEST, *columns)
+        ranked = _is_ranked(cells, roles, columns, options)
+        table = table_of(cells, name, RANKED_COLUMNS if ranked else columns, options)
     return rank_table(table) if ranked else merge_table(table, options, timed=True)[0]
 
 
-def _is_ranked(cells: Cells, options: EventOptions) -> bool:
-    named = match_columns(cells.headers, _EITHER, options, cells.headerless)
-    roles = {column.name: places[0] for column, places in named.items()}
+def _is_ranked(
+    cells: Cells, roles: dict[str, int], event_columns: Sequence[Column], options: EventOptions
+) -> bool:
     if roles.keys() & {"score", "rank"} or ("distance" in roles and options.distance_column):
         return True
     if cells.headerless and "rating" in roles and "timestamp" not in roles:
@@ -77,10 +88,8 @@ def _is_ranked(cells: Cells, options: EventOptions) -> bool:
                     "give rating_column=3, weight_column=3, score_column=3 or rank_column=3"
                 )
             return True
-    found = find_roles(cells, EVENT_COLUMNS, options)
-    feedback = {column.name for column in found} - {"user", "item"}
-    if "request" in roles:
-        return feedback <= {"timestamp"}
+    found = find_roles(cells, event_columns, options)
+    feedback = {column.name for column in found} - {"request", "user", "item"}
     if feedback or not may_hold_scores(cells, found):
         return False
     return any(c.name in ("score", "rank") for c in find_roles(cells, RANKED_COLUMNS, options))

@@ -5,8 +5,6 @@ from collections import Counter
 
 import polars as pl
 
-from recsys.data.ids import Ids
-
 _WORDS = (
     r"(?i)^(#?n/?a|<na>|nan|null|\(null\)|nil|none|\\n|undefined|missing|\(not set\)|-|\?|-1|"
     r"(user[ _-]?)?(guest|anon|anonymous|unknown)([ _-]?(user|customer))?|0{8}-[0-]+)$"
@@ -18,10 +16,8 @@ _LEAST_ROWS, _MOST_KEPT = 5, 20
 
 def frequent_ids(ids: pl.Series, step: int = 1) -> Counter[str]:
     """The rows of the commonest ids, where each of `ids` stands for `step` rows."""
-    counts = ids.drop_nulls().alias("id").value_counts()
-    counts = counts.top_k(_MOST_KEPT, by=["count", "id"])
-    named = zip(Ids(counts["id"]).text, counts["count"], strict=True)
-    return Counter({name: rows * step for name, rows in named if rows > 1 or step == 1})
+    commonest = Counter(ids.drop_nulls().to_list()).most_common(_MOST_KEPT)
+    return Counter({str(name): rows * step for name, rows in commonest if rows > 1 or step == 1})
 
 
 def placeholders_among(counts: Counter[str]) -> tuple[str, ...]:
