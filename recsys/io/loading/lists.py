@@ -29,7 +29,7 @@ from recsys.io.tables.read import Source, opened, table_of
 from recsys.io.tables.roles.find import find_roles
 from recsys.io.tables.roles.ranked import may_hold_scores
 from recsys.io.tables.roles.sample import Sample
-from recsys.io.tables.vocabulary import words_in
+from recsys.io.tables.vocabulary import header_key, words_in
 
 __all__ = [
     "EVENT_COLUMNS",
@@ -40,7 +40,6 @@ __all__ = [
     "load_events",
     "load_histories",
     "load_history",
-    "load_lists",
     "load_ranked",
     "load_systems",
     "rank_table",
@@ -52,12 +51,9 @@ Lists = ItemLists | Source
 _EITHER = (REQUEST, *EVENT_COLUMNS, *(c for c in RANKED_COLUMNS[3:] if c.name != "timestamp"))
 
 
-def lists_from_frame(source: Source, **options: Any) -> ItemLists:
-    return load_lists(source, EventOptions(**options))
-
-
-def load_lists(source: Source, options: EventOptions) -> ItemLists:
+def lists_from_frame(source: Source, **settings: Any) -> ItemLists:
     """Ranked lists if the table has scores or ranks, else histories."""
+    options = EventOptions(**settings)
     with opened(source, _EITHER, options) as (cells, name):
         named = match_columns(cells.headers, _EITHER, options, cells.headerless)
         roles = {column.name: places[0] for column, places in named.items()}
@@ -76,7 +72,10 @@ def load_lists(source: Source, options: EventOptions) -> ItemLists:
 def _is_ranked(
     cells: Cells, roles: dict[str, int], event_columns: Sequence[Column], options: EventOptions
 ) -> bool:
-    if roles.keys() & {"score", "rank"} or ("distance" in roles and options.distance_column):
+    # A log of clicks notes the position at which each item was shown.
+    logged = "timestamp" in roles and options.rank_column is None
+    placed = "rank" in roles and not (logged and header_key(cells.headers[roles["rank"]]) != "rank")
+    if placed or "score" in roles or ("distance" in roles and options.distance_column):
         return True
     if cells.headerless and "rating" in roles and "timestamp" not in roles:
         # Without a header, ratings show by their timestamps, and scores by their finer steps.

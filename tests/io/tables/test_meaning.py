@@ -362,7 +362,7 @@ def test_a_wide_export_asks_nothing():
     wide = narrow.hstack(pl.DataFrame(extras))
     for read in (lambda frame: load_history(frame, EventOptions()), rs.ItemLists.from_frame):
         assert read(wide).to_frame().equals(read(narrow).to_frame())
-    scored = wide.drop("request_id", "session_id").with_columns(score=rng.random(rows))
+    scored = wide.drop("request_id", "session_id", "position").with_columns(score=rng.random(rows))
     plain = scored.select(*narrow.columns[:2], "score")
     assert as_dict(load_candidates(scored, EventOptions())) == as_dict(
         load_candidates(plain, EventOptions())

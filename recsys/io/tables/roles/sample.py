@@ -26,17 +26,22 @@ class Sample:
     def __init__(self, cells: Cells) -> None:
         self.headers = cells.headers
         self._cells = cells
+        self._heads: dict[int, pl.Series] = {}
         self._texts: dict[int, pl.Series] = {}
+
+    def _head(self, at: int) -> pl.Series:
+        if at not in self._heads:
+            values = (self._cells.head or self._cells.column)(at).alias("").head(SAMPLE_ROWS)
+            if isinstance(values.dtype, pl.BaseExtension):
+                values = values.ext.storage()
+            if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object, pl.Duration):
+                values = pl.Series(dtype=pl.String).extend_constant(None, len(values))
+            self._heads[at] = in_utc(values)
+        return self._heads[at]
 
     def text(self, at: int) -> pl.Series:
         if at not in self._texts:
-            values = (self._cells.head or self._cells.column)(at).alias("").head(SAMPLE_ROWS)
-            values = in_utc(
-                values.ext.storage() if isinstance(values.dtype, pl.BaseExtension) else values
-            )
-            if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object, pl.Duration):
-                values = pl.Series(dtype=pl.String).extend_constant(None, len(values))
-            self._texts[at] = without_missing_marks(values.cast(pl.String))
+            self._texts[at] = without_missing_marks(self._head(at).cast(pl.String))
         return self._texts[at]
 
     def example(self, at: int) -> str:
@@ -44,6 +49,9 @@ class Sample:
 
     def numbers(self, at: int) -> pl.Series | None:
         """The column's numbers, if that is what it holds."""
+        if (values := self._head(at)).dtype.is_numeric():
+            numbers = values.cast(pl.Float64).drop_nulls().drop_nans()
+            return numbers if len(numbers) else None
         text = self.text(at).drop_nulls()
         return _if_most(text.str.replace(",", ".").cast(pl.Float64, strict=False))
 
