@@ -3,7 +3,6 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles, Offsets
-from recsys.data.best_unseen import BestUnseen
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 
@@ -17,10 +16,3 @@ def self_information(history: ItemLists, items: Ids) -> Doubles:
     """−log₂(the item's users / all users), in bits. An unseen item counts as one user's."""
     users = max(1, history.active_users)
     return np.asarray(np.log2(users / np.maximum(audience(history, items), 1)))
-
-
-def most_popular(history: ItemLists, users: Ids, n: int) -> ItemLists:
-    """Scored by the share of users who like each item."""
-    best = BestUnseen(history, users, n)
-    best.by_popularity(np.ones(len(users), np.bool_))
-    return best.lists()

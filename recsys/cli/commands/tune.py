@@ -1,7 +1,6 @@
 """slatewise tune"""
 
 from argparse import ArgumentParser
-from pathlib import Path
 from typing import Any
 
 from recsys.cli.flags import add_flags
@@ -16,9 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(**flags: Any) -> None:
-    from recsys.report.public_experiments import tune
-    from recsys.report.terminal import print_run, say
+    from recsys.report.run.result import tune
+    from recsys.report.run.terminal import print_run
 
-    print_run(tune(**flags).summary)
-    say("", f"Apply it to new candidates with: slatewise rerank --tuned {flags['out']} ...")
-    say(f"The report is {Path(flags['out'], 'report.html')}.")
+    print_run(tune(**flags).summary, flags["out"])

@@ -5,46 +5,38 @@ from typing import Any
 
 from pydantic import Field
 
-from recsys.base.settings import Input, Settings, SlateLength
+from recsys.base.settings import Input, SlateLength
 from recsys.batches.options import StreamOptions
-from recsys.experiment.config import ExperimentOptions
-from recsys.io.loading.options import EventOptions
+from recsys.experiment.config import ExperimentOptions, SpaceOptions
 from recsys.rerank.constraints.options import RuleOptions
 
 
-class _TuneInputs(Settings):
+class TuneConfig(ExperimentOptions, SpaceOptions):
+    """Tuning on another model's candidates."""
+
     candidates: Input
-    """Your model's candidates: user, item and score."""
+    """Your model's candidates: user or request, item and score."""
     truth: Input
-    """Held-out events, which the model has not seen."""
-    events: Input
-    """The events that the model was trained on."""
-    embeddings: Input
-    """Item vectors."""
+    """Held-out events, which the model has not seen, or relevance judgements."""
+    events: Input = None
+    """The events that the model was trained on. Search queries need none."""
     out: Path | None = None
     """The run folder to write."""
-    items: Input = None
-    """A table of items, with titles or categories."""
     als_factors: bool = False
     """The embeddings are ALS factors fitted on --events, so correct targets for their bias."""
 
 
-class TuneConfig(ExperimentOptions, _TuneInputs):
-    """Tuning on another model's candidates."""
+class RerankConfig(StreamOptions, RuleOptions, SpaceOptions):
+    """Re-ranking candidates with one setting."""
 
-
-class _RerankInputs(Settings):
     candidates: Input
-    embeddings: Input
-    """Item vectors."""
     out: Path
     """The table of slates to write: .parquet, .csv, .tsv or .jsonl."""
+    embeddings: Input = None
+    """Item vectors. By default those of --tuned, or else made from --events, --text or
+    --category."""
     events: Input = None
     """The users' histories. Seen items are left out, and density gets its targets."""
-    items: Input = None
-    """A table of items, with the columns that caps and categories name."""
-    category: str | None = None
-    """The column of categories, for xquad and calibrated."""
     k: SlateLength | None = None
     """The length of a slate. By default 10, or what was tuned for."""
     method: str | None = None
@@ -61,7 +53,3 @@ class _RerankInputs(Settings):
     """With --refit: a folder to store the refitted re-ranker in, as for a request handler."""
     explain: bool = False
     """Add each slot's original rank, gain and effect on density, and any rule that is not met."""
-
-
-class RerankConfig(EventOptions, StreamOptions, RuleOptions, _RerankInputs):
-    """Re-ranking candidates with one setting."""

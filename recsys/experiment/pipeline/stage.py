@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+import polars as pl
+
 from recsys.base.progress import log
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
@@ -46,8 +48,9 @@ class Stage:
         spaces: Spaces | Mapping[str, Embeddings],
         options: MetricOptions,
         rivals: Mapping[str, ItemLists] | None = None,
+        judgements: pl.DataFrame | None = None,
     ) -> Self:
-        """The request's space must span the whole catalogue."""
+        """`truth` holds only hits, and the batch's space must span the whole catalogue."""
         users, space = batch.candidates.key_ids, batch.space
         reference = Reference(
             users,
@@ -58,6 +61,8 @@ class Stage:
             space,
             spaces.others if isinstance(spaces, Spaces) else spaces,
             batch.catalogue,
+            requests=batch.candidates.requests,
+            judgements=judgements,
         )
         known = spaces if isinstance(spaces, Spaces) else None
         return cls(batch, batch, with_options(reference, options), None, known, rivals or {})
@@ -74,8 +79,8 @@ class Stage:
         """Apply a gain from an earlier stage, with this stage's own popularity and trends."""
         if gain is None:
             return self
-        assert self.plain.history is not None
-        gain = gain.refit(self.plain.history, gain_spaces(self.reference.other_spaces))
+        if self.plain.history is not None:
+            gain = gain.refit(self.plain.history, gain_spaces(self.reference.other_spaces))
         return replace(self, batch=gain.apply(self.plain), gain=gain)
 
     @cached_property
@@ -89,5 +94,7 @@ class Stage:
         return average(recall.compute(ScoredSlates(self.reference, self.plain.candidates)))
 
     def mean_densities(self) -> dict[str, float]:
-        pools = self.batch.pool_density
-        return {"history": average(self.reference.history_density), "pool": average(pools)}
+        pool = {"pool": average(self.batch.pool_density)}
+        if self.reference.history is None:
+            return pool
+        return {"history": average(self.reference.history_density)} | pool
