@@ -18,8 +18,14 @@ STUDY_SETS = {
     "lastfm-2k": StudySet("user_artists.dat", "artists.dat", ("name",)),
     "citeulike-a": StudySet("events.csv", "items.csv", ("tags",)),
     "anime": StudySet("anime_history.dat", "anime_info.dat", ("name", "genre")),
+    "amazon-beauty": StudySet("events.csv.gz", "items.csv.gz", ("title",)),
+    "amazon-books": StudySet("events.csv.gz", "items.csv.gz", ("title",)),
 }
 
 
 def events_file(folder: Path, name: str) -> Path:
     return folder / name / STUDY_SETS[name].events
+
+
+def items_file(folder: Path, name: str) -> Path:
+    return folder / name / STUDY_SETS[name].items

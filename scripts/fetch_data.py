@@ -10,7 +10,7 @@ import io
 import sys
 import zipfile
 from pathlib import Path
-from urllib.batch import urlopen
+from urllib.request import urlopen
 
 GROUPLENS = "https://files.grouplens.org/datasets"
 TWEETS = "https://raw.githubusercontent.com/sidooms/MovieTweetings/master/snapshots/100K"

@@ -1,7 +1,7 @@
 """pyversity's strategies, on the scores as they are and scaled to [0, 1] for each user.
 
-Searching with pyversity itself would take hours, so the search runs on our kernels, set to its
-objectives. The chosen setting is then run in pyversity, and that is what gets scored.
+Sweeping with pyversity itself would take hours, so the curves come from our kernels, set to its
+objectives. The setting at the floor is run in pyversity too, to check that the slates are the same.
 """
 
 from dataclasses import dataclass, replace
@@ -24,10 +24,6 @@ class Strategy:
     @property
     def name(self) -> str:
         return f"{self.method.__name__.lower()}-{self.scale}"
-
-    @property
-    def search(self) -> dict:
-        return {"scale": self.scale} | ({"diversity": [self.least, 0.98]} if self.least else {})
 
     def run(self, stage: Stage, diversity: float) -> rs.ItemLists:
         batch, arguments = stage.batch, {"diversity": diversity}

@@ -1,4 +1,4 @@
-"""The trade-off study: slatewise against pyversity on six data sets, with three seeds.
+"""The trade-off study: the default run against its rivals and pyversity, on every study set.
 
 python -m evaluation.quality.tradeoff DATA RESULTS.jsonl
 
@@ -8,113 +8,75 @@ Each set and seed adds a line to RESULTS, and lines that are there already are n
 
 import argparse
 import json
+import logging
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import recsys as rs
-from evaluation.datasets import STUDY_SETS
-from evaluation.quality.frontier import gap_curve, ild_at_floor, relative, sweep, tuned_for_ild
+from evaluation.datasets import STUDY_SETS, events_file, items_file
+from evaluation.quality.frontier import curve, kept, sweep
 from evaluation.quality.pyversity_side import STRATEGIES, in_search_range
-from evaluation.speed.stages import default_stages
-from recsys.experiment.config import ExperimentOptions
-from recsys.experiment.pipeline.content import Content
-from recsys.experiment.pipeline.plan import Plan
-from recsys.experiment.pipeline.result import Result
-from recsys.experiment.tuning.search import tune_on
-from recsys.rerank.gain import cooccurrence as cooccurrence
-from recsys.rerank.gain import geometry
-from recsys.rerank.gain.learned import cross_fit
-from recsys.rerank.gain.model import CONTEXT
 
-DENSITIES = ("history_density", "pool_density")
-GEOMETRY = (*geometry.NAMES, "centroid_z", "recent_z", "nearest_3_z", *DENSITIES)
-GAIN_VARIANTS = {
-    "gain without density features": {"without": DENSITIES},
-    "gain with density features, no interactions": {
-        "context": [name for name in CONTEXT if name not in DENSITIES]
-    },
-    "gain without any vector feature": {"without": GEOMETRY},
-    "gain without companions": {"without": (*cooccurrence.NAMES, "together_z")},
-    "gain without trends": {"without": ("trend_fast", "trend_slow")},
-}
-PLAIN = rs.Density(match=0)
+_CHECKED_USERS = 100
 
 
-class Shuffled(rs.Density):
-    """Each user gets another user's weight."""
+class OneTarget(rs.Density):
+    """Every user gets the target of one whose history is of the usual length and density."""
 
-    def diversities(self, batch):
-        return np.random.default_rng(0).permutation(super().diversities(batch))
-
-
-def default_run(validation, test, seed):
-    plan = Plan.of(ExperimentOptions(seed=seed))
-    result = Result.score(tune_on(validation, plan), test, plan, Content(), {})
-    summary = result.summary
-    kept = {system: summary["systems"][system] for system in ("base", "tuned")}
-    return kept | {"chosen": summary["chosen"], "gain": summary["gain"]}, result
+    def profiles(self, batch):
+        own = super().profiles(batch)
+        return np.tile(np.nanmedian(own[own[:, 0] >= 2], axis=0), (len(own), 1))
 
 
-def peers(validation, test, seed):
-    """Each strategy tuned on validation and run in pyversity on test, and its curve there."""
-    found, gains = {}, validation.batch.gains
+class ShuffledTargets(rs.Density):
+    """Every user gets another user's target."""
+
+    def profiles(self, batch):
+        return np.random.default_rng(0).permutation(super().profiles(batch))
+
+
+def peers(stage):
+    """Each strategy's curve, and how many of its slates at the floor are pyversity's own."""
+    found, usual = {}, float(np.quantile(np.abs(stage.batch.gains), 0.99))
     for strategy in STRATEGIES:
-        factor = (50 if strategy.method is rs.Cover else 1) / float(np.quantile(gains, 0.99))
-        early, late = (in_search_range(stage, factor) for stage in (validation, test))
-        chosen = tuned_for_ild(early, strategy.method, seed, **strategy.search)
-        method = strategy.method(scale=strategy.scale)
-        found[strategy.name] = {
-            "curve": ild_at_floor(sweep(method, late), late, strategy.least),
-            "tuned": chosen and relative(strategy.run(late, chosen.diversity), late),
-            "on_our_kernels": chosen and relative(chosen.apply(late.batch), late),
-        }
-        if test.batch.learned is None:
-            found[strategy.name]["gaps"] = gap_curve(method, late)
+        scaled = in_search_range(stage, (50 if strategy.method is rs.Cover else 1) / usual)
+        slates_at = sweep(strategy.method(scale=strategy.scale), scaled)
+        points = curve(slates_at, scaled, strategy.least)
+        weight = kept(points)[-1]["weight"] if kept(points) else points[0]["weight"]
+        few = replace(scaled, batch=scaled.batch.sample(_CHECKED_USERS))
+        ours = sweep(strategy.method(scale=strategy.scale), few)(weight)
+        same = strategy.run(few, weight).shared_with(ours).mean()
+        found[strategy.name] = {"curve": points, "same_as_pyversity": float(same)}
     return found
 
 
-def ours(validation, test, seed):
-    chosen = tuned_for_ild(validation, rs.Density, seed)
-    shape = chosen or PLAIN
+def curves(test):
+    on_scores = replace(test, batch=test.plain)
+    methods = {
+        "density": rs.Density(match=0),
+        "own targets": rs.Density(match=1),
+        "one target": OneTarget(match=1),
+        "shuffled targets": ShuffledTargets(match=1),
+    }
     return {
-        "fields": shape.model_dump(),
-        "tuned": chosen and relative(chosen.apply(test.batch), test),
-        "curve": ild_at_floor(sweep(shape, test), test),
-        "plain": ild_at_floor(sweep(PLAIN, test), test),
-        "shuffled": ild_at_floor(sweep(Shuffled(**shape.model_dump()), test), test),
-        "gaps": {
-            target: gap_curve(rs.Density(match=1, target=target), test)
-            for target in ("plain", "shrunk", "corrected")
-        },
-        "ceiling": relative(sweep(PLAIN, test)(1.0), test)[1] - 1,
+        "ours": {name: curve(sweep(method, test), test) for name, method in methods.items()},
+        "ours_on_scores": curve(sweep(methods["density"], on_scores), on_scores),
+        "peers": peers(on_scores),
+        "peers_on_gain": peers(test),
     }
 
 
-def ablation(validation, test, learned):
-    found = {
-        f"{method.__name__} on the gain": ild_at_floor(sweep(method(), learned), learned)
-        for method in (rs.MSD, rs.DPP)
-    }
-    for name, variant in GAIN_VARIANTS.items():
-        gain, _ = cross_fit(validation.plain, validation.reference.held_out, {}, **variant)
-        stage = test.with_gain(gain)
-        found[name] = ild_at_floor(sweep(PLAIN, stage), stage)
-    return found
-
-
-def study(data: Path, name: str, seed: int) -> dict:
-    validation, test, facts = default_stages(data, name, seed)
-    default, result = default_run(validation, test, seed)
-    with_gain = validation.learn_gain(), result.test
-    return {"set": name, "seed": seed, **facts, "default": default} | {
-        "gain_alone": relative(rs.MMR(diversity=0).apply(result.test.batch), test),
-        "ours_on_scores": ours(validation, test, seed),
-        "ours": ours(*with_gain, seed),
-        "peers": peers(validation, test, seed),
-        "peers_with_gain": peers(*with_gain, seed),
-        "ablation": ablation(validation, test, result.test),
-    }
+def study(data: Path, name: str, seed: int, with_curves: bool) -> dict:
+    start = time.perf_counter()
+    result = rs.run(events=events_file(data, name), items=items_file(data, name), seed=seed)
+    seconds, summary = time.perf_counter() - start, result.summary
+    keys = ("systems", "chosen", "split", "users", "gain", "facets")
+    row = {"set": name, "seed": seed, "seconds": seconds, "base": summary["sources"]["base"]}
+    row |= {key: summary[key] for key in keys} | {"changes": summary["comparisons"]["tuned"]}
+    return row | (curves(result.test) if with_curves else {})
 
 
 def main() -> None:
@@ -123,13 +85,15 @@ def main() -> None:
     parser.add_argument("results", type=Path)
     parser.add_argument("--sets", nargs="+", default=list(STUDY_SETS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--no-curves", action="store_true", help="Only the default runs.")
     arguments = parser.parse_args()
+    logging.getLogger("recsys").setLevel("ERROR")
     arguments.results.touch()
     for seed in arguments.seeds:
         for name in arguments.sets:
             rows = map(json.loads, arguments.results.read_text().splitlines())
             if (name, seed) not in {(row["set"], row["seed"]) for row in rows}:
-                line = json.dumps(study(arguments.data, name, seed))
+                line = json.dumps(study(arguments.data, name, seed, not arguments.no_curves))
                 with arguments.results.open("a") as file:
                     print(line, file=file)
                 print(name, seed, flush=True)

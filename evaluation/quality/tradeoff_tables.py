@@ -1,156 +1,143 @@
-"""The tables of the trade-off study. Each figure is the mean over the seeds.
+"""The tables of docs/quality.md, from what the trade-off study wrote. Figures are means over seeds.
 
 python -m evaluation.quality.tradeoff_tables RESULTS.jsonl
 """
 
 import json
 import sys
-from itertools import groupby
 from pathlib import Path
-from statistics import fmean, geometric_mean
 
-from evaluation.speed.timing import print_header, print_row
-from recsys.metrics.options import HEADLINE
+import numpy as np
+from scipy.stats import gmean
 
-
-def mean(runs, pick):
-    return fmean(map(pick, runs))
+from evaluation.quality.frontier import KEEP, kept
 
 
-def best_peer(runs, side, pick):
-    """The best strategy on test, which favours the peer, and its figure."""
-    figures = {name: fmean(pick(run[side][name]) for run in runs) for name in runs[0][side]}
-    return max(figures.items(), key=lambda pair: pair[1])
+def table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    print(f"\n## {title}\n")
+    for cells in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(cells), "|")
 
 
-def on_curve(found):
-    return found["curve"]
+def mean(runs: list[dict], system: str, metric: str) -> float:
+    return float(
+        np.mean([run["systems"].get(system, run["systems"]["base"])[metric] for run in runs])
+    )
 
 
-def tuned_ild(found):
-    return found["tuned"][1] - 1 if found["tuned"] else 0.0
+def ratio(runs: list[dict], metric: str, system: str = "tuned") -> float:
+    return mean(runs, system, metric) / mean(runs, "base", metric)
 
 
-def tuned_ndcg(found):
-    return found["tuned"][0] if found["tuned"] else 1.0
+def change(runs: list[dict], metric: str, system: str = "tuned") -> str:
+    known = metric in runs[0]["systems"]["base"]
+    return f"{ratio(runs, metric, system) - 1:+.1%}" if known else "–"
 
 
-def ild_table(sets, pick):
-    print_header("Data", "slatewise", "pyversity", "Multiple", "pyversity on our gain", "Multiple")
-    multiples = {"peers": [], "peers_with_gain": []}
-    for name, runs in sets.items():
-
-        def cell(side, ild, strategy=None, runs=runs):
-            kept = mean(
-                runs, lambda run: tuned_ndcg(run[side][strategy] if strategy else run[side])
-            )
-            notes = [
-                *([strategy] if strategy else []),
-                *([f"NDCG {kept:.1%}"] * (pick is tuned_ild)),
-            ]
-            return f"{ild:+.1%}" + (f" ({', '.join(notes)})" if notes else "")
-
-        ours = mean(runs, lambda run: pick(run["ours"]))
-        cells = [cell("ours", ours)]
-        for side, found in multiples.items():
-            strategy, theirs = best_peer(runs, side, pick)
-            found += [ours / theirs] if theirs > 0 else []
-            cells += [cell(side, theirs, strategy), f"{found[-1]:.2f}" if theirs > 0 else "–"]
-        print_row(name, *cells)
-    plain, with_gain = (f"**{geometric_mean(found):.2f}**" for found in multiples.values())
-    print_row("Geometric mean", "", "", plain, "", with_gain)
+def before_and_after(runs: list[dict], metric: str, form: str) -> str:
+    return " → ".join(format(mean(runs, system, metric), form) for system in ("base", "tuned"))
 
 
-def default_table(sets):
-    print_header("Data", "Split", "Test users", *HEADLINE, "Gini", "Base coverage")
-    for name, runs in sets.items():
-
-        def of(system, metric, runs=runs):
-            return mean(runs, lambda run: run["default"][system][metric])
-
-        changes = [f"{of('tuned', metric) / of('base', metric) - 1:+.1%}" for metric in HEADLINE]
-        gini = f"{of('base', 'gini'):.3f} → {of('tuned', 'gini'):.3f}"
-        facts = runs[0]["protocol"], f"{runs[0]['test_users']:,}"
-        print_row(name, *facts, *changes, gini, f"{of('base', 'coverage'):.0%}")
-
-
-def gap_table(sets):
-    def gaps(run, target):
-        points = (point for peer in run["peers"].values() for point in peer["gaps"])
-        ndcg, gap = min(points, key=lambda point: point[1])
-        curve = run["ours"]["gaps"][target]
-        return gap, min((ours for kept, ours in curve if kept >= ndcg), default=curve[0][1])
-
-    print_header("Data", "Base", "Best peer", "`plain`", "`shrunk`", "`corrected`")
-    for name, runs in sets.items():
-        peer, cells = mean(runs, lambda run: gaps(run, "plain")[0]), []
-        for target in ("plain", "shrunk", "corrected"):
-            ours = fmean(gaps(run, target)[1] for run in runs)
-            cells += [f"{ours:.3f} ({ours / peer:.2f})"]
-        base = mean(runs, lambda run: run["default"]["base"]["breadth_gap"])
-        print_row(name, f"{base:.3f}", f"{peer:.3f}", *cells)
-
-
-def floor_table(runs):
-    print_header("Test users", "Goal", "Runs", "At 97% or more", "Lowest")
-    for size, chosen in (("2,000 or more", True), ("fewer", False)):
-        some = [run for run in runs if (run["test_users"] >= 2_000) == chosen]
-        goals = {
-            "default": [
-                run["default"]["tuned"]["ndcg"] / run["default"]["base"]["ndcg"] for run in some
-            ],
-            "`--maximize ild`": [tuned_ndcg(run["ours"]) for run in some],
-            "the same, `--gain scores`": [tuned_ndcg(run["ours_on_scores"]) for run in some],
-        }
-        for goal, kept in goals.items():
-            if kept:
-                print_row(size, goal, len(kept), sum(x >= 0.97 for x in kept), f"{min(kept):.1%}")
-
-
-def ablation_table(sets):
-    rows = {
-        "Scores, one weight": lambda run: run["ours_on_scores"]["plain"],
-        "Scores, with density targets and weights": lambda run: run["ours_on_scores"]["curve"],
-        "Learned gain, one weight": lambda run: run["ours"]["plain"],
-        "Learned gain, with density targets and weights": lambda run: run["ours"]["curve"],
-        "The same, weights shuffled among users": lambda run: run["ours"]["shuffled"],
-        "Ceiling: diversity 1, whatever it costs": lambda run: run["ours"]["ceiling"],
-    }
-    for variant in next(iter(sets.values()))[0]["ablation"]:
-        rows[variant[0].upper() + variant[1:]] = lambda run, key=variant: run["ablation"][key]
-    print_header("Variant", *sets, "Multiple")
-    for title, pick in rows.items():
-        gains = [mean(runs, pick) for runs in sets.values()]
-        peers = [best_peer(runs, "peers", on_curve)[1] for runs in sets.values()]
-        ratios = [
-            max(ours, 1e-9) / theirs for ours, theirs in zip(gains, peers, strict=True) if theirs
+def default_run(sets: dict[str, list[dict]]) -> None:
+    rows = [
+        [
+            name,
+            ", ".join(sorted({run["base"] for run in runs})),
+            change(runs, "ndcg", "gain"),
+            *(change(runs, metric) for metric in ("ndcg", "recall", "ild", "novelty")),
+            f"{before_and_after(runs, 'coverage', '.1%')} ({ratio(runs, 'coverage'):.2f}×)",
+            change(runs, "interests_served"),
         ]
-        print_row(title, *(f"{gain:+.1%}" for gain in gains), f"{geometric_mean(ratios):.2f}")
-    lifts = (mean(runs, lambda run: run["gain_alone"][0] - 1) for runs in sets.values())
-    print_row("NDCG of the gain alone", *(f"{lift:+.1%}" for lift in lifts), "")
+        for name, runs in sets.items()
+    ]
+    header = ["Data", "Base", "NDCG, re-scored", "NDCG", "Recall", "ILD", "Novelty", "Coverage"]
+    table("The default run", [*header, "Interests served"], rows)
+    for metric in ("ndcg", "recall"):
+        lowest = min(ratio([run], metric) for runs in sets.values() for run in runs)
+        print(f"\nThe lowest {metric} of any single run is {lowest:.1%} of the base's.")
+
+
+def categories(sets: dict[str, list[dict]]) -> None:
+    sets = {name: runs for name, runs in sets.items() if "categories" in runs[0]["systems"]["base"]}
+    rows = [
+        [
+            name,
+            f"{before_and_after(runs, 'categories', '.1f')} ({change(runs, 'categories')})",
+            before_and_after(runs, "top_category_share", ".0%"),
+            before_and_after(runs, "near_duplicates", ".2f"),
+            change(runs, "ild_taste"),
+        ]
+        for name, runs in sets.items()
+    ]
+    overall = gmean([ratio(runs, "categories") for runs in sets.values()]) - 1
+    header = ["Data", "Distinct categories", "The largest one's share", "Near duplicates"]
+    rows.append(["Geometric mean", f"{overall:+.1%}", "", "", ""])
+    table("Variety in plain units", [*header, "ILD in taste"], rows)
+
+
+def best(curves: list[list[dict]], metric: str, pick=max) -> float:
+    """The mean over the seeds of each curve's best ratio at 98% of the base's NDCG or more."""
+    return float(np.mean([pick([1.0, *(at[metric] for at in kept(one))]) for one in curves]))
+
+
+def best_peer(runs: list[dict], side: str, metric: str, pick=max) -> tuple[float, str]:
+    strategies = {name: [run[side][name]["curve"] for run in runs] for name in runs[0][side]}
+    return pick((best(curves, metric, pick), name) for name, curves in strategies.items())
+
+
+def against_pyversity(sets: dict[str, list[dict]]) -> None:
+    rows, multiples = [], []
+    for name, runs in sets.items():
+        ours = best([run["ours"]["density"] for run in runs], "ild") - 1
+        alone = best([run["ours_on_scores"] for run in runs], "ild") - 1
+        row = [name, f"{ours:+.1%}", f"{alone:+.1%}"]
+        for side in ("peers", "peers_on_gain"):
+            theirs, strategy = best_peer(runs, side, "ild")
+            multiples.append(ours / (theirs - 1))
+            row += [f"{theirs - 1:+.1%} ({strategy})", f"{multiples[-1]:.2f}"]
+        rows.append(row)
+    overall = [f"**{gmean(multiples[side::2]):.2f}**" for side in (0, 1)]
+    rows.append(["Geometric mean", "", "", "", overall[0], "", overall[1]])
+    header = ["Data", "slatewise", "Without the gain", "pyversity", "Multiple"]
+    table(f"ILD at {KEEP:.0%} of NDCG", [*header, "pyversity on our gain", "Multiple"], rows)
+    same = [
+        strategy["same_as_pyversity"]
+        for runs in sets.values()
+        for run in runs
+        for side in ("peers", "peers_on_gain")
+        for strategy in run[side].values()
+    ]
+    print(
+        f"\nItems shared with pyversity's own slates: {np.mean(same):.1%}, at least {min(same):.1%}."
+    )
+
+
+def future_gap(sets: dict[str, list[dict]]) -> None:
+    ours = ("own targets", "one target", "shuffled targets")
+    gaps = {
+        name: [best_peer(runs, side, "future_gap", min)[0] for side in ("peers", "peers_on_gain")]
+        + [best([run["ours"][one] for run in runs], "future_gap", min) for one in ours]
+        for name, runs in sets.items()
+    }
+    gaps["Geometric mean"] = gmean(list(gaps.values()))
+    rows = [
+        [name, *(f"{gap:.2f}" for gap in found), f"{found[2] / found[0] - 1:+.0%}"]
+        for name, found in gaps.items()
+    ]
+    header = ["Data", "pyversity", "pyversity on our gain", *map(str.capitalize, ours)]
+    table("The future gap, as a share of the base's", [*header, "Own against pyversity"], rows)
 
 
 def main() -> None:
-    runs = [json.loads(line) for line in Path(sys.argv[1]).read_text().splitlines()]
-    order = list(dict.fromkeys(run["set"] for run in runs))
-    runs.sort(key=lambda run: order.index(run["set"]))
-    sets = {name: list(group) for name, group in groupby(runs, lambda run: run["set"])}
-    ild_table(sets, on_curve)
-    ild_table(sets, tuned_ild)
-    default_table(sets)
-    gap_table(sets)
-    floor_table(runs)
-    ablation_table(sets)
-    peers = [
-        peer for run in runs for side in ("peers", "peers_with_gain") for peer in run[side].values()
-    ]
-    apart = max(
-        abs(a - b)
-        for peer in peers
-        if peer["tuned"]
-        for a, b in zip(peer["tuned"], peer["on_our_kernels"], strict=True)
-    )
-    print(f"\npyversity and our kernels on its objectives differ by at most {apart:.2%}.")
+    sets = {}
+    for run in map(json.loads, Path(sys.argv[1]).read_text().splitlines()):
+        sets.setdefault(run["set"], []).append(run)
+    default_run(sets)
+    categories(sets)
+    curved = {name: [run for run in runs if "ours" in run] for name, runs in sets.items()}
+    if curved := {name: runs for name, runs in curved.items() if runs}:
+        against_pyversity(curved)
+        future_gap(curved)
 
 
 if __name__ == "__main__":
