@@ -32,6 +32,8 @@ from .experiment.comparison import compare_runs as compare_runs
 from .metrics.contract import MetricContract as MetricContract
 from .metrics.scoring import metric as metric
 from .report.run.page import redraw as redraw
+from .report.run.result import choose as choose
+from .report.run.user import show as show
 from .rerank.constraints.rules import Rules as Rules
 from .rerank.contract import RerankerContract as RerankerContract
 from .rerank.gain.learned import LearnedGain as LearnedGain

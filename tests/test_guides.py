@@ -73,7 +73,7 @@ def test_own_model(log, capsys):
 
     handle = follow("own-model")["handle"]
 
-    assert "Test users with no candidates score 0" in capsys.readouterr().out
+    assert "Lists with truth but no candidates" in capsys.readouterr().err
     slates = pl.read_parquet("slates.parquet")
     assert slates.group_by("user", pl.col("item") % 12).len()["len"].max() == 2
     assert slates["item"].max() >= 150

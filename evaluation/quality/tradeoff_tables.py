@@ -107,9 +107,7 @@ def against_pyversity(sets: dict[str, list[dict]]) -> None:
         for side in ("peers", "peers_on_gain")
         for strategy in run[side].values()
     ]
-    print(
-        f"\nItems shared with pyversity's own slates: {np.mean(same):.1%}, at least {min(same):.1%}."
-    )
+    print(f"\nItems shared with pyversity's slates: {np.mean(same):.1%}, at least {min(same):.1%}.")
 
 
 def future_gap(sets: dict[str, list[dict]]) -> None:

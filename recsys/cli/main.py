@@ -15,6 +15,8 @@ from recsys.base.progress import printing
 COMMANDS = {
     "demo": "try it on MovieLens ratings, or on generated data",
     "run": "from an interaction log to a tuned, diversified slate for every user",
+    "choose": "ship another setting of a finished run, with no new search",
+    "show": "look up one user's history and lists, before and after, by title",
     "tune": "tune the trade-off on your own model's candidates",
     "rerank": "re-rank candidates with one method, or with a tuned re-ranker",
     "evaluate": "score slates against held-out events",

@@ -17,7 +17,7 @@ def compare_runs(
     """Each tuned method's paired change from the system `against`, in each named run.
 
     `p_adjusted` is corrected for all the rows of a metric. A method that never `qualified` on
-    validation shows the base's slates.
+    validation shows its nearest setting.
     """
     rows = []
     for data, result in results.items():

@@ -81,7 +81,7 @@ class ExperimentOptions(MetricOptions, RuleOptions, TuningOptions):
     """What `run` and `tune` share."""
 
     def item_columns(self) -> list[str]:
-        return [*self.max_per, *filter(None, [self.provider])]
+        return [self.provider] if self.provider else []
 
 
 class RunConfig(ExperimentOptions, SpaceOptions, SourceOptions, SplitOptions):

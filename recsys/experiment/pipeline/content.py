@@ -25,14 +25,14 @@ from recsys.text.encoder import TextEncoder
 Options = TypeVar("Options", bound=SpaceOptions)
 
 
-def with_catalogue(options: Options) -> Options:
+def with_catalogue(options: Options, labels: Sequence[str] = ()) -> Options:
     """The options with `items` read, and with the `category` that was found there.
 
     Without `items`, the columns are looked for among the events, as in a log of orders.
     """
     named = None if str(options.category).lower() == "none" else options.category
     numbers = list(filter(None, [getattr(options, "value", None)]))
-    columns = [*options.text, *filter(None, [named]), *options.item_columns()]
+    columns = [*options.text, *filter(None, [named]), *options.item_columns(), *labels]
     source = options.events if (columns or numbers) and options.items is None else options.items
     find = options.category is None
     catalogue = load_catalogue(source, columns, options, numbers=numbers, find_category=find)
@@ -51,7 +51,7 @@ class Content:
     encoder: TextEncoder | None = None
 
     @classmethod
-    def load(cls, options: SpaceOptions, events: ItemLists, columns: Sequence[str] = ()) -> Self:
+    def load(cls, options: SpaceOptions, events: ItemLists) -> Self:
         """`options` come from `with_catalogue`. `events` may also be candidates."""
         if options.text and options.embeddings is not None:
             raise InputError("give --text or --embeddings, not both")

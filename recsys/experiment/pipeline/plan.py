@@ -1,9 +1,10 @@
 """An experiment's settings, checked before any work is done."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
 from recsys.base.errors import InputError
+from recsys.candidates.options import SourceName
 from recsys.experiment.config import ExperimentOptions, SpaceOptions
 from recsys.experiment.pipeline.content import with_catalogue
 from recsys.experiment.tuning.goal import Goal
@@ -14,7 +15,16 @@ from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
 
 # The rows of the table that are no method's.
-_RESERVED = ("popular", "base", "rules", "gain", "tuned")
+_RESERVED = (
+    "popular",
+    "base",
+    "rules",
+    "gain",
+    "tuned",
+    "history",
+    "frequent",
+    *get_args(SourceName),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +37,11 @@ class Plan:
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
         """Use the plan's `options` from here on: their items are read, and their category found."""
+        rules = Rules.of(options)
         if isinstance(options, SpaceOptions):
-            options = with_catalogue(options)
+            options = with_catalogue(options, rules.label_columns if rules else ())
+            if rules:
+                rules.check(options.items, options.k)
         goal = Goal.of(options)
         for metric in (*map(find_metric, options.metric), *goal.metrics):
             optional = {"category", "propensities", "value", "provider"} & set(metric.needs)
@@ -37,7 +50,7 @@ class Plan:
         for by in options.by:
             if by not in BUILT_IN_SEGMENTS:
                 read_segments(by, options.users, options)
-        return cls(options, goal, _search_spaces(options, goal), Rules.of(options))
+        return cls(options, goal, _search_spaces(options, goal), rules)
 
 
 def _search_spaces(options: ExperimentOptions, goal: Goal) -> list[SearchSpace]:

@@ -97,7 +97,7 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
         stage = stage.learn_gain()
     base = measure(stage.base, stage.reference, goal.metrics)
     against = "base"
-    if plan.rules is not None:
+    if plan.rules and plan.rules.binding:
         # Rules are not the tuner's to trade. If they alone break a floor, it holds from there.
         ruled = measure(TOP_K.apply(stage.batch), stage.reference, goal.metrics)
         if goal.loses_accuracy(_ratios(goal, ruled, base, stage.reference.clusters)):
