@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.base.progress import log
+from recsys.base.notices import Remark, notify
 from recsys.io.tables.read import Table
 
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
@@ -17,7 +17,7 @@ def filled(table: Table, names: list[str]) -> pl.DataFrame:
     frame = table.frame.with_row_index("_row", 1).drop_nulls(names)
     if dropped := len(table.frame) - len(frame):
         lacking = " or ".join(name for name in names if table.frame[name].has_nulls())
-        log.warning("%s: %d rows without %s are left out.", table.name, dropped, lacking)
+        notify(Remark(f"{table.name}: {dropped} rows without {lacking} are left out."))
     if frame.is_empty():
         raise InputError(f"{table.name} has no row with {', '.join(names)}")
     return frame

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from recsys.base.errors import InputError
+from recsys.density.multiple import holm
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,3 +62,9 @@ def check_free(names: list[str], taken: list[str]) -> None:
         raise InputError(f"the result has a column {min(clash)!r} of its own; rename yours")
     if len(set(names)) < len(names):
         raise InputError(f"a column is named twice among {', '.join(names)}")
+
+
+def with_holm(tests: pl.DataFrame) -> pl.DataFrame:
+    """Adds `p_adjusted`."""
+    adjusted = holm(tests["p_value"].to_numpy())
+    return tests.with_columns(p_adjusted=pl.Series(adjusted, nan_to_null=True))

@@ -7,7 +7,7 @@ from recsys.base.arrays import Offsets
 from recsys.candidates.als import ALS
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.popularity import audience
+from recsys.data.stats import LogStats
 
 _FACTORS = 32
 _BINS = 30
@@ -28,7 +28,7 @@ def taste_model(history: ItemLists) -> ALS:
     return ALS(factors=factors, regularization=penalty, alpha=8, iterations=12)
 
 
-def without_popularity(space: Embeddings, history: ItemLists) -> Embeddings:
+def without_popularity(space: Embeddings, history: ItemLists | LogStats) -> Embeddings:
     """Each unit vector less the mean of those about as popular, weighted by their events.
 
     Items that are drawn by popularity alone then have a mean cosine of about 0. A vector that
@@ -37,7 +37,8 @@ def without_popularity(space: Embeddings, history: ItemLists) -> Embeddings:
     rows = np.flatnonzero(space.has_vector)
     if not len(rows):
         return space
-    counts = audience(history, space.ids)[rows]
+    stats = history if isinstance(history, LogStats) else LogStats.of(history)
+    counts = stats.audience(space.ids)[rows]
     bins = popularity_bins(counts)
     weights = counts if counts.any() else np.ones(len(rows))
     shares = (weights / np.bincount(bins, weights)[bins]).astype(np.float32)

@@ -41,7 +41,7 @@ def test_measures_equal_brute_force(space):
     found = rs.diagnose(space, k=5)
     assert {name: found.figures[name] for name in expected} == pytest.approx(expected, rel=1e-5)
     assert found.hubs["item"][0] == counts.argmax()
-    assert [line.split(":")[0] for line in found.findings] == ["Hubness", "Anisotropy"]
+    assert [line.split(":")[0] for line in found.findings] == ["Hubness", "Anisotropy", "Next step"]
 
 
 def test_shares_when_queries_and_items_differ_in_number():

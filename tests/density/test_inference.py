@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import recsys as rs
-from recsys.density.baseline import random_density
+from recsys.analytics.breadth.scale import Scale
+from recsys.data.stats import LogStats
 from recsys.density.intervals import estimate
 from recsys.density.sample import Sample
 from recsys.density.shape import shape_of
@@ -162,7 +163,9 @@ def test_histories_drawn_by_popularity_alone_have_no_excess():
     chance = 1 / np.arange(5, 505)
     lists = rs.ItemLists.from_arrays(rng.choice(500, (3_000, 10), p=chance / chance.sum()))
     space = rs.Embeddings(vectors)
-    density, expected = rs.densities(lists, space).density, random_density(lists, space)
+    scale = Scale.given(space, LogStats.of(lists))
+    density = rs.densities(lists, space).density
+    expected = scale.expected(*scale.place(lists, lists.key_ids))
     assert density.mean() > rs.semantic_density(vectors) + 0.15
     assert expected.mean() == pytest.approx(density.mean(), abs=0.005)
     assert np.corrcoef(density, expected)[0, 1] > 0.7

@@ -1,76 +1,51 @@
-"""The histories of a breadth analysis, with the other columns of their events, and weights."""
+"""A batch's histories, with what their events say of them: weights, baskets and windows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from recsys.analytics.breadth.options import BreadthOptions
-from recsys.base.arrays import Doubles, Floats, plain
+from recsys.base.arrays import Doubles, Floats, Mask, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.batches.runs import selected
-from recsys.batches.spilled import Tally
+from recsys.batches.dataset import Batch
 from recsys.data.catalogue import commonest_per
 from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.io.loading.lists import EVENT_COLUMNS, Lists, load_history
-from recsys.io.tables.read import read_table
+from recsys.density.baskets import LEAST_BASKETS
 from recsys.metrics.propensities import Propensities
 
 _DAY = 86_400e6
 
 
 @dataclass(frozen=True, eq=False)
-class Histories:
-    """Of all users or some. In the `lists`, each item is as popular as it is among all."""
+class Weighting:
+    half_life: float | None
+    column: str | None
+    """The events' own propensities."""
+    of_items: Propensities | None
+    has_basket_column: bool
 
+
+@dataclass(frozen=True, eq=False)
+class Histories:
     lists: ItemLists
-    events: Events | None = None
+    events: Events | None
     """None when the lists came ready-made."""
-    table: pl.DataFrame | None = None
+    extra: pl.DataFrame | None
     """The extra columns, in the events' source rows."""
-    slates: ItemLists | None = None
 
     @classmethod
-    def load(cls, source: Lists, options: BreadthOptions, slates: ItemLists | None) -> Self:
-        if isinstance(source, ItemLists) or hasattr(source, "tocsr"):
-            if options.window or options.half_life or len(options.extra_columns()) > 1:
-                raise InputError(
-                    "cohorts, windows and weights come from the events' columns: "
-                    "give the frame or file itself, not lists made from it"
-                )
-            return cls(load_history(source, options), slates=slates)
-        table = read_table(source, options.columns(), options)
-        core, extra = (selected(table.frame, of) for of in (EVENT_COLUMNS, options.extra_columns()))
-        events = Events.from_table(
-            replace(table, frame=core), options.min_rating, options.min_history
-        )
-        options.check_times(table.name, events.times is not None)
-        events.counts(lists := events.lists()).report(table.name)
-        return cls(lists, events, extra, slates)
-
-    def block(self, users: slice) -> "Histories":
-        """Some of the users, with nothing of the others' but the items' counts."""
-        rows, events, table = np.arange(users.start, users.stop), self.events, self.table
-        lists = Tally.of(self.lists).onto(self.lists.take(rows))
-        if events is not None and table is not None:
-            own = slice(*events.log.offsets[[users.start, users.stop]])
-            table = table.select(pl.all().gather(events.source_rows[own]))
-            events = replace(
-                events,
-                log=events.log.take(rows),
-                ratings=None if events.ratings is None else events.ratings[own],
-                source_rows=np.arange(own.stop - own.start),
-            )
-        slates = None if self.slates is None else self.slates.for_keys(lists.key_ids)
-        return Histories(lists, events, table, slates)
+    def of(cls, batch: Batch) -> Self:
+        assert batch.history is not None
+        return cls(batch.history, batch.events, batch.extra)
 
     def column(self, name: str) -> pl.Series:
         """An extra column's value for each event."""
-        assert self.events is not None and self.table is not None
-        return self.table[name].gather(self.events.source_rows)
+        assert self.events is not None and self.extra is not None
+        return self.extra[name].gather(self.events.source_rows)
 
     def commonest(self, name: str) -> pl.Series:
         """Each user's commonest value of an extra column."""
@@ -79,14 +54,15 @@ class Histories:
         return commonest_per("user", values)["value"]
 
     def title_counts(self) -> pl.DataFrame:
-        """How many events, `len`, give each `item`, an index, each `title`."""
+        """How many events, `len`, give each `item` each `title`."""
         assert self.events is not None
-        title = self.column("title").cast(pl.String)
-        named = pl.DataFrame({"item": self.events.log.items, "title": title}).drop_nulls()
-        return named.group_by("item", "title").len().cast({"len": pl.Int64})
+        log, title = self.events.log, self.column("title").cast(pl.String)
+        named = pl.DataFrame({"item": log.items, "title": title}).drop_nulls()
+        counts = named.group_by("item", "title").len().cast({"len": pl.Int64})
+        return counts.with_columns(item=log.item_ids.values.gather(counts["item"]))
 
     def by_window(self, span: str) -> tuple["Histories", pl.DataFrame]:
-        """Each user's window as a user of its own, with its `user`, `window` and if it `counts`."""
+        """Each user's window as a user of its own, with its `user`, `window` and `events`."""
         assert self.events is not None
         whole = self.events.log
         window = pl.Series(whole.times).cast(pl.Datetime("us")).dt.truncate(span)
@@ -97,57 +73,87 @@ class Histories:
         keys = {
             "user": whole.key_ids.values.gather(users[starts]),
             "window": window.gather(starts),
+            "events": cut.lengths,
             # The least length is of a whole history, not of each window.
-            "counts": (self.lists.lengths > 0)[users[starts]] | (self.events.min_history == 1),
+            "_counts": (self.lists.lengths > 0)[users[starts]] | (self.events.min_history == 1),
         }
         events = replace(self.events, log=cut).unfiltered
-        return Histories(events.lists(), events, self.table), pl.DataFrame(keys)
+        return Histories(events.lists(), events, self.extra), pl.DataFrame(keys)
 
+    def weighted(self, weighting: Weighting) -> tuple[ItemLists, Offsets | None]:
+        """The lists with their weights as values, and each entry's basket if any are shared.
 
-@dataclass(frozen=True, eq=False)
-class Weighting:
-    half_life: float | None
-    column: str | None
-    """The events' own propensities."""
-    of_items: Doubles | None
-    """The propensity of each of the log's items."""
+        The entries of a basket lie together.
+        """
+        lists = replace(self.lists, values=self._weights(weighting), origins=None, columns={})
+        if weighting.has_basket_column:
+            named = self.column("basket").filter(self._is_entry)
+            labels = _hashed(named)
+            labels = (
+                np.where(named.is_null(), item_labels(lists), labels)
+                if named.has_nulls()
+                else labels
+            )
+            order = lists.order_by(labels)
+            return lists.reordered(order), labels[order]
+        if lists.times is None or not (tied := np.diff(lists.times, prepend=0) == 0).any():
+            return lists, None
+        # One or two times for a whole history say when it was recorded, and not how it was chosen.
+        tied[lists.offsets[:-1][lists.lengths > 0]] = False
+        shared = lists.count(tied)
+        apart = np.repeat((shared == 0) | (lists.lengths - shared < LEAST_BASKETS), lists.lengths)
+        return lists, np.where(apart, item_labels(lists), lists.times)
 
-    @classmethod
-    def of(cls, options: BreadthOptions, log: ItemLists) -> Self:
-        column, of_items = options.propensity_column, None
-        if options.propensities is not None and not column:
-            of_items = Propensities.load(options.propensities, log, options).of(log.item_ids)
-        return cls(options.half_life, column, of_items)
+    @cached_property
+    def _firsts(self) -> Offsets:
+        assert self.events is not None
+        return self.events.log.first_occurrences()
 
-    def of_entries(self, histories: Histories) -> Floats | None:
-        """The weight of each entry of the lists. Of repeats, the largest counts."""
-        if not (self.half_life or self.column) and self.of_items is None:
+    @cached_property
+    def _is_entry(self) -> Mask:
+        """Which events are the first of a liked item."""
+        assert self.events is not None
+        is_first: Mask = self._firsts == np.arange(len(self._firsts))
+        return is_first & self.events.log.shared_with(self.lists)
+
+    def _weights(self, weighting: Weighting) -> Floats | None:
+        """Of repeats, the largest counts."""
+        if not (weighting.half_life or weighting.column or weighting.of_items):
             return None
-        lists, events = histories.lists, histories.events
-        logs = np.zeros(len(lists.items))
-        if events is not None:
-            each, first = self._log_weights(histories, events), events.log.first_occurrences()
-            np.maximum.at(each, first, each.copy())
-            logs = each[(first == np.arange(len(first))) & events.log.shared_with(lists)]
-        if self.of_items is not None:
-            logs -= np.log2(self.of_items)[lists.items]
+        lists, logs = self.lists, np.zeros(len(self.lists.items))
+        if self.events is not None:
+            each = self._log_weights(weighting, self.events)
+            np.maximum.at(each, self._firsts, each.copy())
+            logs = each[self._is_entry]
+        if weighting.of_items is not None:
+            logs -= np.log2(weighting.of_items.of(lists.item_ids))[lists.items]
         # Only ratios within a list matter, so its largest weight is made 1, which float32 holds.
         top, users = np.full(len(lists), -np.inf), lists.users
         np.maximum.at(top, users, logs)
         return plain(np.exp2(np.maximum(logs - top[users], -100)), np.float32)
 
-    def _log_weights(self, histories: Histories, events: Events) -> Doubles:
+    def _log_weights(self, weighting: Weighting, events: Events) -> Doubles:
         logs = np.zeros(len(events))
-        if self.half_life and events.times is not None:
-            logs += events.times / _DAY / self.half_life
-        if self.column:
-            given = histories.column(self.column)
+        if weighting.half_life and events.times is not None:
+            logs += events.times / _DAY / weighting.half_life
+        if weighting.column:
+            given = self.column(weighting.column)
             chances = plain(given, np.float64)
             if len(wrong := np.flatnonzero(~((chances > 0) & (chances < np.inf)))):
                 user, value = events.log.key_ids[events.log.users[wrong[0]]], given[int(wrong[0])]
                 raise InputError(
-                    f"{self.column!r} must be above 0, but an event of user {user!r} has "
+                    f"{weighting.column!r} must be above 0, but an event of user {user!r} has "
                     f"{'none' if value is None else value}"
                 )
             logs -= np.log2(chances)
         return logs
+
+
+def item_labels(lists: ItemLists) -> Offsets:
+    """A basket of its own for each entry, which is the same in whatever batch the list is."""
+    return _hashed(lists.item_ids.values)[lists.items]
+
+
+def _hashed(values: pl.Series) -> Offsets:
+    """Of 52 bits, which sort exactly as floats."""
+    return plain(values.hash() // 4096, np.int64)

@@ -1,49 +1,54 @@
 """The breadth of every user's interests, as a table."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from itertools import chain
-from operator import iadd
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from recsys.analytics.breadth.cohorts import binned
 from recsys.analytics.breadth.histories import Histories, Weighting
-from recsys.analytics.breadth.logs import Log, Task, open_log
+from recsys.analytics.breadth.interests import INTERESTS, Interests
 from recsys.analytics.breadth.options import BreadthOptions
-from recsys.analytics.breadth.shapes import shape_columns
+from recsys.analytics.breadth.rows import UserRows, WindowRows, pool_of, window_counts
+from recsys.analytics.breadth.scale import FOLDS, Scale
 from recsys.analytics.results import check_free
-from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.base.blocks import map_blocks
+from recsys.base.arrays import Doubles, Offsets
 from recsys.base.errors import InputError
+from recsys.base.notices import Remark, notify
 from recsys.base.progress import log
-from recsys.candidates.als import ALS
+from recsys.batches.dataset import Batch, Dataset
+from recsys.batches.inputs import open_dataset
+from recsys.candidates.taste import fit_taste, without_popularity
 from recsys.data.catalogue import Catalogue, commonest_per
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
-from recsys.density.baseline import random_density
-from recsys.density.intervals import estimate
-from recsys.density.pulls import Pulls, Sums, typical_users
-from recsys.density.shrinkage import Population
-from recsys.density.statistic import Densities, densities
+from recsys.data.lists import ItemLists
+from recsys.data.stats import LogStats
+from recsys.density.baseline import Baseline, among_strangers, band_of
 from recsys.io.embedding_files import Vectors, load_embeddings
-from recsys.io.loading.joins import check_vectors
+from recsys.io.loading.catalogue import load_catalogue
+from recsys.io.loading.joins import check_known, check_vectors
 from recsys.io.loading.lists import Lists
 from recsys.io.tables.columns import USER, Column
 from recsys.io.tables.read import read_table
+from recsys.metrics.propensities import Propensities
 
-_SAME_CATALOGUE = 0.98
+_SAME_CATALOGUE, _SPLIT_USERS = 0.98, 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
     """What one user's row takes from all the others is found here, in the driver."""
 
-    events: Log
-    space: Embeddings
+    data: Dataset
+    stats: LogStats
+    given: Embeddings | None
+    """The user's embeddings, if they are measured as they are."""
     options: BreadthOptions
 
     @classmethod
@@ -51,158 +56,228 @@ class Measurement:
     def open(
         cls, source: Lists, embeddings: Vectors | None, options: BreadthOptions
     ) -> Iterator[Self]:
+        options.check_source(source)
         space = None if embeddings is None else load_embeddings(embeddings, options)
-        with open_log(source, options, whole=space is None) as events:
-            if space is None:
-                log.info("Fitting ALS, since no embeddings were given.")
-                space = ALS.model_validate({}).fit(events.lists, options.seed).embeddings
-            check_vectors(events.lists, "the events", space)
-            if events.slates is not None:
-                check_vectors(events.slates, "the slates", space)
-            events.workers.share(space)
-            yield cls(events, space, options)
+        ranked = {} if options.slates is None else {"slates": options.slates}
+        extra = options.extra_columns()
+        with open_dataset(options, ranked=ranked, history=source, extra=extra) as data:
+            assert data.stats is not None
+            if (options.window or options.half_life) and "timestamp" not in data.headers:
+                raise InputError(f"{data.name}: windows and recency need times, but it has none")
+            if space is not None:
+                for name, stats in {"events": data.stats, **data.ranked_stats}.items():
+                    check_vectors(stats, f"the {name}", space)
+                space = None if _fitted_on(data.stats, space, options.in_sample) else space
+            yield cls(data, data.stats, space, options)
 
     @cached_property
-    def titles(self) -> pl.Series:
-        """Of the log's items, or else their ids."""
-        ids = self.events.lists.item_ids
-        if self.options.items is not None:
-            return Catalogue.load(self.options.items, options=self.options).titles(ids)
-        if not self.events.has_titles:
-            return ids.values
-        counts = reduce(_added_titles, self.events.map(Histories.title_counts, "Counting titles"))
-        named = counts.sort("len", "title", descending=[True, False]).unique("item", keep="first")
-        return ids.text.clone().scatter(named["item"], named["title"]) if len(named) else ids.text
+    def scale(self) -> Scale:
+        if self.given is not None:
+            scale = Scale.given(self.given, self.stats)
+        else:
+            log.info("Fitting the taste space %d times, each without some of the users.", FOLDS)
+            scale = Scale.cross_fitted(self._whole_history, self.options.seed)
+        self.data.executor.share(scale)
+        return scale
 
-    def users(self) -> pl.DataFrame:
-        options, names = self.options, self.titles if self.options.shape else None
-        by, pulls = options.by if options.users is None else None, self._pulls()
-        self.events.workers.share(names)
-        task = partial(_user_rows, self.space, self._weighting, pulls, names, options.seed, by)
-        frame = self._stacked(task, "Measuring users")
-        effective = frame.drop_in_place("_effective").to_numpy()
-        cohorts = frame.drop_in_place("_cohort") if by else None
-        measures = ["density"] if pulls is None else ["density", "corrected"]
-        shrunk = [self._shrunk(effective, frame[name].to_numpy()) for name in measures]
-        ranked = map_blocks(
-            lambda *ends: [*map(_percentile, shrunk[slice(*ends)])], len(shrunk), len(frame)
+    @cached_property
+    def catalogue(self) -> Catalogue | None:
+        options, named = self.options, self.options.category
+        columns = [] if named is None or named == "none" else [named]
+        found = load_catalogue(options.items, columns, options, find_category=named is None)
+        if found is not None:
+            check_known(self.stats, "the events", found.ids, "the items table")
+        return found
+
+    @cached_property
+    def category(self) -> str | None:
+        if (named := self.options.category) is None and self.catalogue is not None:
+            return self.catalogue.category
+        return None if named == "none" else named
+
+    @cached_property
+    def titles(self) -> pl.Series | None:
+        """Of the log's items; an item without one has its id."""
+        ids = self.stats.item_ids
+        if self.catalogue is not None and "title" in self.catalogue.fields:
+            return self.catalogue.titles(ids)
+        if "title" not in self.data.headers:
+            return None
+        counts = _added_up(self.data.map(_title_counts, "Counting titles"))
+        named = counts.sort("len", "title", descending=[True, False]).unique("item", keep="first")
+        places = ids.locate(Ids(named["item"]))
+        return ids.text.clone().scatter(places, named["title"]) if len(named) else None
+
+    def names(self, ids: Ids) -> pl.Series:
+        """The title, or else the id, of any items of the log."""
+        if self.titles is None:
+            return ids.values
+        return self.titles.gather(self.stats.item_ids.locate(ids))
+
+    @cached_property
+    def interests(self) -> Interests | None:
+        """By default, only where there is something to name them by."""
+        count, ids = self.options.interests, self.stats.item_ids
+        labels = self.catalogue.labels(self.category) if self.catalogue and self.category else None
+        if count == 0 or (count is None and labels is None and self.titles is None):
+            return None
+        space = self.given or fit_taste(self._whole_history, self.options.seed)
+        found = Interests.fit(
+            space.for_items(ids), self.stats, count or INTERESTS, self.options.seed
         )
-        plain, *corrected = chain(*ranked)
-        at = frame.get_column_index("random")
-        frame.insert_column(at, pl.Series("shrunk", shrunk[0], nan_to_null=True))
-        frame.insert_column(at + 1, plain.alias("percentile"))
-        for ranks in corrected:
-            at = frame.get_column_index("corrected")
-            frame.insert_column(at + 1, ranks.alias("corrected_percentile"))
-        if options.by:
-            check_free([options.by], [*frame.columns, "users", "mean"])
-            cohorts = self._cohorts(options.by, Ids(frame["user"])) if cohorts is None else cohorts
-            if not cohorts.count():
-                raise InputError(
-                    f"no user of the events has a {options.by!r}; check that the user ids match"
-                )
-            frame.insert_column(1, cohorts.alias(options.by))
+        return found.named(labels and labels.for_keys(ids), self.titles)
+
+    def users(self, summary: bool = False) -> pl.DataFrame:
+        """Columns that start with _ are for the windows and the `summary`."""
+        options, by = self.options, self.options.by
+        cohorts = None
+        if by and options.users is not None:
+            cohorts = self.user_column(Column(by, "id", required=by not in self.data.headers))
+        task = UserRows(
+            scale=self.scale,
+            weighting=self._weighting,
+            seed=options.seed,
+            by=by if cohorts is None else None,
+            categories=self._category_space(),
+            interests=self.interests if summary else None,
+            shape_names=self._row_names() if options.shape else None,
+            split_one_in=-(-self.stats.lists // _SPLIT_USERS) if summary else None,
+        )
+        self.data.executor.share(task)
+        frame = _with_fair_chance(_stacked(self.data.map(task, "Measuring users")))
+        if self.given is None:
+            # Centring leaves chance a hair from 0. Taking that off makes 0 mean no taste exactly.
+            frame = _less(frame.with_columns(_hair=pl.col("random").fill_null(0)), pl.col("_hair"))
+        percentile = _percentile(frame["density"].to_numpy()).alias("percentile")
+        frame.insert_column(frame.get_column_index("random") + 1, percentile)
+        if "slate_density" in frame:
+            gap = (frame["slate_density"] - frame["density"]).alias("slate_gap")
+            frame.insert_column(frame.get_column_index("slate_density") + 1, gap)
+        if by:
+            check_free([by], [*frame.columns, "users", "mean", "interest", "trend"])
+            values = frame["_cohort"] if cohorts is None else for_users(cohorts, frame["user"])
+            if not values.count():
+                raise InputError(f"no user of the events has a {by!r}; check that the ids match")
+            values = values if options.compare else binned(values, options.bins)
+            frame.insert_column(1, values.alias(by))
         return frame
 
-    def user_windows(self, span: str) -> pl.DataFrame:
+    def user_windows(self, span: str, users: pl.DataFrame | None = None) -> pl.DataFrame:
         """A row for each user and each window in which they have an event."""
-        task = partial(_window_rows, self.space, self._weighting, span)
-        return self._stacked(task, "Measuring windows")
+        scale = self.scale
+        counts = _added_up(self.data.map(partial(window_counts, scale, span), "Counting windows"))
+        if counts.is_empty():
+            raise InputError("no liked item has a vector, so no window can be measured")
+        size = len(scale.space) // (1 if scale.folds is None else FOLDS)
+        items = counts.group_by("window", item=pl.col("row") % size).agg(pl.col("count").sum())
+        bands = items.select("window", "item", band=band_of(pl.col("count")).over("window"))
+        counts = counts.with_columns(item=pl.col("row") % size).join(bands, ["window", "item"])
+        counts, windows = counts.sort("window", "row"), counts["window"].unique().sort()
+        pools = pool_of(windows, counts["window"], counts["row"].to_numpy() // size)
+        lines = counts.with_columns(pool=pools)
+        baseline = Baseline.fit(scale.space.vectors, lines, FOLDS * len(windows))
+        bands = counts.select("window", "row", "band")
+        task = WindowRows(scale, self._weighting, span, windows, bands, baseline)
+        self.data.executor.share(task)
+        frame = _with_fair_chance(_stacked(self.data.map(task, "Measuring windows")))
+        if self.given is not None:
+            return frame
+        users = self.users() if users is None else users
+        return _less(frame, pl.lit(for_users(users.select("user", "_hair"), frame["user"])))
 
-    def _stacked(self, task: Task, label: str) -> pl.DataFrame:
-        """In one chunk, or means would differ in their last bits with the size of the parts."""
-        frames: list[pl.DataFrame] = list(self.events.map(task, label))
-        return pl.concat(frames, how="vertical_relaxed", rechunk=True)
+    def user_column(self, column: Column) -> pl.DataFrame | None:
+        """`user`, and a column of the users as `value`. None if an optional one is absent."""
+        if column.name == "user":
+            raise InputError("'user' is the id column, so it cannot be a cohort or an outcome too")
+        frame = read_table(self.options.users, [USER, column], self.options).frame
+        if column.name not in frame:
+            return None
+        return commonest_per("user", frame.select("user", value=frame[column.name]))
+
+    @cached_property
+    def _whole_history(self) -> ItemLists:
+        return self.data.histories_at(np.arange(self.stats.lists))
 
     @cached_property
     def _weighting(self) -> Weighting:
-        self.events.workers.share(weighting := Weighting.of(self.options, self.events.lists))
-        return weighting
+        options, of_items = self.options, None
+        if options.propensities is not None and not options.propensity_column:
+            of_items = Propensities.load(options.propensities, self.stats, options)
+        # Where sessions stand for users, they are no baskets.
+        named = self.data.headers.get("basket") not in (None, self.data.headers.get("user"))
+        return Weighting(options.half_life, options.propensity_column, of_items, named)
 
-    def _cohorts(self, by: str, users: Ids) -> pl.Series:
-        table = read_table(self.options.users, [USER, Column(by, "id")], self.options)
-        named = commonest_per("user", table.frame)
-        return named[by].gather(pl.Series(Ids(named["user"]).locate(users)).replace(-1, None))
-
-    def _pulls(self) -> tuple[Pulls, Floats] | None:
-        """With each item's strength, if the correction applies."""
-        if not self._in_sample():
+    def _category_space(self) -> Embeddings | None:
+        if self.catalogue is None or self.category is None:
             return None
-        events = self.events
-        pulls = Pulls.of(self.space, events.lists, events.take(typical_users(events.users)))
-        events.workers.share(pulls)
-        sums = events.map(partial(_sums, pulls), "Adding up users' factors")
-        strengths = pulls.strengths(reduce(iadd, sums))
-        events.workers.share(strengths)
-        return pulls, strengths
+        ids = self.stats.item_ids
+        shares = Embeddings(self.catalogue.category_shares(self.category, ids), ids)
+        return without_popularity(shares, self.stats)
 
-    def _in_sample(self) -> bool:
-        """Whether the space is ALS fitted on these events; a part of the log misses many items."""
-        lists, chosen = self.events.lists, self.options.in_sample
-        if chosen is not None or self.space.provenance.encoder != "als":
-            return bool(chosen)
-        liked = np.count_nonzero(lists.item_counts[self.space.rows_of(lists.item_ids) >= 0])
-        if liked >= _SAME_CATALOGUE * np.count_nonzero(self.space.has_vector):
-            return True
-        log.warning(
-            "These are not all the events that the ALS factors were fitted on, so densities are "
-            "not corrected for in-sample bias. Give the whole log, and --by to split it."
+    def _row_names(self) -> pl.Series:
+        if (folds := self.scale.folds) is None:
+            return self.names(self.scale.space.ids)
+        return pl.concat([self.names(folds.items).extend_constant(None, 1)] * FOLDS)
+
+
+def for_users(table: pl.DataFrame, users: pl.Series) -> pl.Series:
+    """The table's second column for each of these users, or null."""
+    rows = Ids(table["user"]).locate(Ids(users))
+    return table.to_series(1).gather(pl.Series(rows).replace(-1, None))
+
+
+def public(frame: pl.DataFrame) -> pl.DataFrame:
+    ours = ("_cohort", "_hair", "_first_half", "_second_half", "_shares")
+    return frame.drop(ours, strict=False)
+
+
+def _fitted_on(stats: LogStats, space: Embeddings, said: bool | None) -> bool:
+    """Whether the space is factors of these events; a part of their log misses many items."""
+    if said is None and re.search(r"\b(als|taste)\b", space.provenance.encoder):
+        liked = np.count_nonzero(stats.audience(space.ids) * space.has_vector)
+        # A blend also has vectors for items that nobody likes.
+        is_blend = space.provenance.encoder not in ("als", "taste")
+        said = is_blend or bool(liked >= _SAME_CATALOGUE * np.count_nonzero(space.has_vector))
+        if not said:
+            text = (
+                "These are not all the events that the factors were fitted on, so they are "
+                "measured as given, and users that they were fitted on look too narrow. Leave the "
+                "embeddings out, or give the whole log."
+            )
+            notify(Remark(text))
+    if said:
+        text = (
+            "The embeddings were fitted on these events, which makes every history look narrow, so "
+            "the taste space is used instead. --no-in-sample measures them as given."
         )
-        return False
-
-    def _shrunk(self, effective: Offsets, density: Doubles) -> Doubles:
-        known = ~np.isnan(density)
-        measured = Densities(np.maximum(effective, 2) * known, density, np.empty(0))
-        population = Population.of(
-            measured, lambda some: densities(self.events.take(some), self.space, errors=True)
-        )
-        return np.where(known, population.shrink(measured) if population else 0, np.nan)
+        notify(Remark(text))
+    return bool(said)
 
 
-def _user_rows(
-    space: Embeddings,
-    weighting: Weighting,
-    pulls: tuple[Pulls, Floats] | None,
-    names: pl.Series | None,
-    seed: int,
-    by: str | None,
-    histories: Histories,
-) -> pl.DataFrame:
-    """With shapes if the items have `names`."""
-    lists, weights = histories.lists, weighting.of_entries(histories)
-    found, random = estimate(lists, space, weights), random_density(lists, space, weights)
-    columns: dict[str, Any] = {
-        "_effective": found.effective,
-        "random": random,
-        "excess": found.density - random,
-    }
-    if pulls is not None:
-        columns["corrected"] = pulls[0].removed(lists, pulls[1], weights)
-    if histories.slates is not None:
-        shown = densities(histories.slates.for_keys(lists.key_ids), space).density
-        own = columns.get("corrected", found.density)
-        columns |= {"slate_density": shown, "slate_gap": shown - own}
-    frame = lists.key_ids.values.to_frame("user").hstack(found.to_frame())
-    frame = frame.hstack(pl.DataFrame(columns, nan_to_null=True))
-    if names is not None:
-        frame = frame.hstack(shape_columns(lists, space, names, seed))
-    return frame.with_columns(_cohort=histories.commonest(by)) if by else frame
+def _title_counts(batch: Batch) -> pl.DataFrame:
+    return Histories.of(batch).title_counts()
 
 
-def _window_rows(
-    space: Embeddings, weighting: Weighting, span: str, histories: Histories
-) -> pl.DataFrame:
-    windows, keys = histories.by_window(span)
-    found = estimate(windows.lists, space, weighting.of_entries(windows))
-    return keys.hstack(found.to_frame()).filter("counts").drop("counts")
+def _added_up(counts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Of frames whose last column counts the others."""
+    return reduce(lambda a, b: pl.concat([a, b]).group_by(a.columns[:-1]).sum(), counts)
 
 
-def _sums(pulls: Pulls, histories: Histories) -> Sums:
-    return pulls.sums(histories.lists)
+def _stacked(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """In one chunk, or means would differ in their last bits with the size of the parts."""
+    return pl.concat(list(frames), how="vertical_relaxed", rechunk=True)
 
 
-def _added_titles(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([ours, theirs]).group_by("item", "title").sum()
+def _with_fair_chance(frame: pl.DataFrame) -> pl.DataFrame:
+    expected, density, n = (frame[name].to_numpy() for name in ("random", "density", "n"))
+    pools: Offsets = frame.drop_in_place("_pool").to_numpy()
+    fair = among_strangers(expected, density, n, pools)
+    return frame.with_columns(random=pl.Series(fair, nan_to_null=True))
+
+
+def _less(frame: pl.DataFrame, amount: pl.Expr) -> pl.DataFrame:
+    names = ("density", "low", "high", "random")
+    return frame.with_columns((pl.col(name) - amount).clip(-1, 1) for name in names)
 
 
 def _percentile(values: Doubles) -> pl.Series:

@@ -17,15 +17,16 @@ from recsys.analytics.results import Analysis
 from recsys.base.arrays import Floats, Offsets
 from recsys.base.errors import InputError
 from recsys.base.settings import Input, Settings, SlateLength
-from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
-from recsys.data.popularity import audience
+from recsys.data.stats import LogStats
 from recsys.density.stream import density_of_sums
 from recsys.io.embedding_files import Vectors, load_embeddings
+from recsys.io.loading.catalogue import read_catalogue
+from recsys.io.loading.events import load_history
 from recsys.io.loading.joins import check_vectors
-from recsys.io.loading.lists import load_history, load_ranked
 from recsys.io.loading.options import EventOptions
+from recsys.io.loading.ranked import load_ranked
 from recsys.io.tables.columns import ITEM, TITLE
 from recsys.io.tables.read import Source, read_table
 
@@ -75,6 +76,11 @@ class Diagnosis(Analysis):
     remedies: pl.DataFrame | None = None
 
     long_tables: ClassVar[tuple[str, ...]] = ("items",)
+
+    def details(self) -> dict[str, Any]:
+        """With the share of items in each number of neighbour lists; the last bin is open."""
+        counts = np.bincount(np.minimum(self.items["occurrence"].to_numpy(), 5 * self.figures["k"]))
+        return self.to_dict() | {"occurrence": np.round(counts / counts.sum(), 4).tolist()}
 
 
 def diagnose(embeddings: Vectors, **options: Any) -> Diagnosis:
@@ -150,17 +156,17 @@ def _usage(space: Embeddings, ids: Ids, settings: DiagnosisOptions) -> dict[str,
         if source is not None:
             lists = load(source, settings)
             check_vectors(lists, what, space)
-            usage[name] = audience(lists, ids)
+            usage[name] = LogStats.of(lists).audience(ids)
     return usage
 
 
 def _titles(embeddings: Vectors, ids: Ids, settings: DiagnosisOptions) -> pl.Series | None:
     if settings.items is not None:
-        return Catalogue.load(settings.items, options=settings).titles(ids)
+        return read_catalogue(settings.items, options=settings).titles(ids)
     for source in filter(_is_table, (embeddings, settings.events)):
         table = read_table(cast(Source, source), [ITEM, TITLE.optional()], settings).frame
         if "title" in table:
-            return Catalogue.load(table.drop_nulls("item")).titles(ids)
+            return read_catalogue(table.drop_nulls("item")).titles(ids)
     return None
 
 

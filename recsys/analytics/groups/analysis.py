@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.analytics.breadth.cohorts import with_holm
 from recsys.analytics.breadth.shapes import shape_columns
 from recsys.analytics.columns import as_truth, matches
 from recsys.analytics.groups.options import Grouped, GroupOptions
-from recsys.analytics.results import Analysis, check_free, table_of, with_interval
+from recsys.analytics.results import Analysis, check_free, table_of, with_holm, with_interval
 from recsys.base.errors import InputError
 from recsys.base.progress import track
 from recsys.density.comparison import PERMUTATIONS, compare_densities

@@ -11,7 +11,7 @@ from recsys.base.errors import InputError
 from recsys.cli.flags import add_flags
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.versions import to_json
-from recsys.report.analysis import print_groups
+from recsys.report.analyses.groups import print_groups
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,8 +8,7 @@ from recsys.analytics.diagnosis.remedies import centre
 from recsys.cli.flags import add_flags
 from recsys.cli.outputs import check_outputs, present
 from recsys.io.formats.write import write_table
-from recsys.report.analysis import print_diagnosis
-from recsys.report.public_analyses import diagnose
+from recsys.report.analyses.health import diagnose, print_diagnosis
 
 
 def add_arguments(parser: ArgumentParser) -> None:
