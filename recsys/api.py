@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from recsys.data.embeddings import Embeddings
     from recsys.metrics.evaluation import Evaluation
     from recsys.metrics.scoring import Metric
+    from recsys.report.analyses.breadth import ReportedBreadth
     from recsys.report.analyses.drift import ReportedDrift
-    from recsys.report.public_analyses import ReportedBreadth, ReportedDiagnosis
+    from recsys.report.analyses.health import ReportedDiagnosis
     from recsys.report.run.result import ReportedResult
 
 
@@ -135,7 +136,7 @@ def breadth(events: Any, embeddings: Any = None, **settings: Any) -> ReportedBre
 
     Without `embeddings`, it measures in the taste space of the `events`.
     """
-    from recsys.report.public_analyses import breadth
+    from recsys.report.analyses.breadth import breadth
 
     return breadth(events, embeddings, **settings)
 
@@ -159,7 +160,7 @@ def group_density(table: Any, by: str | list[str], **settings: Any) -> GroupDens
 @takes(DiagnosisOptions)
 def diagnose(embeddings: Any, **settings: Any) -> ReportedDiagnosis:
     """Check `embeddings` for hubs, collapse and duplicates, by each item's nearest neighbours."""
-    from recsys.report.public_analyses import diagnose
+    from recsys.report.analyses.health import diagnose
 
     return diagnose(embeddings, **settings)
 
