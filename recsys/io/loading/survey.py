@@ -134,7 +134,9 @@ class Survey:
         weights = {kind: weight_of(kind, options) for kind, _ in self.types.most_common()}
         unknown = [kind for kind, weight in weights.items() if weight is None]
         if unknown and len(weights) > 1:
-            flags = " ".join(f"--event-weight {shlex.quote(f'{kind}=1')}" for kind in unknown[:12])
+            flags = " ".join(
+                f"--event-weight {shlex.quote(f'{_shown(kind)}=1')}" for kind in unknown[:12]
+            )
             raise InputError(
                 f"{self.table.name}: {self.table.headers['event']!r} has types of event that may "
                 f"or may not show interest. Weigh them, as in {flags} (0 leaves a type out, and "
@@ -148,7 +150,7 @@ class Survey:
             notify(Remark(f"{self.table.name}: {text}."))
         if weights:
             each = [
-                f"{self.types[kind]:,} {kind} (weight {1 if weight is None else weight:g})"
+                f"{self.types[kind]:,} {_shown(kind)} (weight {1 if weight is None else weight:g})"
                 for kind, weight in weights.items()
             ]
             log.info("%s: %s.", self.table.name, ", ".join(each))
@@ -181,6 +183,11 @@ class Survey:
                 f"ratings give the lowest that is liked, as in --min-rating={top:g}"
             )
         return round(_LIKED_SHARE_OF_SCALE * top, 6)
+
+
+def _shown(kind: str) -> str:
+    """A cell must not start a line or steer a terminal."""
+    return kind if kind.isprintable() else repr(kind)[1:-1]
 
 
 def weight_of(kind: str, options: EventOptions) -> float | None:

@@ -76,7 +76,13 @@ def test_lists_that_were_written_out_are_still_a_history():
 
 @pytest.mark.parametrize("rating", ["user_rating", "MyScore", "review_stars", "score"])
 @pytest.mark.parametrize(
-    "time", [{"watched_at": DAYS}, {"day": DAYS}, {"playTime": [17e11 + 2, 17e11 + 1, 17e11]}]
+    "time",
+    [
+        {"watched_at": DAYS},
+        {"day": DAYS},
+        {"viewedAt": [45003, 45002, 45001]},
+        {"playTime": [17e11 + 2, 17e11 + 1, 17e11]},
+    ],
 )
 def test_feedback_and_time_under_other_names(rating, time):
     assert liked(table(**{rating: [5, 1, 4]}, **time)) == "ca"

@@ -16,8 +16,8 @@ _DATE = (
 # The years 1995 to 2039 in seconds, then in finer units, and written as 20240131.
 _TIMES = [(8e8 * 1000**unit, 2.2e9 * 1000**unit) for unit in range(4)] + [(1970_01_01, 2040_01_01)]
 # One wrong cell should be named as such, and not change what its column is taken for.
-_MOST = 0.9
-_ENOUGH_REPEATS, _MOST_TYPES = 10, 100
+_MOST, _MOST_NUMBERS = 0.9, 0.6
+_ENOUGH_REPEATS, _MOST_TYPES = 10, 1_000
 
 
 class Sample:
@@ -53,12 +53,11 @@ class Sample:
             numbers = values.cast(pl.Float64).drop_nulls().drop_nans()
             return numbers if len(numbers) else None
         text = self.text(at).drop_nulls()
-        return _if_most(text.str.replace(",", ".").cast(pl.Float64, strict=False))
+        return _as_numbers(text, _MOST_NUMBERS)
 
     def flags(self, at: int) -> pl.Series | None:
         """As `numbers`, with 1 for words such as "yes" and 0 for "no"."""
-        text = as_flags(self.text(at).drop_nulls())
-        return _if_most(text.str.replace(",", ".").cast(pl.Float64, strict=False))
+        return _as_numbers(as_flags(self.text(at).drop_nulls()), _MOST)
 
     def holds_dates(self, at: int) -> bool:
         return _most(self.text(at).drop_nulls().str.contains(_DATE))
@@ -100,9 +99,10 @@ def is_rating_scale(numbers: pl.Series) -> bool:
     return is_whole(numbers * 2) and low >= -1 and 3 < high <= 10
 
 
-def _most(fits: pl.Series) -> bool:
-    return len(fits) > 0 and fits.sum() >= _MOST * len(fits)
+def _most(fits: pl.Series, share: float = _MOST) -> bool:
+    return len(fits) > 0 and fits.sum() >= share * len(fits)
 
 
-def _if_most(numbers: pl.Series) -> pl.Series | None:
-    return numbers.drop_nulls() if _most(numbers.is_not_null()) else None
+def _as_numbers(text: pl.Series, share: float) -> pl.Series | None:
+    numbers = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return numbers.drop_nulls() if _most(numbers.is_not_null(), share) else None

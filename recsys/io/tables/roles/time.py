@@ -1,5 +1,7 @@
 """Finding when things happened, under any header."""
 
+import re
+
 from recsys.io.tables.roles.assignment import Roles
 from recsys.io.tables.vocabulary import (
     ID_WORDS,
@@ -7,9 +9,11 @@ from recsys.io.tables.vocabulary import (
     TIME_WORDS,
     TYPE_WORDS,
     UNDOING,
+    bare_header,
     words,
 )
 
+_STAMP = re.compile(r"([ _-][aA][tT]|[a-z]At|[dD]ate|[tT]imestamp)$")
 _OTHER_TIMES = words(
     "birth born dob birthday birthdate signup sign registered registration joined join since first "
     "last release released publish published publication launch expiry expires expiration due "
@@ -26,7 +30,9 @@ def find_time(roles: Roles) -> None:
         if named & (_OTHER_TIMES | ID_WORDS | UNDOING) and not named >= {"last", "played"}:
             continue
         fits = sample.holds_times if named & TIME_WORDS or roles.headerless else sample.holds_dates
-        if fits(at) and 2 * sample.text(at).count() > len(sample.text(at)):
+        # A header such as "watched_at" is proof enough, also for spreadsheet days or an order.
+        stamped = named & (INTEREST | TYPE_WORDS) and _STAMP.search(bare_header(sample.headers[at]))
+        if (stamped or fits(at)) and 2 * sample.text(at).count() > len(sample.text(at)):
             if named & (INTEREST | TYPE_WORDS):
                 likely.append(at)
             elif not roles.is_attribute(at):
