@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -113,6 +114,10 @@ class Dataset(ABC):
     subtopics: pl.DataFrame | None
     """Those that the truth gives for its items, if any."""
     _said: set[str] = field(default_factory=set, init=False)
+
+    @property
+    def folder(self) -> Path | None:
+        return None if self.scratch is None else self.scratch.path
 
     def map(self, task: Callable[[Batch], Result], label: str = "") -> Iterator[Result]:
         """The task's result on each batch, in the order of the users.

@@ -48,4 +48,8 @@ def _remove(folder: Path) -> None:
 def scan_parts(files: Iterable[Path]) -> pl.LazyFrame:
     """The Parquet files that workers wrote, end to end."""
     scans = [pl.scan_parquet(file, glob=False, hive_partitioning=False) for file in files]
-    return pl.concat(scans, how="vertical_relaxed")
+    if len(scans) == 1:
+        return scans[0]
+    # A part may lack a column, as one of requests that all have no user does.
+    widest = max(scans, key=lambda scan: len(scan.collect_schema()))
+    return pl.concat([widest.clear(), *scans], how="diagonal_relaxed")

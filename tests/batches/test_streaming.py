@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 import recsys as rs
 from recsys.batches import chunks
 from recsys.cli.main import main
-from recsys.rerank.terms import exposure
+from recsys.experiment.own_model import apply
+from recsys.rerank import batch
 from tests.helpers import assert_close, scored_files
 
 SMALL = {"part_rows": 700}
@@ -23,7 +24,9 @@ BATCHWISE = {"novelty": 0.3, "exposure": 0.5, "pool_slope": 0.3, "history_slope"
 def small_sizes(monkeypatch):
     monkeypatch.setattr(chunks, "_HEAD_BYTES", 2_000)
     monkeypatch.setattr(chunks, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(exposure, "_LEAST_USERS", 50)
+    monkeypatch.setattr(batch, "_LEAST_FOR_TERMS", 50)
+    for module in (batch, apply):
+        monkeypatch.setattr(module, "SAMPLE", 170)
 
 
 def both_ways(folder, candidates, **settings):

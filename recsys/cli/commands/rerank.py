@@ -9,11 +9,12 @@ from recsys.experiment.own_model.options import RerankConfig
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("candidates", metavar="CANDIDATES", help="A table of user, item and score.")
-    add_flags(parser, RerankConfig, skip=["candidates"], required=["embeddings", "out"])
+    about = "A table of user or request, item and score."
+    parser.add_argument("candidates", metavar="CANDIDATES", help=about)
+    add_flags(parser, RerankConfig, skip=["candidates"], required=["out"])
 
 
 def execute(**flags: Any) -> None:
     from recsys.experiment.own_model.apply import rerank_file
 
-    log.info("Wrote the slates of %s users to %s.", f"{rerank_file(**flags):,}", flags["out"])
+    log.info("Wrote %s slates to %s.", f"{rerank_file(**flags):,}", flags["out"])

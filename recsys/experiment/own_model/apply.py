@@ -1,59 +1,122 @@
 """Applying one setting, given or tuned, to files of candidates."""
 
-from dataclasses import replace
+import uuid
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from recsys.base.errors import InputError
-from recsys.batches.executors import open_executor, with_warnings
-from recsys.batches.partition import Partition, Scratch, should_stream
+from recsys.base.limits import check_candidates
+from recsys.base.notices import collecting
+from recsys.batches.dataset import CANDIDATES, Batch, Dataset
+from recsys.batches.inputs import open_dataset
+from recsys.batches.scratch import scan_parts
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
 from recsys.experiment.folder.documents import SUMMARY
+from recsys.experiment.own_model.lost import note_lost_lists
 from recsys.experiment.own_model.options import RerankConfig
-from recsys.experiment.own_model.streaming import Stream, slates_table
+from recsys.experiment.pipeline.content import Content, with_catalogue
+from recsys.experiment.pipeline.spaces import Spaces
 from recsys.io.formats.write import check_output, write_table
-from recsys.io.loading.lists import EVENT_COLUMNS, RANKED_COLUMNS, load_history
-from recsys.rerank.batch import PreparedBatch
+from recsys.io.loading.catalogue import load_catalogue
+from recsys.io.loading.joins import check_known, check_vectors
+from recsys.rerank.batch import SAMPLE, PreparedBatch
 from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.explanation import explanation
+from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
 from recsys.rerank.methods.registry import find_method
-from recsys.rerank.tuned.reranker import TUNED_FILE, Tuned
+from recsys.rerank.outcome import refuse_no_slates
+from recsys.rerank.tuned.state import TunedState
+from recsys.rerank.tuned.storage import TUNED_FILE, load_state, save_state
 
 
 def rerank_file(candidates: Any, **settings: Any) -> int:
-    """Write the slates to `out`, and return how many users have one. Large files are streamed.
+    """Write the slates to `out`, and return how many there are. Large files are streamed.
 
     `settings` are the keys of `RerankConfig`: `embeddings`, `out`, `events`, `tuned` and more.
     """
     options = RerankConfig(candidates=candidates, **settings)
     check_output(options.out, options.inputs().values())
-    reranker, tuned = _setting(options)
-    if should_stream([candidates, options.events], options):
-        return _stream(options, reranker, tuned)
-    batch = weighed = _prepare(options, reranker, tuned, candidates, options.events)
-    if tuned:
-        tuned = tuned.refitted(batch) if options.refit else tuned
-        weighed = tuned.weigh(batch)
-    slates = reranker.deliver(weighed, options.scheduler)
-    write_table(slates_table(batch, slates, weighed, options.explain), options.out)
-    if tuned and options.save_tuned:
-        tuned.save(options.save_tuned)
-    return slates.active_users
+    method, tuned = _setting(options)
+    options, rules = _with_items(options, method, tuned)
+    ranked, beside = {CANDIDATES: candidates}, options.out.parent
+    with open_dataset(options, ranked, options.events, scratch=beside) as data:
+        blank, gain = _blank(data, options, method, tuned, rules), tuned.gain if tuned else None
+        if tuned and options.refit:
+            bias, gain = tuned.recounted(_whole_history(data), blank.space)
+            blank = replace(blank, bias=bias)
+        elif tuned:
+            blank = tuned.with_norms(blank)
+        job = _Job(method, blank, gain, options.explain, data.folder)
+        if options.save_tuned or method.needs_fitting(blank):
+            with collecting():  # A sample's counts would mislead.
+                sample = job.prepared(data.sample(blank.sample_size))[1]
+                sample = method.fitted(sample, data.histories(SAMPLE))
+            blank = replace(blank, known_norms=sample.known_norms, known_bonus=sample.known_bonus)
+            job = replace(job, blank=blank)
+        data.executor.share(job)
+        parts, lists, slates = zip(*data.map(job, "Re-ranking"), strict=True)
+        if not any(slates):
+            refuse_no_slates(sum(lists))
+        write_table(scan_parts(parts) if data.scratch else pl.concat(parts), options.out)
+    if options.save_tuned:
+        save_state(TunedState.fit(method, gain, sample), options.save_tuned)
+    return int(sum(slates))
 
 
-def _setting(options: RerankConfig) -> tuple[Method, Tuned | None]:
-    fields = options.set | options.model_dump(include={"diversity", "category"}, exclude_none=True)
+@dataclass(frozen=True, eq=False)
+class _Job:
+    method: Method
+    blank: PreparedBatch
+    """With all that the batches have in common, and none of their lists."""
+    gain: LearnedGain | None
+    explain: bool
+    scratch: Path | None
+
+    def prepared(self, batch: Batch) -> tuple[PreparedBatch, PreparedBatch]:
+        """As the model gave it, and with the learned gain."""
+        pools = batch.ranked[CANDIDATES]
+        check_candidates(pools.longest)
+        plain = self.blank.with_lists(pools, batch.history)
+        return plain, self.gain.apply(plain) if self.gain and len(pools) else plain
+
+    def __call__(self, batch: Batch) -> tuple[pl.DataFrame | Path, int, int]:
+        """The slates, on disk if the candidates were, and the numbers of lists and of slates."""
+        plain, weighed = self.prepared(batch)
+        slates = self.method.deliver(weighed)
+        note_lost_lists(slates)
+        table = explanation(plain, slates, weighed) if self.explain else slates.to_frame()
+        if self.scratch is None:
+            return table, len(slates), slates.active_users
+        table.write_parquet(file := self.scratch / f"{uuid.uuid4().hex}.parquet", compression="lz4")
+        return file, len(slates), slates.active_users
+
+
+def _setting(options: RerankConfig) -> tuple[Method, TunedState | None]:
+    fields = options.set | options.model_dump(include={"diversity"}, exclude_none=True)
     if options.save_tuned:
         _check_save_tuned(options.save_tuned, options.refit)
     if options.tuned is None:
         if options.refit:
             raise InputError("--refit needs --tuned")
-        return find_method(options.method or "density")(**fields), None
-    if fields:
-        raise InputError(f"--tuned brings its own {next(iter(fields))}; leave that flag out")
+        method = find_method(options.method or "density")
+        # Without embeddings, categories may be what any method diversifies in.
+        if options.category and (
+            "category" in method.model_fields or options.embeddings is not None
+        ):
+            fields["category"] = options.category
+        return method(**fields), None
+    if given := [*fields, *(name for name in ("category", "space") if getattr(options, name))]:
+        raise InputError(f"--tuned brings its own {given[0]}; leave that flag out")
     if options.refit and options.events is None:
         raise InputError("a refit needs the whole log: give --events")
-    tuned = Tuned.load(options.tuned, options.method)
+    tuned = load_state(options.tuned, options.method)
     return tuned.reranker, tuned
 
 
@@ -65,48 +128,74 @@ def _check_save_tuned(folder: Path, refit: bool) -> None:
     check_output(folder / TUNED_FILE, extensions=(".zip",))
 
 
-def _prepare(
-    options: RerankConfig, reranker: Method, tuned: Tuned | None, candidates: Any, history: Any
+def _with_items(
+    options: RerankConfig, method: Method, tuned: TunedState | None
+) -> tuple[RerankConfig, Rules | None]:
+    """The items are read first, so that impossible rules are refused before a large file is."""
+    given = Rules.of(options)
+    rules = given if tuned is None or tuned.rules is None else tuned.rules.merged(given or Rules())
+    if options.items is not None:
+        named = [*options.text, *filter(None, [options.category]), *method.columns()]
+        catalogue = load_catalogue(
+            *(
+                options.items,
+                [name for name in named if name != "none"] + (rules.label_columns if rules else []),
+                options,
+            ),
+            numbers=[rules.value] if rules and rules.value else [],
+            find_category=options.embeddings is None and options.category is None,
+        )
+        if rules:
+            rules.check(catalogue, options.k or (tuned.k if tuned else 10))
+        options = options.model_copy(update={"items": catalogue})
+    return options, given
+
+
+def _blank(
+    data: Dataset,
+    options: RerankConfig,
+    method: Method,
+    tuned: TunedState | None,
+    rules: Rules | None,
 ) -> PreparedBatch:
-    prepare = tuned.prepare if tuned else partial(PreparedBatch.prepare, columns=reranker.columns())
-    return prepare(
-        *(candidates, options.embeddings, options.k or (tuned.k if tuned else 10)),
-        history=history,
-        items=options.items,
-        rules=Rules.of(options),
+    """Checked against the items of all the candidates."""
+    offered = data.ranked_stats[CANDIDATES]
+    vectors, items = _vectors(data, options)
+    prepare = tuned.prepare if tuned else partial(PreparedBatch.prepare, columns=method.columns())
+    blank = prepare(
+        *(ItemLists.empty(Ids.count(0), offered.item_ids), vectors),
+        options.k or (tuned.k if tuned else 10),
+        items=items,
+        rules=rules,
         reading=options,
+        stats=data.stats,
     )
+    if not blank.space.has_vector.any():
+        raise InputError("every vector is zero or empty, so there is nothing to diversify by")
+    check_vectors(offered, CANDIDATES, blank.space)
+    if (catalogue := blank.catalogue) is not None:
+        check_known(offered, CANDIDATES, catalogue.ids, "the items table")
+    if blank.rules:
+        blank.rules.warn_of_unknown(
+            offered.item_ids, blank.space.ids, catalogue.ids if catalogue else None
+        )
+    return blank
 
 
-def _stream(options: RerankConfig, reranker: Method, tuned: Tuned | None) -> int:
-    with (
-        open_executor(options.scheduler) as workers,
-        Scratch(options.scratch or options.out.parent, workers) as scratch,
-    ):
-        partition = Partition(workers, scratch.path, options.part_rows, options)
-        partition.add(options.candidates, RANKED_COLUMNS)
-        if options.events is not None:
-            partition.add(options.events, EVENT_COLUMNS, events=True)
-        pools, events, *_ = *partition.finish(), None
-        assert pools is not None
-        blank = _prepare(options, reranker, tuned, pools.outline(), None)
-        if events is not None:
-            partition.check_join(pools, "the candidates", events, "the events", new_users=True)
-        gain = tuned.gain if tuned else None
-        if tuned and options.refit:
-            # The parts have warned of what the log lacks already.
-            history, _ = with_warnings(partial(load_history, options=options), options.events)
-            bias, gain = tuned.recounted(history, blank.space)
-            blank = replace(blank, bias=bias)
-            del history
-        elif tuned:
-            blank = replace(tuned, gain=None).weigh(blank)
-        workers.share(blank.space, blank.catalogue, blank.rules, gain)
-        stream = Stream(partition, pools, events, blank, gain)
-        if blank.known_norms is None:
-            stream = stream.fitted(reranker)
-        users = stream.write(reranker, options.explain, scratch.path, options.out)
-    if options.save_tuned:
-        batch = replace(stream.blank, candidates=pools.outline())
-        Tuned.fit(reranker, gain, batch).save(options.save_tuned)
-    return users
+def _vectors(data: Dataset, options: RerankConfig) -> tuple[Any, Any]:
+    """The item vectors, and the table of items."""
+    if options.embeddings is not None and not (options.space or options.text or options.centre):
+        return options.embeddings, options.items
+    stored = options.tuned and options.tuned.expanduser() / "embeddings.parquet"
+    if stored and stored.exists() and not options.text:
+        return stored, options.items
+    history = None if data.stats is None else _whole_history(data)
+    pools = data.sample(SAMPLE).ranked[CANDIDATES]
+    options = with_catalogue(options)
+    content = Content.load(options, history or pools)
+    return Spaces.fit(content, history, options, candidates=pools).main, content.catalogue
+
+
+def _whole_history(data: Dataset) -> ItemLists:
+    assert data.stats is not None
+    return data.histories_at(np.arange(data.stats.lists))

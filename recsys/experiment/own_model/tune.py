@@ -31,6 +31,7 @@ from recsys.experiment.pipeline.spaces import Spaces
 from recsys.experiment.pipeline.stage import Stage
 from recsys.experiment.tuning.search import tune_on
 from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.outcome import refuse_if_empty
 
 
 def tune(
@@ -61,14 +62,16 @@ def tune_with(options: TuneConfig, folder: RunFolder, record: Record) -> Result:
     options = cast(TuneConfig, plan.options)
     pools, history, truth, subtopics = _inputs(options, record)
     some = pools.evenly(SAMPLE)
-    policy = policy_for("exclude", [some], history, truth.among(some.key_ids), options.k)
+    policy = policy_for(options.repeats, [some], history, truth.among(some.key_ids), options.k)
     content = record.once("content", lambda: Content.load(options, history or pools))
     spaces = Spaces.fit(content, history, options, candidates=pools, seed=options.seed)
     everyone = PreparedBatch.prepare(
         *(pools, spaces.main, options.k, history),
         items=content.catalogue,
         rules=plan.rules,
+        policy=policy,
     )
+    refuse_if_empty(everyone)
     bias = spaces.bias
     if options.als_factors and history is not None and content.vectors is not None:
         bias = Bias.fit(history, spaces.main, content.vectors.dimensions)

@@ -20,7 +20,7 @@ from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.learned import LearnedGain, cross_fit
 from recsys.rerank.methods.mmr import MMR
 
-TOP_K = MMR(diversity=0)
+TOP_K = MMR(diversity=0, value=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,9 @@ class Stage:
             spaces.others if isinstance(spaces, Spaces) else spaces,
             batch.catalogue,
             requests=batch.candidates.requests,
+            policy=batch.policy,
             judgements=judgements,
+            known_stats=batch.stats,
         )
         known = spaces if isinstance(spaces, Spaces) else None
         return cls(batch, batch, with_options(reference, options), None, known, rivals or {})

@@ -12,9 +12,9 @@ from recsys.metrics.evaluation import Values
 from recsys.metrics.running.scores import BatchScores, Portable, Scores, portable
 from recsys.metrics.scoring import Metric, Reference
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.blocks import apply_block, blocks_of
+from recsys.rerank.blocks import blocks_of
 from recsys.rerank.method import Method
-from recsys.rerank.norms import ItemBonus
+from recsys.rerank.terms.bonus import ItemBonus
 
 
 @contextmanager
@@ -58,4 +58,4 @@ def _score(
     metrics: Portable,
     block: tuple[PreparedBatch, Reference],
 ) -> BatchScores:
-    return BatchScores.of([apply_block(reranker, bonus, block[0])], block[1], metrics)
+    return BatchScores.of([reranker.apply(block[0], bonus)], block[1], metrics)

@@ -147,10 +147,9 @@ def _evaluate(
 ) -> Evaluation:
     data.executor.share(blank)
     here = isinstance(data, InMemory) and data.executor.is_local
-    folder = None
     if data.scratch is not None:
-        folder, data.scratch.kept = data.scratch.path, True
-    task = _Scorer(blank, metrics if here else portable(metrics), folder)
+        data.scratch.kept = True
+    task = _Scorer(blank, metrics if here else portable(metrics), data.folder)
     scores, keyed = zip(*data.map(task if here else task.detached, "Scoring"), strict=True)
     slates = data.whole.ranked if isinstance(data, InMemory) else {}
     if here:
