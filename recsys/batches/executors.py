@@ -1,7 +1,5 @@
 """Running a task on each part of a job: in this process, or on a cluster."""
 
-import logging
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,16 +11,13 @@ from typing import Any, TypeVar
 from recsys.base.blocks import thread_count
 from recsys.base.extras import import_extra
 from recsys.base.notices import Notice, collecting, notify, summed
-from recsys.base.progress import log
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
-Warnings = list[tuple[str, Any]]
 
 # A part's kernels use every core already; a few parts at once fill the gaps between kernels.
 _MOST_LOCAL_PARTS = 4
 _BLOCK_ENTRIES = 2_000_000
-_current = threading.local()
 
 
 class Executor:
@@ -96,31 +91,3 @@ def open_executor(scheduler: Any = None) -> Iterator[Executor]:
 def with_notices(task: Callable[[Part], Result], part: Part) -> tuple[Result, list[Notice]]:
     with collecting() as notices:
         return task(part), notices
-
-
-def with_warnings(task: Callable[[Part], Result], part: Part) -> tuple[Result, Warnings]:
-    """The result, and the warnings that were held back, for the driver to give."""
-    outer, _current.warnings = getattr(_current, "warnings", None), []
-    try:
-        return task(part), _current.warnings
-    finally:
-        _current.warnings = outer
-
-
-def warn_once(warnings: Warnings, said: set[str], remark: str) -> None:
-    """Give the kinds that are not in `said` yet, and add them to it."""
-    for kind, arguments in warnings:
-        if kind not in said:
-            said.add(kind)
-            log.warning(f"{kind} ({remark})", *arguments)
-
-
-def _outside_a_task(record: logging.LogRecord) -> bool:
-    if (warnings := getattr(_current, "warnings", None)) is None:
-        return True
-    if record.levelno >= logging.WARNING:
-        warnings.append((str(record.msg), record.args))
-    return False
-
-
-log.addFilter(_outside_a_task)

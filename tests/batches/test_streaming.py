@@ -214,7 +214,7 @@ def test_warnings_count_over_all_parts(tmp_path, caplog):
     )
     for phrase in (
         *("180 rows repeat", "line 3001 repeats the header and is left out, as are 3 more"),
-        *("56 dropped for no item", "dropped for no rating", "repeats merged", "are set aside"),
+        *("56 dropped for no item", "count as liked", "repeats merged", "are set aside"),
         *("items table lacks them: 10.", "Slates that miss a rule"),
     ):
         assert phrase in said
@@ -222,8 +222,8 @@ def test_warnings_count_over_all_parts(tmp_path, caplog):
     (tmp_path / "b").mkdir()
     pl.concat([pools, pools[::100]]).write_csv(twin := tmp_path / "b" / "pools.csv")
     systems, inputs = {"a": files["candidates"], "b": twin}, {"history": files["events"]}
-    said = warnings_of(caplog, lambda **size: rs.evaluate(systems, truth=truth, **inputs, **size))
-    assert "180 rows repeat" in said and "90 rows repeat" in said
+    rs.evaluate(systems, truth=truth, **inputs, **SMALL)
+    assert "a: 180 rows repeat" in caplog.text and "b: 90 rows repeat" in caplog.text
 
 
 def test_a_least_history_that_nobody_has_is_refused(tmp_path):

@@ -70,6 +70,10 @@ class OnDisk(Dataset):
             surveys[role], scales[role] = survey, survey.settle(reading, scales.get(HISTORY))
         count = partition.finish()
         found = dict(zip(sources, partition.tables, strict=True))
+        names = [table.template.name for table in partition.tables]
+        for at, given in enumerate(ranked):  # Or two tables' notices would add up.
+            if names.count((table := found[at]).template.name) > 1:
+                found[at] = replace(table, template=replace(table.template, name=given))
 
         stats = {}
         for role, survey in surveys.items():
