@@ -21,23 +21,6 @@ _SERIES = {
 }
 
 
-def breadth_charts(found: Summary) -> dict[str, Figure]:
-    charts = {"breadth": histogram_chart(found["histograms"])}
-    if cohorts := [row for row in found.get("cohorts", []) if row["low"] is not None][:30]:
-        names = [str(next(iter(row.values()))) for row in cohorts]
-        charts["cohorts"] = interval_chart(names, cohorts, "mean", {"title": "Mean density"})
-    return charts
-
-
-def health_charts(found: Summary) -> dict[str, Figure]:
-    shares, k = found["occurrence"], found["k"]
-    colours = [AMBER if at == 0 or at >= 2 * k else BLUE for at in range(len(shares))]
-    bars = {"type": "bar", "y": shares, "marker": {"color": colours}, "name": ""}
-    across = {"title": f"Neighbour lists that hold an item ({5 * k}: or more)"}
-    figure = figure_of([bars], across, {"title": "Share of items", "tickformat": ".0%"})
-    return {"health": figure}
-
-
 def interval_chart(names: list[str], rows: list[Summary], value: str, axis: Figure) -> Figure:
     places = list(range(len(rows)))
     whiskers = {

@@ -3,10 +3,6 @@
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from recsys.report.charts import as_figures
-
-__all__ = ["as_figures", "extended"]
-
 Extended = TypeVar("Extended")
 
 

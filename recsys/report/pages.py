@@ -11,18 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from recsys import __version__
 from recsys.io.formats.write import check_output, whole_file
 from recsys.io.versions import to_json
-from recsys.report import analysis, charts, terminal, wording
+from recsys.report import charts, wording
+from recsys.report.analyses.tables import cell
 from recsys.report.wording import Summary
 
 PAGE_EXTENSIONS = (".html", ".htm")
-
-
-def breadth_page(found: Summary) -> str:
-    return render("breadth.html", charts.breadth_charts(found), found=found)
-
-
-def health_page(found: Summary) -> str:
-    return render("health.html", charts.health_charts(found), found=found)
 
 
 def as_stored(content: Summary) -> Summary:
@@ -57,10 +50,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(
-        version=__version__,
-        measures=analysis.MEASURES,
-    )
+    templates.globals.update(version=__version__)
     templates.filters.update(
         heading=wording.heading,
         percent=wording.percent,
@@ -70,8 +60,7 @@ def _templates() -> Environment:
         meaning=wording.meaning,
         both_names=wording.both_names,
         capital=wording.capital,
-        number=terminal.number,
-        cell=analysis.cell,
+        cell=cell,
         thousands="{:,}".format,
         share="{:.0%}".format,
     )

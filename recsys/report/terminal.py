@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
-from pkgutil import resolve_name
 
 from rich import box
 from rich.console import Console
@@ -124,7 +123,3 @@ def _console() -> Console:
     if not console.is_terminal:
         console.width = 120
     return console
-
-
-def print_run(summary: Summary, out: str | None = None) -> None:
-    resolve_name("recsys.report.run.terminal:print_run")(summary, out)

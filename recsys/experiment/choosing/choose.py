@@ -1,11 +1,12 @@
 """Finishing a run again for another of its trials, from what its folder holds."""
 
 import shutil
+import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from math import isclose
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from recsys.base.errors import InputError
@@ -17,13 +18,16 @@ from recsys.experiment.folder.contents import Draw, write_run
 from recsys.experiment.folder.documents import CONFIG, SUMMARY
 from recsys.experiment.folder.run_folder import RunFolder
 from recsys.experiment.own_model.options import TuneConfig
+from recsys.experiment.own_model.tune import tune_with
 from recsys.experiment.pipeline.result import Result
+from recsys.experiment.pipeline.run import run_with
 from recsys.io.staging import finish_commit
 from recsys.io.tables.options import ReadOptions
 from recsys.io.versions import read_stamped
 from recsys.metrics.registry import find_metric
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
 
+_STUDY = "study.db"
 _TEXT_FILES = ("text.parquet", "text.parquet.encoder.npz")
 
 
@@ -31,8 +35,8 @@ class _SameRun(RunFolder):
     """A folder that takes the earlier run's identity, and so resumes its finished study."""
 
     def __init__(self, options: RunConfig | TuneConfig, config: dict[str, Any], study: str) -> None:
-        super().__init__(options)
         self._config, self._study = config, study
+        super().__init__(options)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
@@ -66,6 +70,7 @@ def choose(
     if Path(out).expanduser().resolve() == source.resolve():
         raise InputError(f"--out must be another folder, so that {source} stays as it is")
     record, study = load_record(source, _number(trial, summary))
+    _check_study(source / _STUDY, summary["trials"])
     kind = TuneConfig if "candidates" in config["inputs"] else RunConfig
     # The record answers for the inputs, which only have to be there; its tables need no options.
     given = {name: source / INPUTS for name in kind.input_fields() if name in config["inputs"]}
@@ -77,15 +82,11 @@ def choose(
     with _SameRun(options, config, study) as target:
         copy = target.study()
         assert copy is not None
-        shutil.copyfile(source / copy.name, copy)
+        shutil.copyfile(source / _STUDY, copy)
         if isinstance(options, TuneConfig):
-            result: Result = resolve_name("recsys.experiment.own_model.tune:tune_with")(
-                options, target, record
-            )
+            result = tune_with(options, target, record)
         else:
-            result = resolve_name("recsys.experiment.pipeline.run:run_with")(
-                options, target, record
-            )
+            result = run_with(options, target, record)
         if not isclose(
             result.evaluation["base"]["ndcg"], summary["systems"]["base"]["ndcg"], rel_tol=1e-3
         ):
@@ -108,6 +109,17 @@ def _number(trial: int | str, summary: dict[str, Any]) -> int:
             f"trials.parquet and on the report's chart, or {' or '.join(offered)}"
         )
     return int(text)
+
+
+def _check_study(path: Path, trials: int) -> None:
+    """The tuner would run again any trial that is missing."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as study:
+            whole = study.execute("SELECT count(*) FROM trials").fetchone() == (trials,)
+    except sqlite3.Error:
+        whole = False
+    if not whole:
+        raise InputError(f"{path} is damaged or missing; restore it, or do the run again")
 
 
 def _own_code(

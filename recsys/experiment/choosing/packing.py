@@ -41,7 +41,8 @@ def pack(value: Any, tables: list[bytes]) -> Any:
         tables.append(buffer.getvalue())
         return {"kind": type(value).__name__, "table": len(tables) - 1}
     parts = {name: pack(part, tables) for name, part in _parts(value).items()}
-    return {"kind": "dict" if isinstance(value, Mapping) else type(value).__name__, "parts": parts}
+    kinds = (name for name, kind in _KINDS.items() if isinstance(value, kind))
+    return {"kind": next(kinds, "dict"), "parts": parts}
 
 
 def unpack(packed: Any, tables: list[bytes]) -> Any:
@@ -56,7 +57,10 @@ def unpack(packed: Any, tables: list[bytes]) -> Any:
             return frame
         return frame["values"] if kind == "Series" else frame["values"].to_numpy(writable=True)
     parts = {name: unpack(part, tables) for name, part in packed["parts"].items()}
-    return parts if kind == "dict" else _KINDS[kind](**parts)
+    built = parts if kind == "dict" else _KINDS[kind](**parts)
+    if isinstance(built, Embeddings):  # Normalising again moved the last bits, which break ties.
+        built.vectors[:] = parts["vectors"]
+    return built
 
 
 def _parts(value: Any) -> Mapping[str, Any]:
@@ -72,4 +76,6 @@ def _parts(value: Any) -> Mapping[str, Any]:
             return value.model_dump()
     if not isinstance(value, _DATACLASSES):
         raise TypeError(f"{type(value).__name__} cannot be stored")
-    return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+    # What the requests need of the unmerged events is a step of its own.
+    names = [field.name for field in fields(value) if field.init and field.name != "unmerged"]
+    return {name: getattr(value, name) for name in names}

@@ -46,7 +46,7 @@ def _side_tables(result: Result) -> dict[str, Any]:
         found["propensities"] = pl.DataFrame(
             {"item": propensities.ids.values, "propensity": propensities.values}
         )
-    if rules is not None:
-        tables = {"pinned": rules.pins, "blocked": rules.blocks}
-        found |= {name: tables[name] for name in options.inputs() if name in tables}
+    if rules is not None:  # Its tables hold the single pins and blocks too.
+        found |= {"pin": {}, "block": [], **dict.fromkeys(("pinned", "blocked", "shown"))}
+        found |= rules.tables()
     return found

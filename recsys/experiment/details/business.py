@@ -1,23 +1,73 @@
 """What the rules cost, and how exposure is shared among providers."""
 
+from dataclasses import asdict, replace
 from typing import Any
 
-from recsys.experiment.pipeline.stage import Stage
+import numpy as np
+
+from recsys.base.arrays import evenly
+from recsys.experiment.pipeline.stage import TOP_K, Stage
+from recsys.metrics.accuracy import ndcg
 from recsys.metrics.attention import Exposure
-from recsys.metrics.evaluation import Evaluation
+from recsys.metrics.diversity import ild
+from recsys.metrics.evaluation import Evaluation, Values, measure
 from recsys.metrics.exposure import gini_index
+from recsys.metrics.paired import Comparison
 from recsys.metrics.providers import exposure_by
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.constraints.unmet import Unmet
 from recsys.rerank.method import Method
 
-_MOST_LABELS = 20
+_MOST_LABELS, _MOST_LISTS = 20, 20_000
+_ALL = "all of these together"
 
 
 def business_facts(test: Stage, evaluation: Evaluation, reranker: Method | None) -> dict[str, Any]:
-    columns = filter(None, [test.reference.provider])
+    """`reranker` is the chosen one. Without it, the rules are measured on today's ranking."""
+    rules = test.batch.rules
+    groups = [rule.column for rule in rules.one_label] if rules else []
+    columns = dict.fromkeys(filter(None, [test.reference.provider, *groups]))
+    batch = test.batch if reranker else test.plain
     return {
-        "rules": None,
+        "rules": _rule_costs(batch, reranker or TOP_K, evaluation),
         "exposure_by": {column: _exposure(column, evaluation) for column in columns},
     }
+
+
+def _rule_costs(
+    batch: PreparedBatch, reranker: Method, evaluation: Evaluation
+) -> list[dict[str, Any]]:
+    """Each rule alone against no rule and, if there are several, all of them together."""
+    if (rules := batch.rules) is None or not (each := rules.each()):
+        return []
+    slates, unmet = evaluation.slates["tuned"], dict[str, Unmet]()
+    for missed in batch.unmet(slates):
+        # A slate that is cut short is put down to all the caps.
+        unmet |= {
+            name: missed for name in each if name in (missed.rule, *missed.rule.split(" and "))
+        }
+    everywhere = np.unique([row for missed in unmet.values() for row in missed.rows])
+    reached = batch.shares_of(slates.items)
+    notes = {str(rule): f"it has {reached[rule.key]:.1%}" for rule in rules.shares}
+    notes |= {name: missed.problems[0] for name, missed in unmet.items()}
+    counts = {name: len(missed.rows) for name, missed in unmet.items()} | {_ALL: len(everywhere)}
+
+    rows = evenly(len(batch.candidates), _MOST_LISTS)
+    some, reference = batch.take(rows), evaluation.reference.take(rows)
+
+    def under(these: Rules) -> Values:
+        return measure(reranker.apply(replace(some, rules=these)), reference, (ndcg, ild))
+
+    free = under(Rules(value=rules.value))
+    return [
+        {"rule": name, "unmet": counts.get(name, 0), "note": notes.get(name)}
+        | {
+            metric: asdict(Comparison.of(values, free[metric], reference.clusters))
+            for metric, values in under(these).items()
+        }
+        for name, these in (each | ({_ALL: rules} if len(each) > 1 else {})).items()
+    ]
 
 
 def _exposure(column: str, evaluation: Evaluation) -> dict[str, Any]:

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recsys.analytics.breadth.analysis import Breadth
-from recsys.analytics.diagnosis.analysis import Diagnosis
 from recsys.base.arrays import Doubles
 
 
@@ -39,19 +37,3 @@ def mean_by_quantile(series: Mapping[str, Doubles], by: str) -> dict[str, list[f
         name: rounded(np.bincount(tenth, values)[sizes > 0] / sizes[sizes > 0])
         for name, values in series.items()
     }
-
-
-def breadth_details(found: Breadth) -> dict[str, Any]:
-    columns = {"history": found.figures["measure"], "random": "random", "slates": "slate_density"}
-    series = {
-        name: found.users[column].to_numpy()
-        for name, column in columns.items()
-        if column in found.users
-    }
-    return found.to_dict() | {"histograms": histograms(series)}
-
-
-def health_details(found: Diagnosis) -> dict[str, Any]:
-    """With the share of items that are in each number of neighbour lists; the last bin is open."""
-    occurrence = np.minimum(found.items["occurrence"].to_numpy(), 5 * found.figures["k"])
-    return found.to_dict() | {"occurrence": rounded(np.bincount(occurrence) / len(occurrence))}

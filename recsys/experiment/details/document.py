@@ -1,6 +1,6 @@
 """What the report shows beyond the summary. Its size does not grow with users or items."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import permutations
 from typing import Any
 
@@ -10,9 +10,8 @@ from recsys.analytics.diagnosis.analysis import diagnose
 from recsys.base.arrays import evenly
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.popularity import audience
+from recsys.data.stats import LogStats
 from recsys.experiment.details.distributions import (
-    health_details,
     histograms,
     mean_by_quantile,
     rounded,
@@ -43,7 +42,7 @@ def details_of(result: Result) -> dict[str, Any]:
         exposure=_exposure(evaluation),
         health=_health(result),
         examples=example_users(result),
-        latency=latency(replace(result.tuned), result.test.plain),
+        latency=latency(result.tuned, result.test.plain),
         peak_memory=memory,
     )
 
@@ -142,12 +141,14 @@ def _exposure(evaluation: Evaluation) -> dict[str, Any]:
     ranks = np.unique(np.geomspace(1, len(items), 120).round().astype(np.int64))
     history = reference.history
     by_popularity = (
-        None if history is None else np.argsort(-audience(history, items), kind="stable")
+        None
+        if history is None
+        else np.argsort(-LogStats.of(history).audience(items), kind="stable")
     )
     cuts = np.ceil(np.array(_POPULARITY_CUTS) * len(items)).astype(np.int64)
 
     def spread(lists: ItemLists) -> dict[str, Any]:
-        counts = audience(lists, items)
+        counts = LogStats.of(lists).audience(items)
         shares = counts / max(counts.sum(), 1)
         return {
             "items": int(np.count_nonzero(counts)),
@@ -175,4 +176,4 @@ def _health(result: Result) -> dict[str, Any] | None:
     rows = np.sort(np.random.default_rng(0).permutation(present)[:most])
     sample = Embeddings(space.vectors[rows], space.ids.values.gather(rows), space.provenance)
     found = diagnose(sample, items=result.content.catalogue)
-    return health_details(found) | {"sampled_from": len(present) if len(present) > most else None}
+    return found.details() | {"sampled_from": len(present) if len(present) > most else None}

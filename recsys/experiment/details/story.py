@@ -97,7 +97,7 @@ class _Moves:
         cosines = self._cosines(item, later)
         if not len(cosines) or cosines.max() <= max(0, self._density(earlier)):
             return "made room for variety"
-        return f"made room for variety: it is like “{self.title(later[int(cosines.argmax())])}”"
+        return f"made room for variety: nearest to “{self.title(later[int(cosines.argmax())])}”"
 
     def _cosines(self, item: str, slate: Sequence[str]) -> Floats:
         own = self.items[item].vector

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from recsys.data.lists import ItemLists
+from recsys.data.requests import ANY_TIME
 from recsys.experiment.choosing.storage import save_record
 from recsys.experiment.details.document import details_of
 from recsys.experiment.details.users import item_table
@@ -60,14 +62,21 @@ def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
         **train,
         "recommendations": _in_pieces(result.recommendations),
         "slates": _by_system(result.slates),
-        "other_slates": _by_system(
-            result.untested or {"base": result.slates["base"].take(np.arange(0))}
-        ),
-        "candidates": _in_pieces(result.test.plain.candidates),
+        "other_slates": _by_system(result.untested),
+        "candidates": _candidates(result.test.plain.candidates),
         "truth": _truth(result.test.reference.held_out),
         "trials": result.tuning.to_frame(),
         "item_names": item_table(result, batch.space.ids),
     }
+
+
+def _candidates(pools: ItemLists) -> pl.LazyFrame:
+    """With each request's time, where it has one."""
+    if pools.requests is None or pools.requests.times is None:
+        return _in_pieces(pools)
+    times = pl.Series(pools.requests.times).replace(ANY_TIME, None).cast(pl.Datetime("us"))
+    asked = pl.LazyFrame({"request": pools.key_ids.values, "timestamp": times})
+    return _in_pieces(pools).join(asked, on="request", maintain_order="left")
 
 
 def _truth(held_out: ItemLists) -> pl.DataFrame:
@@ -78,7 +87,7 @@ def _truth(held_out: ItemLists) -> pl.DataFrame:
 
 def _by_system(systems: dict[str, ItemLists]) -> pl.LazyFrame:
     frames = [
-        _in_pieces(lists).select(pl.lit(system).alias("system"), pl.all())
+        _in_pieces(replace(lists, columns={})).select(pl.lit(system).alias("system"), pl.all())
         for system, lists in systems.items()
     ]
     return pl.concat(frames, how="diagonal_relaxed", parallel=False)

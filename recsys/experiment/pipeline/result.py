@@ -50,10 +50,10 @@ class Result:
         plan: Plan,
         content: Content,
         facts: dict[str, Any],
-        record: Record | None = None,
+        record: Record,
     ) -> Self:
         log.info("Scoring %s test lists.", f"{len(test.reference.users):,}")
-        test, record = test.with_gain(tuning.gain), record or Record()
+        test = test.with_gain(tuning.gain)
         steps = _early_steps(test.plain, test.batch)
         unchanged = steps.get("rules", steps["base"])
         popular = {} if test.reference.history is None else {"popular": test.reference.popular}
@@ -63,7 +63,7 @@ class Result:
             slates[method] = tuning.reranker(trial).apply(test.batch) if trial else unchanged
         chosen = record.chosen(tuning)
         slates["tuned"] = slates[chosen.method] if chosen else unchanged
-        metrics = available_metrics(test.reference, [*plan.options.metric, *plan.goal.metrics])
+        metrics = available_metrics(test.reference, [*plan.options.metric, *tuning.goal.metrics])
         evaluation = evaluation_of(slates, test.reference, plan.options, metrics)
         summary = summary_of(tuning, test, evaluation, plan, record, facts)
         delivers = summary["verdict"]["delivers"]
@@ -102,17 +102,19 @@ def ready_slates(
     ready = _early_steps(plain, weighed)
     if (chosen := record.chosen(tuning)) is not None:
         ready["tuned"] = tuning.reranker(chosen).deliver(weighed)
-    elif plain.rules is not None:
+    elif "rules" in ready:
         ready["rules"] = TOP_K.deliver(plain)  # Which tells of the rules that are not met.
     if plain.history is not None:
-        past = replace(plain.own_history, values=None, times=None, disliked=None, columns={})
+        past = replace(
+            plain.own_history, values=None, times=None, disliked=None, columns={}, unmerged=None
+        )
         ready["history"] = past.where(past.lengths[past.users] - past.positions <= LATEST_LIKES)
     return {name: replace(lists, columns={}) for name, lists in ready.items()}
 
 
 def _early_steps(plain: PreparedBatch, weighed: PreparedBatch) -> dict[str, ItemLists]:
     steps = {"base": TOP_K.apply(replace(plain, rules=None))}
-    if plain.rules is not None:
+    if plain.rules is not None and plain.rules.binding:
         steps["rules"] = TOP_K.apply(plain)
     if weighed.learned is not None:
         steps["gain"] = TOP_K.apply(weighed)

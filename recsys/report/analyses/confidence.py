@@ -1,7 +1,7 @@
 """Answer confidence for the terminal."""
 
 from recsys.analytics.confidence.analysis import Confidence
-from recsys.report.analysis import print_frame
+from recsys.report.analyses.tables import print_frame
 from recsys.report.terminal import say
 
 _PROMPTS = 5

@@ -10,7 +10,7 @@ from recsys.analytics.drift.analysis import Drift
 from recsys.analytics.drift.analysis import drift as measure_drift
 from recsys.io.tables.read import Source
 from recsys.report import charts, pages
-from recsys.report.analysis import print_frame
+from recsys.report.analyses.tables import print_frame
 from recsys.report.notebook import extended
 from recsys.report.terminal import say
 

@@ -3,6 +3,7 @@
 from html import escape
 from itertools import cycle
 
+from recsys.report.analyses.health import health_charts
 from recsys.report.charts import (
     AMBER,
     BLUE,
@@ -10,7 +11,6 @@ from recsys.report.charts import (
     INK,
     Figure,
     figure_of,
-    health_charts,
     histogram_chart,
     interval_chart,
     series,
@@ -79,13 +79,15 @@ def trade_off(summary: Summary, details: Summary, x: str, y: str) -> Figure:
         if offer["trial"] != chosen and offer["trial"] in places:
             marks.append(
                 _landmark(
-                    name.capitalize(), *places[offer["trial"]], "square-open", INK, "top right"
+                    name.capitalize(), *places[offer["trial"]], "square-open", INK, "top center"
                 )
             )
     if point := found["chosen"]:
-        marks.append(_landmark("Chosen", point[x], point[y], "star", "#ffd23e", "top right"))
+        marks.append(_landmark("Chosen", point[x], point[y], "star", "#ffd23e", "top center"))
     across, up = (_change_axis(name) for name in (x, y))
-    return figure_of([*lines, *dots, *marks], across, up, height=460)
+    figure = figure_of([*lines, *dots, *marks], across, up, height=460)
+    figure["layout"]["margin"]["r"] = 24  # For the label of a point at the edge.
+    return figure
 
 
 def _landmark(name: str, x: float, y: float, symbol: str, colour: str, side: str) -> Figure:

@@ -8,6 +8,7 @@ from recsys.base.errors import InputError
 from recsys.experiment.folder.documents import CONFIG, DETAILS, PAGE, SUMMARY
 from recsys.io.staging import finish_commit
 from recsys.io.versions import read_stamped
+from recsys.report.analyses.health import health_rows
 from recsys.report.pages import render, save_page
 from recsys.report.run import charts, verdict, wording
 from recsys.report.run.commands import Commands
@@ -63,6 +64,7 @@ def run_page(
         answer=verdict.answer(summary),
         verdict=verdict,
         wording=wording,
+        health_rows=health_rows,
         least_users=LEAST_USERS,
     )
 

@@ -86,7 +86,7 @@ def print_side_by_side(who: str, story: Summary) -> None:
     ]
     print_table(
         f"{capital(wording.whose(story))}, {who} (- went out, + came in)",
-        [f"Before: {spans[0]} genres", f"After: {spans[1]} genres"],
+        [f"Before ({spans[0]} genres)", f"After ({spans[1]} genres)"],
         zip_longest(*titles, fillvalue=""),
         text_columns=2,
     )
@@ -95,11 +95,11 @@ def print_side_by_side(who: str, story: Summary) -> None:
 def _print_business(summary: Summary) -> None:
     if rules := summary["rules"]:
         print_table(
-            "What each rule changes, with its 95% interval",
+            "What each rule alone changes, with its 95% interval",
             ["rule", "accuracy", "variety", "lists that miss it"],
             (
                 [
-                    row["rule"],
+                    row["rule"] + f" ({row['note']})" * bool(row["note"]),
                     change_with_interval(row["ndcg"]),
                     change_with_interval(row["ild"]),
                     f"{row['unmet']:,}",

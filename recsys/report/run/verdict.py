@@ -12,6 +12,14 @@ from recsys.report.wording import (
     plain,
 )
 
+SOURCES = {
+    "als": "an ALS model",
+    "knn": "an item-kNN model",
+    "ease": "an EASE model",
+    "trending": "the trending items",
+    "text": "neighbours by text",
+    "own": "the user's own earlier items",
+}
 _FEW_USERS = 200
 _TONES = {"ship": "good", "test": "mixed", "rescore": "mixed", "keep": "bad"}
 _HELD = {
@@ -55,9 +63,10 @@ def steps(summary: Summary) -> list[Step]:
     """From today's ranking to the diversified one, each adding to the one before."""
     best = f"The top {summary['k']} by your model's score."
     if sources := summary.get("sources"):
-        count = len(summary["rivals"])
-        rivals = f", the best of {count} models tried" * (count > 1)
-        best = f"The top {summary['k']} from {sources['base']}{rivals}. It stands in for yours."
+        count = len(sources["rows"])
+        rivals = f", the best of {count} tried" * (count > 1)
+        source = SOURCES.get(sources["base"], sources["base"])
+        best = f"The top {summary['k']} from {source}{rivals}. It stands in for yours."
     elif "als" in summary:
         best = f"The top {summary['k']} from an ALS model. It stands in for yours."
     method = summary["chosen"] and summary["chosen"]["method"]
@@ -221,6 +230,8 @@ def _notes(summary: Summary) -> list[str]:
         )
     if (flaw := summary["space_flaw"]) and flaw != summary["verdict"]["reason"]:
         notes.append(_FLAWS[flaw])
+    if unmet := max((row["unmet"] for row in summary["rules"] or ()), default=0):
+        notes.append(f"Test lists that miss one of your rules: {unmet:,}.")
     if summary["goal"]["against"] == "rules":
         cost = percent(summary["comparisons"]["rules"]["ndcg"]["change"])
         notes.append(

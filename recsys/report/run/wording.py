@@ -1,7 +1,7 @@
 """A run's methods, groups, rules and protocol in words."""
 
 from recsys.experiment.choosing.verdict import direction
-from recsys.report.run.verdict import shortfall
+from recsys.report.run.verdict import SOURCES, shortfall
 from recsys.report.wording import LEAST_USERS, Summary, is_known, joined, label, percent
 
 ORIGINS = {"base": "today's ranking", "rules": "today's ranking under your rules"}
@@ -16,6 +16,7 @@ OFFERS = {
 }
 _ROLES = {
     "popular": "the most liked items",
+    "frequent": "the user's most frequent items",
     "base": "today's ranking",
     "rules": "with your rules",
     "gain": "re-scored",
@@ -43,8 +44,8 @@ def role(system: str, summary: Summary) -> str:
     elif system in summary["settings"] and summary["settings"][system] is None:
         roles.append("no setting")
     if system in summary["rivals"]:
-        is_base = system == summary.get("sources", {}).get("base")
-        roles.append("the best single model" if is_base else "a single model")
+        is_base = system == summary["sources"]["base"]
+        roles.append(SOURCES.get(system, "a source") + ", which is the base" * is_base)
     return _ROLES.get(system, "; ".join(roles))
 
 
@@ -62,11 +63,11 @@ def protocol(summary: Summary) -> list[str]:
             f"The {summary['users']['scored']:,} test requests are from "
             f"{summary['users']['users']:,} users. The intervals count each user once."
         )
-    if repeats := summary.get("repeats"):
-        rule = "may be shown, and count as hits" if repeats["allowed"] else "are left out"
-        lines.append(
-            f"Repeats are {repeats['share']:.0%} of the events. Items that a user has had {rule}."
+    if (repeats := summary.get("repeats")) and (repeats["share"] or repeats["allowed"]):
+        rule = (
+            "count as hits" if repeats["allowed"] else "are left out; --repeats allow counts them"
         )
+        lines.append(f"Repeats are {repeats['share']:.1%} of the test's events, and {rule}.")
     least = summary.get("events", {}).get("min_history", 1)
     lacking = f"under {least} earlier likes" if least > 1 else "no earlier liked event"
     counted = {
