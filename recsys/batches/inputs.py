@@ -12,10 +12,10 @@ from recsys.batches.dataset import CANDIDATES, Batch, Dataset, InMemory
 from recsys.batches.executors import Executor, open_executor
 from recsys.batches.options import StreamOptions
 from recsys.batches.scratch import Scratch
-from recsys.batches.sorting.on_disk import OnDisk, Ranked
+from recsys.batches.sorting.on_disk import OnDisk, Ranked, event_columns
 from recsys.data.lists import ItemLists
 from recsys.data.stats import LogStats
-from recsys.io.loading.events import EVENT_COLUMNS, load_histories, load_subtopics, read_events
+from recsys.io.loading.events import load_histories, load_subtopics, read_events
 from recsys.io.loading.joins import check_join
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates, load_ranked, load_systems
@@ -85,7 +85,7 @@ def load_whole(
         past, held_out = load_histories([history, truth], options, keyed)
         batch = Batch(lists, past, held_out)
     else:
-        table = read_table(history, (*EVENT_COLUMNS, *extra), options)
+        table = read_table(history, event_columns(extra), options)
         (events, rows), name, headers = read_events(table, options), table.name, table.headers
         events.counts(past := events.lists()).report(name)
         batch = Batch(lists, past, None, events, _selected(rows, extra))

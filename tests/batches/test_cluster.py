@@ -12,8 +12,9 @@ from polars.testing import assert_frame_equal
 
 import recsys as rs
 from recsys.batches.executors import open_executor
+from recsys.batches.sorting.tables import SortedTable
 from recsys.cli.main import main
-from recsys.data.events import Events
+from tests.batches.test_requests import request_files
 from tests.helpers import assert_close, scored_files
 
 distributed = pytest.importorskip("distributed")
@@ -87,6 +88,25 @@ def test_files_are_reranked_and_scored_alike(client, tasks_run, tmp_path, capsys
     assert_close(found[0][1], found[1][1])
 
 
+@pytest.mark.parametrize("read", [str, pl.read_parquet])
+def test_requests(client, tasks_run, tmp_path, read):
+    files, found = request_files(tmp_path), []
+    pools, truth, log = (read(files[name]) for name in ("candidates", "truth", "events"))
+    for where in ({}, {"scheduler": client, "part_rows": 900}):
+        out, given = tmp_path / "slates.parquet", {"embeddings": files["embeddings"], **where}
+        rs.rerank_file(pools, events=log, out=out, set={"exposure": 0.4}, **given)
+        slates = pl.read_parquet(out).sort("request", "rank")
+        scores = rs.evaluate({"base": pools, "mine": slates}, truth=truth, history=log, **given)
+        found.append((slates, scores.per_user().sort("system", "request")))
+    for here, there in zip(*found, strict=True):
+        assert_frame_equal(here, there, check_exact=True)
+
+
+def test_tuning_on_requests(client, tasks_run, tmp_path):
+    given = request_files(tmp_path) | {"trials": 3, "method": "mmr"}
+    assert rs.tune(**given).tuning.trials == rs.tune(**given, scheduler=client).tuning.trials
+
+
 def test_lists_in_memory(client, tasks_run, tmp_path):
     files = scored_files(tmp_path)
     pool, past, truth = (
@@ -128,7 +148,7 @@ def test_breadth_is_read_by_the_workers_and_outlives_one(client, tmp_path, monke
     space = Fatal(rs.Embeddings.load(files["embeddings"]).vectors)
     here = rs.interest_breadth(files["events"], space)
     fuse.touch()
-    monkeypatch.delattr(Events, "from_table")  # In this process alone.
+    monkeypatch.setattr(SortedTable, "read", None)  # In this process alone.
     there = rs.interest_breadth(files["events"], space, scheduler=client, part_rows=900)
     client.wait_for_workers(2, 60)
     assert not fuse.exists()

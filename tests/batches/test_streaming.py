@@ -206,7 +206,7 @@ def test_warnings_count_over_all_parts(tmp_path, caplog):
     settings = {
         "items": items,
         "max_per": {"category": 2},
-        "min_history": 5,
+        "min_history": 12,
         "set": {"pool_slope": 1},
     }
     said = warnings_of(

@@ -61,7 +61,7 @@ class OnDisk(Dataset):
             if isinstance(role, int):
                 partition.add(source, (*RANKED_COLUMNS, *([] if named else [SYSTEM.optional()])))
                 continue
-            columns = [*(LATER_COLUMNS if scales else EVENT_COLUMNS), *(extra or ())]
+            columns = [*LATER_COLUMNS] if scales else event_columns(extra or ())
             if role == TRUTH:
                 by_request = partition.tables[0].key == "request"
                 columns = [*[ANY_REQUEST] * by_request, *columns, SUBTOPIC]
@@ -138,10 +138,16 @@ class OnDisk(Dataset):
 
     def _batch_of(self, tables: Tables, keys: Ids, lead: Role) -> Batch:
         self.executor.share(keys)
-        task = partial(Tables.rows_of, keys=keys, lead=lead)
+        task = partial(Tables.pieces_of, keys=keys, lead=lead)
         rows = list(self.executor.map(task, map(tables.part, range(self.count))))
         with collecting():  # Notices are left to a pass over all the lists.
             return tables.batch_of(rows)
+
+
+def event_columns(extra: Sequence[Column]) -> list[Column]:
+    """An extra column may be one of the events' own, as in `--by rating`."""
+    own = {column.name for column in EVENT_COLUMNS}
+    return [*EVENT_COLUMNS, *(column for column in extra if column.name not in own)]
 
 
 def _keys_of(table: SortedTable) -> pl.Series:

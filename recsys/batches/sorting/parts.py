@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from recsys.batches.dataset import Batch
-from recsys.batches.sorting.tables import SortedTable
+from recsys.batches.sorting.tables import Piece, SortedTable
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.io.loading.event_rows import events_of
@@ -41,19 +41,20 @@ class Tables:
     def load(self) -> Batch:
         return self._batch((role, table.read()) for role, table in self.tables.items())
 
-    def rows_of(self, keys: Ids, lead: Role) -> dict[Role, pl.DataFrame]:
+    def pieces_of(self, keys: Ids, lead: Role) -> dict[Role, list[Piece]]:
         """In each table, the rows of these lists of the table `lead`, or of their users."""
-        key, own = self.tables[lead].key, self.tables[lead].rows_of(keys)
-        users = Ids(own["user"].drop_nulls().unique()) if "user" in own else Ids.count(0)
+        key, own, users = self.tables[lead].key, self.tables[lead].pieces_of(keys), keys
+        if key == "request" and "user" in own[0][1]:
+            users = Ids(pl.concat(rows["user"] for _, rows in own).drop_nulls().unique())
         return {
-            role: own if role == lead else table.rows_of(keys if table.key == key else users)
+            role: own if role == lead else table.pieces_of(keys if table.key == key else users)
             for role, table in self.tables.items()
         }
 
-    def batch_of(self, parts: Sequence[Mapping[Role, pl.DataFrame]]) -> Batch:
-        """From what `rows_of` found in each part."""
+    def batch_of(self, parts: Sequence[dict[Role, list[Piece]]]) -> Batch:
+        """From what `pieces_of` found in each part, which is used up."""
         return self._batch(
-            (role, table.table_of([rows[role] for rows in parts]))
+            (role, table.table_of([piece for part in parts for piece in part.pop(role)]))
             for role, table in self.tables.items()
         )
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Offsets, offsets_of
+from recsys.base.arrays import Mask, Offsets, offsets_of
 from recsys.batches.scratch import scan_parts
 from recsys.data.ids import Ids
 from recsys.data.lists import group_rows
@@ -90,8 +90,9 @@ class Run:
         rows = pl.scan_ipc(self.folder / "rows.arrow", glob=False, hive_partitioning=False)
         return rows.slice(start, self.rows)
 
-    def read_rows(self) -> pl.DataFrame:
+    def read_rows(self, kept: Mask | None = None) -> pl.DataFrame:
         frame = self.scan_rows().collect()
+        frame = frame if kept is None else frame.filter(kept)
         items = np.load(self.folder / "items.npy").take(frame["item"].to_numpy())
         return frame.with_columns(item=pl.Series(items))
 

@@ -12,6 +12,9 @@ from recsys.data.requests import joined_ids
 from recsys.data.stats import LogStats
 from recsys.io.tables.read import Table
 
+Piece = tuple[pl.DataFrame, pl.DataFrame]
+"""Of one run: some owners with their numbers of rows, and those rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class SortedTable:
@@ -44,22 +47,27 @@ class SortedTable:
 
     def read(self) -> Table:
         """Each list's rows are in file order."""
-        frame = pl.concat([run.read_rows() for run in self.runs], how="diagonal_relaxed")
+        return self.table_of([(run.read_owners(), run.read_rows()) for run in self.runs])
+
+    def pieces_of(self, keys: Ids) -> list[Piece]:
+        """Only the rows of these lists."""
+        pieces = []
+        for run in self.runs:
+            owners = run.read_owners()
+            if self.key == "user":
+                wanted = keys.locate(Ids(owners["owner"])) >= 0
+                rows = run.read_rows(np.repeat(wanted, owners["rows"].to_numpy()))
+                pieces.append((owners.filter(wanted), rows))
+            else:
+                requests, codes = Ids.encode((rows := run.read_rows())["request"])
+                pieces.append((owners.clear(), rows.filter((keys.locate(requests) >= 0)[codes])))
+        return pieces
+
+    def table_of(self, pieces: list[Piece]) -> Table:
+        frame = pl.concat([rows for _, rows in pieces], how="diagonal_relaxed", rechunk=True)
         coded = {"item": self.item_rows.item_ids}
         if self.key == "user":
-            listed = [run.read_owners() for run in self.runs]
-            coded["user"], users = Ids.encode(joined_ids([each["owner"] for each in listed]))
-            lengths = np.concatenate([each["rows"].to_numpy() for each in listed])
+            coded["user"], users = Ids.encode(joined_ids([owners["owner"] for owners, _ in pieces]))
+            lengths = np.concatenate([owners["rows"].to_numpy() for owners, _ in pieces])
             frame = frame.with_columns(user=pl.Series(np.repeat(users, lengths)))
         return replace(self.template, frame=frame.select(self.template.frame.columns), coded=coded)
-
-    def rows_of(self, keys: Ids) -> pl.DataFrame:
-        """The rows of these lists, for `table_of`."""
-        table = self.read()
-        own, codes = table.encode(table.frame[self.key])
-        wanted = np.flatnonzero((keys.locate(own) >= 0)[codes])
-        return table.frame[wanted].with_columns(own.values.gather(codes[wanted]).alias(self.key))
-
-    def table_of(self, rows: list[pl.DataFrame]) -> Table:
-        frame = pl.concat(rows, how="vertical_relaxed", rechunk=True)
-        return replace(self.template, frame=frame, coded={"item": self.item_rows.item_ids})
