@@ -29,7 +29,8 @@ class LogStats:
 
     def __add__(self, other: "LogStats") -> "LogStats":
         ids = self.item_ids.union(other.item_ids)
-        counts = self.audience(ids) + other.audience(ids)
+        counts = np.pad(self.item_counts, (0, len(ids) - len(self.item_ids)))
+        counts[ids.locate(other.item_ids)] += other.item_counts
         return LogStats(
             ids, counts, self.lists + other.lists, self.active_users + other.active_users
         )

@@ -42,11 +42,13 @@ class Run:
         if not (keys := sort_keys(owner_ids, numeric)).is_sorted():
             by_key = keys.arg_sort().to_numpy()
             owner_ids, codes = owner_ids.take(by_key), np.argsort(by_key).astype(np.int32)[codes]
-        offsets, order = group_rows(codes, len(owner_ids))
         item_ids, items = Ids.encode(frame["item"])
         frame = frame.with_columns(item=pl.Series(items))
         if (codes[1:] < codes[:-1]).any():
+            offsets, order = group_rows(codes, len(owner_ids))
             frame = frame[order]
+        else:
+            offsets = np.searchsorted(codes, np.arange(len(owner_ids) + 1, dtype=np.int32))
 
         # A new name at each attempt, since a worker that is taken for lost may still be writing.
         (folder := scratch / uuid.uuid4().hex).mkdir()

@@ -20,8 +20,6 @@ from recsys.data.lists import ItemLists
 from recsys.experiment.folder.documents import SUMMARY
 from recsys.experiment.own_model.lost import note_lost_lists
 from recsys.experiment.own_model.options import RerankConfig
-from recsys.experiment.pipeline.content import Content, with_catalogue
-from recsys.experiment.pipeline.spaces import Spaces
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
@@ -189,6 +187,10 @@ def _vectors(data: Dataset, options: RerankConfig) -> tuple[Any, Any]:
     stored = options.tuned and options.tuned.expanduser() / "embeddings.parquet"
     if stored and stored.exists() and not options.text:
         return stored, options.items
+    # Imported late: ALS and the text encoders take longer to load than a small job to run.
+    from recsys.experiment.pipeline.content import Content, with_catalogue
+    from recsys.experiment.pipeline.spaces import Spaces
+
     history = None if data.stats is None else _whole_history(data)
     pools = data.sample(SAMPLE).ranked[CANDIDATES]
     options = with_catalogue(options)
