@@ -70,7 +70,8 @@ class Run:
     def indexed(self, bounds: pl.Series, numeric: bool, item_ids: Ids) -> Self:
         """Ready to be read in the parts that start at `bounds`, with items that index these ids."""
         own = Ids(pl.read_ipc((self.folder / "items.arrow").read_bytes()).to_series())
-        np.save(self.folder / "items.npy", item_ids.locate(own))
+        # Raw, since np.load parses a header, which can fail in Python 3.11 among threads.
+        (self.folder / "items.int32").write_bytes(item_ids.locate(own).data)
         listed = self._owners().collect()
         starts = sort_keys(Ids(listed["owner"]), numeric).search_sorted(bounds, side="left")
         owners = np.r_[0, starts.to_numpy(), len(listed)].astype(np.int64)
@@ -95,7 +96,7 @@ class Run:
     def read_rows(self, kept: Mask | None = None) -> pl.DataFrame:
         frame = self.scan_rows().collect()
         frame = frame if kept is None else frame.filter(kept)
-        items = np.load(self.folder / "items.npy").take(frame["item"].to_numpy())
+        items = np.fromfile(self.folder / "items.int32", np.int32).take(frame["item"].to_numpy())
         return frame.with_columns(item=pl.Series(items))
 
     def _owners(self) -> pl.LazyFrame:
