@@ -27,11 +27,13 @@ def series_of_objects(cells: list[Any]) -> pl.Series:
             not series.has_nulls() or series.null_count() == cells.count(None)
         ):
             return series
-    return pl.Series(list(map(_as_text, cells)), dtype=pl.String)
+    return pl.Series(list(map(as_text, cells)), dtype=pl.String)
 
 
-def _as_text(cell: Any) -> str | None:
+def as_text(cell: Any) -> str | None:
     """Mixed or foreign objects, such as 7 or 7.0 beside "A7", or UUIDs, have a faithful text."""
     if isinstance(cell, float):
         return None if np.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, bytes):
+        return cell.decode()
     return None if cell is None else str(cell)

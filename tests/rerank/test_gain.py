@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import recsys as rs
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.gain.learned import cross_fit
+from recsys.rerank.gain.training import cross_fit
 from recsys.rerank.tuned.reranker import state_of
 from recsys.rerank.tuned.state import TunedState
 from tests.helpers import as_dict, pair_cosines, unit
@@ -52,17 +52,19 @@ def test_it_beats_the_scores_on_other_users(world, gain):
     assert found["gain"]["ndcg"] > 1.5 * found["base"]["ndcg"]
 
 
-def test_predictions_are_those_of_the_terms_that_were_fitted(gain):
+def test_predictions_follow_the_formula(gain):
     model, rng = gain.model, np.random.default_rng(0)
     features = {
         name: rng.normal(mean, 2 * deviation, 700).astype(np.float32)
         for name, mean, deviation in zip(model.names, model.means, model.deviations, strict=True)
     }
     features["nearest"][::3] = np.nan
-    z = (np.array([*features.values()]).T - model.means) / model.deviations
-    terms = model.terms(np.nan_to_num(z).clip(-4, 4).T)
-    wanted = expit(terms @ np.append(model.intercept, model.weights))
-    np.testing.assert_allclose(model.predict(features), wanted, rtol=1e-3)
+    table = np.array([*features.values()])
+    z = np.nan_to_num((table.T - model.means) / model.deviations).clip(-4, 4)
+    first, *by_context, squares = np.array(model.weights)
+    second = (z**2 - 1) @ squares + (z[:, model.context] * (z @ np.transpose(by_context))).sum(1)
+    wanted = 2 * expit(model.intercept + z @ first + 0.3 * second)
+    np.testing.assert_allclose(model.predictor(model.names, 2)(table), wanted, rtol=1e-3)
 
 
 def test_thin_data_leaves_the_scores(world):

@@ -10,12 +10,13 @@ from recsys.base.arrays import Floats, Indices, Offsets
 from recsys.base.blocks import map_blocks
 from recsys.base.jit import kernel
 from recsys.data.lists import ItemLists, group_rows
+from recsys.rerank.gain.geometry import FADE
+from recsys.rerank.gain.layout import NAMES, TOGETHER
 
-NAMES = ("together", "together_recent", "together_best")
+_FIRST = NAMES.index(TOGETHER[0])
 _KEPT = 100
 # An event is paired with this many on each side in its history, which keeps the work linear.
 _WINDOW = 100
-_FADE, _LATEST = 0.85, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,9 @@ class CoOccurrence:
         starts, entries = group_rows(history.items, count)
         users = history.users
         weights = (np.maximum(history.lengths, 1) ** -0.5).astype(np.float32)
-        sizes = np.bincount(history.items, weights[users], count) + weights.mean()
+        sizes = np.bincount(history.items, weights[users], count) + weights.sum() / max(
+            1, len(weights)
+        )
         found = cls(np.zeros((count, _KEPT), np.int32), np.zeros((count, _KEPT), np.float32))
         task = partial(
             _closest,
@@ -87,26 +90,32 @@ def _closest(
 @kernel
 def describe_cooccurrence(
     offsets: Offsets,
-    rows: Indices,
+    items: Indices,
     past_offsets: Offsets,
-    past_rows: Indices,
+    past_items: Indices,
     closest: Indices,
     strengths: Floats,
+    latest: int,
+    marks: Indices,
     out: Floats,
 ) -> None:
-    """Fill `out`, (len(NAMES), entries), which starts at 0. Rows index `closest`, or are -1."""
-    # Entry + 1 for the rows of the current user's candidates; older marks lie below its offset.
-    marks = np.zeros(len(closest), np.int32)
+    """Items past the end of `closest` are new. `marks` has a 0 for each item, and is left so."""
+    # The first rows take what is no candidate's, which spares the inner loop a branch.
+    sums = np.zeros((len(items) + _KEPT, len(TOGETHER) + 1), np.float32)
     for user in range(len(offsets) - 1):
         for entry in range(offsets[user], offsets[user + 1]):
-            if rows[entry] >= 0:
-                marks[rows[entry]] = entry + 1
-        fade, low = np.float32(1), max(past_offsets[user], past_offsets[user + 1] - _LATEST)
-        for past in past_rows[low : past_offsets[user + 1]][::-1]:
-            for place in range(_KEPT if past >= 0 else 0):
-                entry, strength = marks[np.uint32(closest[past, place])] - 1, strengths[past, place]
-                if entry >= offsets[user]:
-                    out[0, entry] += strength
-                    out[1, entry] += strength * fade
-                    out[2, entry] = max(out[2, entry], strength)
-            fade = max(fade * np.float32(_FADE), np.float32(1e-9))
+            marks[items[entry]] = entry + _KEPT
+        fade, low = np.float32(1), max(past_offsets[user], past_offsets[user + 1] - latest)
+        for past in past_items[low : past_offsets[user + 1]][::-1]:
+            for place in range(_KEPT if past < len(closest) else 0):
+                row = np.uint32(max(marks[np.uint32(closest[past, place])], place))
+                strength = strengths[past, place]
+                sums[row, 0] += strength
+                sums[row, 1] += strength * fade
+                sums[row, 2] = max(sums[row, 2], strength)
+            fade = max(fade * np.float32(FADE), np.float32(1e-9))
+        for entry in range(offsets[user], offsets[user + 1]):
+            marks[items[entry]] = 0
+    for feature in range(len(TOGETHER)):
+        for entry in range(len(items)):
+            out[_FIRST + feature, entry] = np.sqrt(sums[entry + _KEPT, feature])

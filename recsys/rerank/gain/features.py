@@ -1,159 +1,205 @@
-"""The features of each candidate. None depends on the scores' units, so a retraining keeps them."""
+"""The features of each candidate, by the same kernels for a batch and for one request."""
 
-from collections.abc import Callable
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.blocks import map_blocks
-from recsys.base.jit import leaf_kernel
-from recsys.data import ragged
+from recsys.base.limits import MAX_CANDIDATES, MAX_K
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists
 from recsys.io.loading.options import EventOptions
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.gain import cooccurrence as cooccurrence
-from recsys.rerank.gain import geometry
+from recsys.rerank.gain import layout
+from recsys.rerank.gain.cooccurrence import describe_cooccurrence
+from recsys.rerank.gain.geometry import describe_geometry
 from recsys.rerank.gain.item_stats import ItemStats
+from recsys.rerank.gain.layout import SCORE_PREFIX, Reach
+from recsys.rerank.gain.profiles import describe_profiles, describe_repeats
+from recsys.rerank.gain.scores import describe_scores
 
-USER_FEATURES = ("history_length", "history_density", "pool_density", "history_popularity")
-_RELATIVE = ("centroid", "recent", "nearest_3", "popularity", "together")
-_FROM_SIDES = ("centroid", "recent", "nearest_3")
-# Features are made for this many candidates at a time, so memory does not grow with the users.
-_BLOCK_ENTRIES = 40_000
+Result = TypeVar("Result")
 
-Columns = dict[str, Floats]
+# Features are made for this many candidates at a time, so that they stay in the cache.
+_BLOCK_ENTRIES = 8_000
+# Pinned items come on top of the candidates.
+_LOGS = np.log(np.arange(1, 2 * MAX_CANDIDATES + MAX_K), dtype=np.float32)
+NO_COUNTS, NO_TIMES = np.empty(0, np.float32), np.empty(0)
+
+
+class Block(NamedTuple):
+    """Some lists with their histories. Items are indices into the `Features`' ids, or past them."""
+
+    offsets: Offsets
+    items: Indices
+    scores: Floats
+    """(1 + sources, entries)"""
+    past_offsets: Offsets
+    past_items: Indices
+    counts: Floats = NO_COUNTS
+    """How often each past item was had; with `times`, needed only for the features of repeats."""
+    times: Doubles = NO_TIMES
+    own_table: Floats | None = None
+    """Item statistics for each entry and then each past one, if not those of the log's end."""
 
 
 class Features:
-    def __init__(self, batch: PreparedBatch, item_stats: ItemStats) -> None:
-        self.lists, self.past, self.item_stats = batch.candidates, batch.own_history, item_stats
-        self.scores = batch.scores
-        spaces = {"": batch.space} | {
-            f"{name}_": space for name, space in item_stats.side_spaces.items()
-        }
-        self.spaces = {
-            prefix: (
-                space.vectors,
-                space.rows_of(self.lists.item_ids) if prefix else batch.rows,
-                space.rows_of(self.past.item_ids),
+    """The tables that the kernels need, for some items in one space. Threads may share it."""
+
+    def __init__(
+        self,
+        ids: Ids,
+        space: Embeddings,
+        item_stats: ItemStats,
+        reach: Reach,
+        sources: Sequence[str] = (),
+        repeats: bool = False,
+    ) -> None:
+        """`ids` start with those of `item_stats`."""
+        self.ids, self.item_stats, self.reach = ids, item_stats, reach
+        self.sources, self.repeats = tuple(sources), repeats
+        self.names = [*layout.NAMES, *(n for at in sources for n in layout.source_names(at))]
+        spaces = [(slice(len(layout.GEOMETRY)), space, reach.nearest)]
+        for name, side in item_stats.side_spaces.items():
+            start = len(self.names)
+            self.names += layout.side_names(name, reach)
+            latest = reach.together if reach.brief_sides else reach.nearest
+            spaces.append((slice(start, len(self.names)), side, latest))
+        # The main space comes last, so that the densities are its own.
+        self._geometry = [
+            (rows, np.append(of.rows_of(ids), np.int32(-1)), of.vectors, latest)
+            for rows, of, latest in reversed(spaces)
+        ]
+        self._log_head, self._scratch = float(_LOGS[reach.head - 1]), threading.local()
+
+    def describe(self, block: Block) -> tuple[Floats, Doubles]:
+        """(names, entries), with NaN for what is not known, and `describe_geometry`'s densities.
+
+        The rows of `layout.HAD` are filled only if repeats were asked for.
+        """
+        offsets, items, scores, past_offsets, past, counts, times, table = block
+        stats, lists = self.item_stats, (offsets, items, past_offsets, past)
+        out, densities = (
+            np.empty((len(self.names), len(items)), np.float32),
+            np.empty((len(offsets) - 1, 3)),
+        )
+        if (marks := getattr(self._scratch, "marks", None)) is None:
+            marks = self._scratch.marks = np.zeros(len(self.ids) + len(_LOGS), np.int32)
+        describe_scores(offsets, scores, self.reach.head, _LOGS, out)
+        for features, rows, vectors, latest in self._geometry:
+            describe_geometry(*lists, rows, vectors, latest, out[features], densities)
+        pairs = stats.cooccurrence
+        describe_cooccurrence(*lists, pairs.items, pairs.strengths, self.reach.together, marks, out)
+        if self.repeats:
+            describe_repeats(*lists, counts, times, marks, out)
+        if table is None:
+            table = stats.table
+        else:
+            rows = np.arange(len(table), dtype=np.int32)
+            lists = (offsets, rows[: len(items)], past_offsets, rows[len(items) :])
+        describe_profiles(*lists, counts, table, densities, self._log_head, out)
+        return out, densities
+
+    @staticmethod
+    def ids_of(batch: PreparedBatch, item_stats: ItemStats) -> Ids:
+        ids = item_stats.ids.union(batch.candidates.item_ids)
+        return ids if batch.history is None else ids.union(batch.history.item_ids)
+
+    def each_block(
+        self,
+        batch: PreparedBatch,
+        use: Callable[[slice, Floats], Result],
+        times: Offsets | None = None,
+    ) -> list[Result]:
+        """Call `use(entries, their features)` for blocks of whole lists, on all cores, in order.
+
+        With `times`, each list sees the popularity and trends from before its own.
+        """
+        lists, past = batch.candidates, histories(batch)
+        own, had = (self.ids.locate(each.item_ids) for each in (lists, past))
+        absent = np.broadcast_to(np.float32(np.nan), lists.items.shape)
+        scores = [batch.scores, *(lists.columns.get(name, absent) for name in self.sources)]
+        counts, latest = _repeats(past) if self.repeats else (NO_COUNTS, NO_TIMES)
+        table = None
+        if times is not None and batch.history is not None:
+            entries = (lists.offsets, own[lists.items]), (past.offsets, had[past.items])
+            table = self.item_stats.as_of(batch.history, times, *entries)
+
+        def work(start: int, stop: int) -> Result:
+            at, before = (slice(each.offsets[start], each.offsets[stop]) for each in (lists, past))
+            block = Block(
+                lists.offsets[start : stop + 1] - at.start,
+                own.take(lists.items[at]),
+                np.array([column[at] for column in scores], np.float32),
+                past.offsets[start : stop + 1] - before.start,
+                had.take(past.items[before]),
+                counts[before],
+                latest[before],
+                None
+                if table is None
+                else np.vstack([table[at], table[len(lists.items) :][before]]),
             )
-            for prefix, space in spaces.items()
-        }
-        self.known = item_stats.ids.locate(self.lists.item_ids)
-        self.known_past = item_stats.ids.locate(self.past.item_ids)
-        lengths = self.past.lengths
-        popularity = self.past.sum(
-            item_stats.columns["popularity"][self.known_past][self.past.items]
+            return use(at, self.describe(block)[0])
+
+        marks = np.searchsorted(lists.offsets, np.arange(0, len(lists.items), _BLOCK_ENTRIES)[1:])
+        edges = [0, *sorted(set(marks.tolist()) - {len(lists)}), len(lists)]
+        parts = map_blocks(
+            lambda first, last: [*map(work, edges[first:last], edges[first + 1 : last + 1])],
+            *(len(edges) - 1, 4 * len(lists.items)),
         )
-        of_users = (
-            np.log(np.maximum(lengths, 1)),
-            batch.history_densities.density,
-            batch.pool_density,
-            popularity / np.where(lengths, lengths, np.nan),
-        )
-        self.of_users = dict(zip(USER_FEATURES, np.array(of_users, np.float32), strict=True))
-        self.of_items = {
-            name: values[self.known].astype(np.float32)
-            for name, values in item_stats.columns.items()
-        }
+        return [found for part in parts for found in part]
 
-    def each_block(self, use: Callable[[slice, Columns], Any]) -> list[Any]:
-        """Call `use(entries, their features)` for blocks of whole users, on all cores, in order."""
-        offsets = self.lists.offsets
-        marks = np.searchsorted(offsets, np.arange(_BLOCK_ENTRIES, offsets[-1], _BLOCK_ENTRIES))
-        edges = [0, *sorted(set(marks.tolist()) - {len(self.lists)}), len(self.lists)]
 
-        def work(first: int, last: int) -> list[Any]:
-            ranges = zip(edges[first:last], edges[first + 1 : last + 1], strict=True)
-            return [use(slice(offsets[a], offsets[b]), self._block(a, b)) for a, b in ranges]
+def histories(batch: PreparedBatch) -> ItemLists:
+    """Each list's; empty ones where there are no events."""
+    if batch.history is not None:
+        return batch.own_history
+    lists = batch.candidates
+    return ItemLists(0 * lists.offsets, lists.items[:0], None, lists.key_ids, lists.item_ids)
 
-        return [found for part in map_blocks(work, len(edges) - 1, offsets[-1]) for found in part]
 
-    def _block(self, start: int, stop: int) -> Columns:
-        """NaN stands for what is not known."""
-        lists, past = self.lists, self.past
-        entries = slice(lists.offsets[start], lists.offsets[stop])
-        offsets, items = lists.offsets[start : stop + 1] - entries.start, lists.items[entries]
-        past_offsets = past.offsets[start : stop + 1] - past.offsets[start]
-        past_items = past.items[past.offsets[start] : past.offsets[stop]]
-        lengths, known = np.diff(offsets), self.known.take(items)
-
-        found: Columns = {
-            "score_z": _z_scores(offsets, self.scores[entries]),
-            "log_rank": np.log(_ranks(offsets, self.scores[entries]), dtype=np.float32),
-        }
-        for prefix, (vectors, rows, past_rows) in self.spaces.items():
-            out = np.empty((len(geometry.NAMES), len(items)), np.float32)
-            geometry.describe_candidates(
-                offsets, rows.take(items), past_offsets, past_rows[past_items], vectors, out
-            )
-            named = dict(zip(geometry.NAMES, out, strict=True))
-            found |= {prefix + name: named[name] for name in (_FROM_SIDES if prefix else named)}
-        out = np.zeros((len(cooccurrence.NAMES), len(items)), np.float32)
-        company = self.item_stats.cooccurrence
-        cooccurrence.describe_cooccurrence(
-            offsets,
-            known,
-            past_offsets,
-            self.known_past[past_items],
-            company.items,
-            company.strengths,
-            out,
-        )
-        found |= dict(zip(cooccurrence.NAMES, np.sqrt(out), strict=True))
-        found |= {name: values.take(items) for name, values in self.of_items.items()}
-        found |= {
-            name: np.repeat(values[start:stop], lengths) for name, values in self.of_users.items()
-        }
-        found["popularity_gap"] = np.abs(found["popularity"] - found["history_popularity"])
-        return found | {f"{name}_z": _z_scores(offsets, found[name]) for name in _RELATIVE}
+def other_scores(lists: ItemLists) -> list[str]:
+    """The columns that hold further scores, apart from any that repeats the lists' own."""
+    return [
+        name
+        for name, column in sorted(lists.columns.items())
+        if name.startswith(SCORE_PREFIX) and not (np.isnan(column) | (column == lists.values)).all()
+    ]
 
 
 def density_features(
     candidates: Lists, embeddings: Vectors, *, history: Lists, **options: Any
 ) -> pl.DataFrame:
-    """A row for each unseen candidate with the learned gain's features, for your own ranker."""
+    """A row for each candidate that may be shown, with features for a ranker of your own."""
     batch = PreparedBatch.prepare(
         candidates, embeddings, 1, history, reading=EventOptions(**options)
     )
     assert batch.history is not None
-    features = Features(batch, ItemStats.fit(batch.history, {}))
-    blocks = features.each_block(lambda _, found: pl.DataFrame(found).fill_nan(None))
-    return batch.candidates.to_frame().hstack(pl.concat(blocks))
+    stats, lists = ItemStats.fit(batch.history, {}), batch.candidates
+    repeats = batch.policy.allow_repeats
+    ids = Features.ids_of(batch, stats)
+    features = Features(ids, batch.space, stats, Reach(), other_scores(lists), repeats)
+    unknown = {*layout.OF_ITEMS} - {*stats.columns} | {*(() if repeats else layout.OF_REPEATS)}
+    unknown |= set() if "trend_fast" in stats.columns else {"history_trend"}
+    rows = {name: row for row, name in enumerate(features.names) if name not in unknown}
+    table = np.empty((len(rows), len(lists.items)), np.float32)
+
+    def keep(entries: slice, found: Floats) -> None:
+        table[:, entries] = found[[*rows.values()]]
+
+    features.each_block(batch, keep)
+    columns = [pl.Series(*column, nan_to_null=True) for column in zip(rows, table, strict=True)]
+    return lists.to_frame().hstack(columns)
 
 
-def _ranks(offsets: Offsets, scores: Floats) -> Indices:
-    """From 1 and by score, since lists made from arrays need not be in order."""
-    # Not `ItemLists.order_by`: this runs on the thread pool, which that would wait for.
-    order, ranks = np.arange(len(scores)), np.empty(len(scores), np.int32)
-    positions = np.empty_like(ranks)
-    ragged.sort_lists(offsets, -scores.astype(float), order, order.copy(), 0, len(offsets) - 1)
-    ragged.number_entries(offsets, positions)
-    ranks[order] = positions + 1
-    return ranks
-
-
-def _z_scores(offsets: Offsets, values: Floats) -> Floats:
-    scores = values.copy()
-    _standardise(offsets, scores)
-    return scores
-
-
-@leaf_kernel
-def _standardise(offsets: Offsets, values: Floats) -> None:
-    """Within each list, over the values that are not NaN."""
-    for user in range(len(offsets) - 1):
-        own = values[offsets[user] : offsets[user + 1]]
-        count, total, square = 0, 0.0, 0.0
-        for index in range(len(own)):
-            known = not np.isnan(own[index])
-            count, total = count + known, total + (own[index] if known else 0.0)
-        mean = total / max(count, 1)
-        for index in range(len(own)):
-            square += 0.0 if np.isnan(own[index]) else (own[index] - mean) ** 2
-        factor = np.sqrt(count / square) if square > 0 else 0.0
-        for index in range(len(own)):
-            own[index] = (own[index] - mean) * factor
+def _repeats(past: ItemLists) -> tuple[Floats, Doubles]:
+    """How often each item was had, and when last."""
+    latest = past.columns.get("last_time", past.positions if past.times is None else past.times)
+    return plain(past.columns.get("count", NO_COUNTS), np.float32), plain(latest, np.float64)

@@ -1,27 +1,31 @@
 """A ridge logistic regression on the features, their squares and some of their products."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.base.jit import kernel, leaf_kernel
+from recsys.base.jit import kernel
 from recsys.base.settings import Settings
-from recsys.rerank.gain.features import USER_FEATURES, Columns
 
-# Every feature's effect may change with each of these.
-CONTEXT = (*USER_FEATURES, "log_rank", "popularity")
+CONTEXT = (
+    *("history_length", "history_density", "history_popularity", "history_trend"),
+    *("log_rank", "fused", "popularity", "had"),
+)
+"""Every feature's effect may change with each of these."""
 # In hits' worth of evidence. Second-order terms are scaled down, and so held back more.
-_RIDGE, _SECOND_ORDER = 400.0, 0.3
+_RIDGE, _SECOND_ORDER = 250.0, np.float32(0.3)
 _CLIP = np.float32(4)
-_TILE = 512
+_TILE = 64
+_CURVATURE_ROWS = 8_000
 
 
 class Logistic(Settings):
     """With z the standardised features, logit = intercept + Σⱼ tⱼ · (weights[j] @ z).
 
-    t is 1, then the context features; the last row of `weights` is for z² − 1.
+    t is 1, then the context features; the last row of `weights` is for z² − 1. A feature that is
+    not known counts as average.
     """
 
     names: tuple[str, ...]
@@ -31,97 +35,134 @@ class Logistic(Settings):
     intercept: float = 0
     weights: tuple[tuple[float, ...], ...] = ()
 
-    @classmethod
-    def blank(cls, sample: Columns, weights: Doubles, context: Sequence[str] = CONTEXT) -> Self:
-        """Knows how to standardise the features that vary, and nothing else yet."""
+    def predictor(self, names: Sequence[str], scale: float = 1.0) -> Callable[[Floats], Floats]:
+        """For (features, entries) matrices whose rows have these names; it gives scale · chance."""
+        rows = np.array([names.index(name) if name in names else -1 for name in self.names])
+        numbers = np.array([self.means, np.reciprocal(self.deviations), *self.weights], np.float32)
+        context = np.array(self.context, np.int64)
+        return partial(_predict, rows, numbers, context, float(self.intercept), float(scale))
+
+
+class Regression:
+    """One sample, to be fitted under several weightings. Targets are in [0, 1]."""
+
+    def __init__(
+        self, sample: dict[str, Floats], targets: Floats, weights: Doubles, context: Sequence[str]
+    ) -> None:
         spreads = {}
         for name, values in sample.items():
-            if (known := ~np.isnan(values)).any():
-                mean = np.average(values[known], weights=weights[known])
-                deviation = np.average((values[known] - mean) ** 2, weights=weights[known]) ** 0.5
-                if deviation > 1e-6:
-                    spreads[name] = (mean, deviation)
+            known = values[~np.isnan(values)]
+            if len(known) and (deviation := known.std(dtype=np.float64)) > 1e-6:
+                spreads[name] = (float(known.mean(dtype=np.float64)), float(deviation))
         names, (means, deviations) = tuple(spreads), zip(*spreads.values(), strict=True)
         at = tuple(names.index(name) for name in context if name in names)
-        return cls(names=names, means=means, deviations=deviations, context=at)
-
-    def standardised(self, features: Columns) -> Floats:
-        """(names, entries). What is not known counts as average."""
-        z = np.zeros((len(self.names), len(features["log_rank"])), np.float32)
-        for name, mean, deviation, out in zip(
-            self.names, self.means, self.deviations, z, strict=True
-        ):
-            if name in features:
-                _standardise(features[name], mean, deviation, out)
-        return z
-
-    def terms(self, z: Floats) -> Floats:
-        """(entries, terms): what the intercept and `weights` multiply, in their order."""
-        products = [z * z[at] for at in self.context]
-        second = [np.float32(_SECOND_ORDER) * part for part in (*products, z * z - 1)]
-        return np.vstack([np.ones((1, z.shape[1]), np.float32), z, *second]).T
-
-    def fit(self, terms: Floats, targets: Doubles, weights: Doubles) -> Self:
-        """Targets are in [0, 1]. Starts from this model's own weights, if it has any."""
-        from scipy.optimize import minimize
-        from scipy.special import expit
-
+        self.blank = Logistic(names=names, means=means, deviations=deviations, context=at)
+        z = np.array([(sample[name] - mean) / spread for name, (mean, spread) in spreads.items()])
+        self.z = np.clip(np.where(np.isnan(z), 0, z), -_CLIP, _CLIP)
+        self.squares = _SECOND_ORDER * (self.z * self.z - 1)
+        self.factors = np.vstack([np.ones_like(z[0]), _SECOND_ORDER * self.z[list(at)]])
+        self.targets, self.weights = targets, weights.astype(np.float32)
         # A hit is worth less than 1, so the ridge is scaled to keep its meaning.
-        ridge = np.full(terms.shape[1], _RIDGE * targets.sum() / np.count_nonzero(targets))
-        ridge[0] = 1e-6
-        start = np.append(self.intercept, np.ravel(self.weights) if self.weights else 0 * ridge[1:])
-        if not self.weights:
-            start[0] = np.log(np.average(targets, weights=weights))
-        # Scaled by the curvature at the start, L-BFGS needs few steps and no further Hessian.
-        chance = expit(terms @ start.astype(np.float32))
-        scaled = terms * np.sqrt(weights * chance * (1 - chance), dtype=np.float32)[:, None]
-        whiten = np.linalg.inv(np.linalg.cholesky(scaled.T @ scaled + np.diag(ridge + 1e-2))).T
+        self.ridge = np.full(
+            1 + len(names) * (len(at) + 2), _RIDGE * targets[targets > 0].mean(dtype=float)
+        )
+        self.ridge[0] = 1e-6
 
+    def fit(self, subsets: Sequence[np.ndarray] = ()) -> list[Logistic]:
+        """A model of the whole sample, then one of each subset, which is a mask."""
+        start, usual = 0 * self.ridge, np.average(self.targets, weights=self.weights)
+        start[0] = np.log(usual)
+        # Scaled by the curvature, L-BFGS needs few steps. It is largest around the hits.
+        basis = self._basis((self.targets + usual) / 2)
+        whole = self._minimise(start, basis, self.weights)
+        others = [self._minimise(whole, basis, self.weights * subset) for subset in subsets]
+        shape = (-1, len(self.z))
+        return [
+            self.blank.model_copy(
+                update={
+                    "intercept": float(beta[0]),
+                    "weights": tuple(map(tuple, beta[1:].reshape(shape).tolist())),
+                }
+            )
+            for beta in (whole, *others)
+        ]
+
+    def _basis(self, chances: Floats) -> Doubles:
+        """In which the Hessian is about the identity; from rows drawn by their part in it."""
+        from scipy.linalg import cholesky, solve_triangular
+
+        mass = np.cumsum(self.weights * chances, dtype=np.float64)
+        rows = np.searchsorted(mass, np.linspace(0, mass[-1], _CURVATURE_ROWS, endpoint=False))
+        z = self.z.take(rows, axis=1)
+        products = [z * factor for factor in self.factors.take(rows, axis=1)]
+        terms = np.vstack([np.ones_like(z[0]), *products, self.squares.take(rows, axis=1)])
+        hessian = terms @ terms.T * (mass[-1] / len(rows)) + np.diag(self.ridge + 1e-2)
+        return np.asarray(solve_triangular(cholesky(hessian), np.eye(len(hessian))))
+
+    def _minimise(self, start: Doubles, basis: Doubles, weights: Floats) -> Doubles:
+        from scipy.optimize import minimize
+
+        # The products are never laid out: z is a tenth of their size, and stays in the cache.
         def loss(step: Doubles) -> tuple[float, Doubles]:
-            beta = start + whiten @ step
-            logits = (terms @ beta.astype(np.float32)).astype(np.float64)
-            value = weights @ (np.logaddexp(0, logits) - targets * logits) + ridge @ beta**2 / 2
-            misses = (weights * (expit(logits) - targets)).astype(np.float32)
-            return float(value), whiten.T @ (misses @ terms + ridge * beta)
+            beta = start + basis @ step
+            rows = beta[1:].reshape(-1, len(self.z)).astype(np.float32)
+            logits = np.einsum("ij,ij->j", rows[:-1] @ self.z, self.factors)
+            logits = np.minimum(logits + rows[-1] @ self.squares + float(beta[0]), 50)
+            odds = np.exp(logits)
+            losses = weights * (np.log1p(odds) - self.targets * logits)
+            misses = weights * (odds / (1 + odds) - self.targets)
+            slopes = [
+                [misses.sum()],
+                ((self.factors * misses) @ self.z.T).ravel(),
+                self.squares @ misses,
+            ]
+            value = losses.sum(dtype=np.float64) + self.ridge @ beta**2 / 2
+            return float(value), basis.T @ (np.concatenate(slopes) + self.ridge * beta)
 
-        best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
-        beta = start + whiten @ best.x
-        rows = tuple(map(tuple, beta[1:].reshape(-1, len(self.names)).tolist()))
-        return self.model_copy(update={"intercept": float(beta[0]), "weights": rows})
-
-    def predict(self, features: Columns) -> Floats:
-        weights, context = np.array(self.weights, np.float32), np.array(self.context, np.int64)
-        return _predict(self.standardised(features), weights, context, self.intercept)
-
-
-@leaf_kernel
-def _standardise(values: Floats, mean: float, deviation: float, out: Floats) -> None:
-    for entry in range(len(values)):
-        z = np.float32((values[entry] - mean) / deviation)
-        out[entry] = 0 if np.isnan(z) else min(max(z, -_CLIP), _CLIP)
+        best = minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options={"ftol": 1e-5})
+        return np.asarray(start + basis @ best.x)
 
 
 @kernel
-def _predict(z: Floats, weights: Floats, context: Offsets, intercept: float) -> Floats:
-    """Not by a matrix product, since its last bits depend on the size of the batch."""
-    chances, sums = np.empty(z.shape[1], np.float32), np.empty((len(weights), _TILE), np.float32)
-    for start in range(0, z.shape[1], _TILE):
-        size = min(_TILE, z.shape[1] - start)
-        for term in range(len(weights)):
-            for at in range(size):
-                sums[term, at] = 0
-        for feature in range(len(z)):
-            values = z[feature][start:]
-            for term in range(len(weights)):
-                weight, is_square = weights[term, feature], term == len(weights) - 1
+def _predict(
+    rows: Offsets,
+    numbers: Floats,
+    context: Offsets,
+    intercept: float,
+    unit: float,
+    features: Floats,
+) -> Floats:
+    """In tiles of one size, not by a matrix product, whose last bits depend on the batch's size."""
+    means, scales, weights = numbers[0], numbers[1], numbers[2:]
+    chances, z = np.empty(features.shape[1], np.float32), np.zeros((len(rows), _TILE), np.float32)
+    sums, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    for start in range(0, len(chances), _TILE):
+        size = min(_TILE, len(chances) - start)
+        for at in range(_TILE):
+            second[at] = 0
+        for feature in range(len(rows)):
+            if rows[feature] >= 0:
+                values, own = features[rows[feature]][start:], z[feature]
+                mean, scale = means[feature], scales[feature]
                 for at in range(size):
-                    value = values[at] * values[at] - np.float32(1) if is_square else values[at]
-                    sums[term, at] += weight * value
-        for term in range(len(context)):
-            values = z[context[term]][start:]
-            for at in range(size):
-                sums[-1, at] += values[at] * sums[term + 1, at]
+                    value = (values[at] - mean) * scale
+                    value = value if value == value else np.float32(0)
+                    own[at] = min(max(value, -_CLIP), _CLIP)
+            own, weight = z[feature], weights[-1, feature]
+            for at in range(_TILE):
+                second[at] += weight * (own[at] * own[at] - np.float32(1))
+        for term in range(len(context), -1, -1):
+            for at in range(_TILE):
+                sums[at] = 0
+            for feature in range(len(rows)):
+                own, weight = z[feature], weights[term, feature]
+                for at in range(_TILE):
+                    sums[at] += weight * own[at]
+            if term:
+                own = z[context[term - 1]]
+                for at in range(_TILE):
+                    second[at] += own[at] * sums[at]
         for at in range(size):
-            logit = np.float32(intercept + sums[0, at] + _SECOND_ORDER * sums[-1, at])
-            chances[start + at] = 1 / (1 + np.exp(-logit))
+            logit = np.float32(intercept) + sums[at] + _SECOND_ORDER * second[at]
+            chances[start + at] = unit / (1 + np.exp(-logit))
     return chances

@@ -1,6 +1,8 @@
 """The tuned re-ranker as users see it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,12 @@ from numpy.typing import ArrayLike
 from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.data.options import Repeats
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists
+from recsys.io.loading.options import EventOptions
 from recsys.io.tables.read import Source
+from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.explanation import explanation
 from recsys.rerank.gain.learned import LearnedGain
@@ -77,16 +82,18 @@ class Tuned(_Moving):  # type: ignore[misc]
         history: Lists | None = None,
         items: Source | Catalogue | None = None,
         rules: Rules | None = None,
+        shown: Lists | None = None,
+        repeats: Repeats = "auto",
         scheduler: Any = None,
     ) -> ItemLists:
         """A slate for every list of candidates.
 
         `items` replaces the stored table of items, and `rules` add to the stored ones.
-        `scheduler` is a Dask client, or a scheduler's address, to do the work on.
+        `shown` holds earlier pages, or showings with their times. `repeats` is as it was tuned,
+        unless it is "allow" or "exclude". `scheduler` is a Dask client, or its scheduler's address.
         """
-        state = self._state
-        batch = state.prepare(candidates, embeddings, k, history=history, items=items, rules=rules)
-        return self.reranker.deliver(state.weigh(batch), scheduler)
+        batch = self._prepare(candidates, embeddings, k, history, items, rules, shown, repeats)
+        return self.reranker.deliver(self._state.weigh(batch), scheduler)
 
     def rerank_one(
         self,
@@ -97,13 +104,30 @@ class Tuned(_Moving):  # type: ignore[misc]
         *,
         k: int | None = None,
         user: Any = "",
+        shown: ArrayLike | Mapping[Any, Any] | None = None,
+        block: ArrayLike | None = None,
+        sources: Mapping[str, ArrayLike] | None = None,
+        times: ArrayLike | None = None,
+        now: datetime | float | None = None,
     ) -> list[Any]:
-        """One slate, as item ids. It works in a forked worker too.
+        """One slate, as item ids: the one that `rerank` gives. It works in a forked worker too.
 
-        `history` holds the user's liked items, oldest first. `user` brings that user's own pins
-        and blocks. Each kind of warning is given once, and not for every request.
+        candidates, scores: item ids, and your model's score for each; None if they are in order.
+        embeddings: pass the same object each time, since tables are made once for it.
+        history: the user's liked items, oldest first, and again each time that one was had.
+        user: brings this user's own pins and blocks.
+        shown: the items of earlier pages, which are left out and diversified against. Or
+            {item: when it was shown}, which demotes the item until it recovers.
+        block: items that this one request may not show.
+        sources: further scores of the candidates by name, if it was tuned with such columns.
+        times: when each item of `history` was had. They matter only where repeats are allowed.
+        now: the moment that times in `shown` are measured from; by default, the clock's.
+
+        Times are datetimes or Unix seconds. Each kind of warning is given only once.
         """
-        return self._server.serve(candidates, scores, embeddings, history, k, user)
+        return self._server.serve(
+            candidates, scores, embeddings, history, k, user, sources, shown, block, times, now
+        )
 
     def explain(
         self,
@@ -114,25 +138,44 @@ class Tuned(_Moving):  # type: ignore[misc]
         history: Lists | None = None,
         items: Source | Catalogue | None = None,
         rules: Rules | None = None,
+        shown: Lists | None = None,
+        repeats: Repeats = "auto",
     ) -> pl.DataFrame:
         """`rerank`'s slates as a table, with the reasons for each slot."""
-        state = self._state
-        batch = state.prepare(candidates, embeddings, k, history=history, items=items, rules=rules)
-        return explanation(batch, self.reranker.deliver(weighed := state.weigh(batch)), weighed)
+        batch = self._prepare(candidates, embeddings, k, history, items, rules, shown, repeats)
+        weighed = self._state.weigh(batch)
+        return explanation(batch, self.reranker.deliver(weighed), weighed)
 
     def refit(
         self,
         candidates: Lists,
         embeddings: Vectors,
         *,
-        history: Lists,
+        history: Lists | None = None,
         items: Source | Catalogue | None = None,
         rules: Rules | None = None,
     ) -> "Tuned":
         """The same setting and gain model, with popularity, targets and prices from a newer log."""
-        state = self._state
-        batch = state.prepare(candidates, embeddings, history=history, items=items, rules=rules)
-        return Tuned(state.refitted(batch))
+        batch = self._prepare(candidates, embeddings, None, history, items, rules, None, "auto")
+        return Tuned(self._state.refitted(batch))
+
+    def _prepare(
+        self,
+        candidates: Lists,
+        embeddings: Vectors,
+        k: int | None,
+        history: Lists | None,
+        items: Source | Catalogue | None,
+        rules: Rules | None,
+        shown: Lists | None,
+        repeats: Repeats,
+    ) -> PreparedBatch:
+        if shown is not None:
+            rules = (rules or Rules()).merged(Rules(shown=shown))
+        reading = EventOptions(repeats=repeats)
+        return self._state.prepare(
+            candidates, embeddings, k, history=history, items=items, rules=rules, reading=reading
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tuned, (self._state,)

@@ -1,0 +1,87 @@
+"""A tuned re-ranker bound to one space: every table that a request needs, made once."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from recsys.base.arrays import Doubles, Floats, Indices
+from recsys.base.limits import check_k
+from recsys.data.embeddings import Embeddings
+from recsys.data.ids import Ids
+from recsys.data.lists import ItemLists
+from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.engine.compiled import Greedy, Personaliser
+from recsys.rerank.gain.features import Features
+from recsys.rerank.gain.geometry import describe_geometry
+from recsys.rerank.gain.layout import GEOMETRY, SCORE_PREFIX
+from recsys.rerank.tuned.admission import Admission
+from recsys.rerank.tuned.request import Codes
+from recsys.rerank.tuned.state import TunedState
+
+# Engines for so many slate lengths are kept, and scorers for so many sets of sources.
+_KEPT = 16
+
+
+class Engine(NamedTuple):
+    plan: Any
+    personalise: Personaliser
+
+
+class Bound:
+    def __init__(self, state: TunedState, embeddings: Embeddings) -> None:
+        self.state, self.space = state, state.space_for(embeddings)
+        self.gain = state.gain if state.gain and state.gain.model else None
+        self.rules = state.rules or Rules()
+        ids = Ids((self.gain.item_stats.ids if self.gain else self.space.ids).values, serial=True)
+        sides = self.gain.item_stats.side_spaces.values() if self.gain else ()
+        for table in (self.space, state.catalogue, state.bonus, *sides):
+            ids = ids if table is None else ids.union(table.ids)
+        ids = ids.union(self.rules.item_ids)
+        # A last id that matches nothing stands for every new item.
+        self.ids = Ids(pl.concat([ids.values, ids.values.clear(1)], rechunk=True), serial=True)
+        self.codes, self.new_item = Codes(self.ids), len(ids)
+        self.admission = Admission(state.policy, self.rules, self.ids)
+        none = np.empty(0, np.int32)
+        nobody = ItemLists(np.zeros(1, np.int64), none, None, Ids.count(0), self.ids)
+        learned = np.empty(0, np.float32) if self.gain else None
+        blank = PreparedBatch(
+            nobody, self.space, state.k, None, state.catalogue, state.rules, learned
+        )
+        self.blank = state.with_norms(replace(blank, policy=self.admission.policy))
+        self.rows = self.blank.rows
+        self.unlabelled: frozenset[int] = frozenset()
+        if self.rules.caps and state.catalogue is not None:
+            lacking = np.flatnonzero(state.catalogue.ids.locate(self.ids) < 0)
+            self.unlabelled = frozenset(lacking.tolist())
+        self.engine, self.scorer = lru_cache(_KEPT)(self._engine), lru_cache(_KEPT)(self._scorer)
+
+    def _engine(self, k: int) -> Engine | None:
+        """None for a method that needs more of a list than its densities."""
+        check_k(k)
+        self.rules.check(self.state.catalogue, int(k))
+        method, blank, bonus = self.state.reranker, replace(self.blank, k=int(k)), self.state.bonus
+        if not isinstance(method, Greedy) or method.columns():
+            return None
+        plan = method.plan(blank, bonus).plus(blank.priced(bonus.prices) if bonus else None)
+        return Engine(plan.compiled, method.personaliser(blank))
+
+    def _scorer(self, *sources: str) -> tuple[Features, Callable[[Floats], Floats], list[str]]:
+        """For a request with these sources; also those of them that it reads, in its order."""
+        assert self.gain is not None
+        given = {SCORE_PREFIX + name.removeprefix(SCORE_PREFIX): name for name in sources}
+        features, predict = self.gain.bind(self.ids, self.space, given)
+        return features, predict, [given[name] for name in features.sources]
+
+    def densities(self, lists: tuple[Any, Indices, Any, Indices]) -> Doubles:
+        """What the gain's features give otherwise."""
+        found, unused = np.empty((1, 3)), np.empty((len(GEOMETRY), len(lists[1])), np.float32)
+        describe_geometry(*lists, self.rows, self.space.vectors, 0, unused, found)
+        return found
+
+    def lack_vectors(self, codes: Collection[int]) -> bool:
+        return not any(self.rows[min(code, self.new_item)] >= 0 for code in codes)
