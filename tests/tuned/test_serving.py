@@ -185,7 +185,7 @@ def test_a_bad_request_is_refused(change, message):
 
 
 def test_it_shows_only_what_users_need():
-    assert {name for name in dir(ruled()) if name[0] != "_"} - {"fit"} == {
+    assert {name for name in dir(ruled()) if name[0] != "_"} == {
         *("load", "save", "rerank", "rerank_one", "explain", "refit"),
         *("reranker", "k", "gain", "rules"),
     }

@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 from recsys.base.errors import InputError
 from recsys.base.notices import collecting
 from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.gain.features import histories, other_scores
 from recsys.rerank.tuned.reranker import Tuned
 
-_MOST_CALLS, _MOST_SECONDS = 300, 0.4
+_MOST_CALLS, _MOST_SECONDS = 300, 0.1
 
 
 def latency(tuned: Tuned, batch: PreparedBatch) -> dict[str, Any] | None:
@@ -21,12 +23,15 @@ def latency(tuned: Tuned, batch: PreparedBatch) -> dict[str, Any] | None:
     seconds: list[float] = []
     users = np.random.default_rng(0).permutation(len(batch.candidates))[: _MOST_CALLS + 1]
     pools = batch.candidates.take(users)
-    assert batch.history is not None
-    histories = batch.history.for_lists(pools)
-    for at in range(len(pools)):
-        pool, past = (lists.take(np.array([at])) for lists in (pools, histories))
-        items, liked = (one.item_ids.values.gather(one.items) for one in (pool, past))
-        serve = partial(tuned.rerank_one, items, pool.values, batch.space, user=pool.key_ids[0])
+    pasts = histories(replace(batch, candidates=pools))
+    sources = {name: pools.columns[name] for name in other_scores(pools)}
+    for at, user in enumerate(pools.key_ids.values):
+        entries, past = (slice(*lists.offsets[at : at + 2]) for lists in (pools, pasts))
+        items = pools.item_ids.values.gather(pools.items[entries]).to_list()
+        liked = pasts.item_ids.values.gather(pasts.items[past]).to_list()
+        scores = None if pools.values is None else pools.values[entries]
+        own = {name: column[entries] for name, column in sources.items()}
+        serve = partial(tuned.rerank_one, items, scores, batch.space, user=user, sources=own)
         # A lone user is refused if none of their many items has a vector.
         with suppress(InputError), collecting():  # The batch has given the notices already.
             start = time.perf_counter()

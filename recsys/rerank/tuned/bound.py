@@ -43,7 +43,10 @@ class Bound:
             ids = ids if table is None else ids.union(table.ids)
         ids = ids.union(self.rules.item_ids)
         # A last id that matches nothing stands for every new item.
-        self.ids = Ids(pl.concat([ids.values, ids.values.clear(1)], rechunk=True), serial=True)
+        self.ids = Ids(
+            pl.concat([ids.values, pl.Series([None], dtype=ids.values.dtype)], rechunk=True),
+            serial=True,
+        )
         self.codes, self.new_item = Codes(self.ids), len(ids)
         self.admission = Admission(state.policy, self.rules, self.ids)
         none = np.empty(0, np.int32)

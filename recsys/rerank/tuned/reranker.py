@@ -1,7 +1,6 @@
 """The tuned re-ranker as users see it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,24 +23,17 @@ from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
 from recsys.rerank.tuned.serving import Server
 from recsys.rerank.tuned.state import TunedState
-from recsys.rerank.tuned.storage import TUNED_FILE as TUNED_FILE
 from recsys.rerank.tuned.storage import load_state, save_state
 
-_Moving: Any = object
 
-
-class Tuned(_Moving):  # type: ignore[misc]
+class Tuned:
     """The re-ranker that `run` or `tune` chose, with its learned gain, prices and rules.
 
     Get one from `Tuned.load(folder)` or from a result's `tuned`. A slate does not depend on who
     else is in the batch. It can be pickled, and shared by threads.
     """
 
-    _state: TunedState
-    _server: Server
-
-    def __init__(self, _state: TunedState, _server: Any = None, **changes: Any) -> None:
-        state = replace(_state, **changes)
+    def __init__(self, state: TunedState) -> None:
         self._state, self._server = state, Server(state)
 
     @staticmethod
@@ -183,18 +175,6 @@ class Tuned(_Moving):  # type: ignore[misc]
     def __repr__(self) -> str:
         gain = "learned" if self.gain and self.gain.model else "scores"
         return f"Tuned({self.reranker!r}, k={self.k}, gain={gain})"
-
-    @staticmethod
-    def fit(*arguments: Any) -> "Tuned":
-        return Tuned(TunedState.fit(*arguments))
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "refitted":
-            return lambda batch: Tuned(self._state.refitted(batch))
-        return getattr(self._state, name)
-
-
-dataclass(init=False, repr=False, eq=False)(Tuned)
 
 
 def state_of(tuned: Tuned) -> TunedState:
