@@ -174,11 +174,7 @@ class InMemory(Dataset):
 
     def sample(self, most: int) -> Batch:
         keys = next(iter(self.whole.ranked.values())).key_ids
-        return (
-            self.whole
-            if len(keys) <= most
-            else self.whole.among(keys.take(evenly(len(keys), most)))
-        )
+        return self.whole.among(keys.take(evenly(len(keys), most)))
 
     def histories_at(self, rows: Offsets) -> ItemLists:
         assert self.whole.history is not None

@@ -316,7 +316,8 @@ class ItemLists:
 
     def among(self, key_ids: Ids) -> ItemLists:
         """Only the users who are also in `key_ids`."""
-        return self.take(np.flatnonzero(key_ids.locate(self.key_ids) >= 0))
+        rows = np.flatnonzero(key_ids.locate(self.key_ids) >= 0)
+        return self if len(rows) == len(self) else self.take(rows)
 
     def sample(self, most: int, seed: int) -> ItemLists:
         """At most this many users, at random."""
