@@ -67,12 +67,21 @@ class Batch:
     def empty_lists(self) -> ItemLists:
         return ItemLists.empty(self.key_ids, Ids.count(0), self.requests)
 
-    def among(self, keys: Ids) -> "Batch":
-        """Only the lists with these keys."""
-        ranked = {name: lists.among(keys) for name, lists in self.ranked.items()}
-        part = Batch(ranked, None, self.truth and self.truth.among(keys))
+    def take(self, keys: Ids, rows: Offsets) -> "Batch":
+        """Only the lists whose keys are at these rows."""
+        wanted = keys.take(rows)
+
+        def some(lists: ItemLists) -> ItemLists:
+            if not lists.key_ids.same_as(keys):
+                return lists.among(wanted)
+            return lists if len(rows) == len(keys) else lists.take(rows)
+
+        ranked = {name: some(lists) for name, lists in self.ranked.items()}
+        part = Batch(ranked, None, self.truth and some(self.truth))
         if self.history is None:
             return part
+        if all(lists.requests is None for lists in part.keyed):
+            return replace(part, history=some(self.history))
         users = reduce(Ids.union, (lists.user_ids for lists in part.keyed))
         return replace(part, history=self.history.among(users))
 
@@ -168,13 +177,12 @@ class InMemory(Dataset):
         if self.by_history and past is not None:
             return map(whole.of_users, self.executor.ranges(len(past), entries))
         keys = whole.key_ids
-        return (
-            whole.among(Ids(keys.values[at])) for at in self.executor.ranges(len(keys), entries)
-        )
+        blocks = self.executor.ranges(len(keys), entries)
+        return (whole.take(keys, np.arange(at.start, at.stop)) for at in blocks)
 
     def sample(self, most: int) -> Batch:
         keys = next(iter(self.whole.ranked.values())).key_ids
-        return self.whole.among(keys.take(evenly(len(keys), most)))
+        return self.whole.take(keys, evenly(len(keys), most))
 
     def histories_at(self, rows: Offsets) -> ItemLists:
         assert self.whole.history is not None

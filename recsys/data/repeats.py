@@ -6,7 +6,7 @@ from recsys.data.lists import ItemLists
 from recsys.data.options import Repeats
 from recsys.data.policy import ShowPolicy
 
-SAMPLE = 5_000
+SAMPLE = 2_500
 """The lists that are enough to tell."""
 # A model that filters seen items has none, but its log may be a little older than the one given.
 _OF_TOP_K, _OF_TRUTH = 0.01, 0.02

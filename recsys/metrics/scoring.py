@@ -194,7 +194,11 @@ class ScoredSlates:
 
     @cached_property
     def exposure(self) -> Exposure:
-        return Exposure.of(self.slates)
+        """Its `attention` is NaN unless there are providers, whose metrics alone need it."""
+        slates = self.slates
+        if self.reference.provider is not None:
+            return Exposure.of(slates)
+        return Exposure(slates.item_ids, slates.item_counts, np.full(len(slates.item_ids), np.nan))
 
     @cached_property
     def category_counts(self) -> ItemLists:

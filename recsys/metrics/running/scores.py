@@ -43,8 +43,7 @@ class BatchScores:
                 f"{number}-items": shown.slates.items,
             }
             for at, metric in enumerate(map(find_metric, metrics)):
-                if metric.from_exposure is None:
-                    arrays[f"{number}-{at}"] = np.asarray(metric.values(shown))
+                arrays[f"{number}-{at}"] = np.asarray(metric.values(shown))
         if reference.truth is not None:
             arrays["relevant"] = reference.relevant
         return cls(len(reference.users), arrays)
@@ -109,8 +108,9 @@ class Scores:
         each = [_Values(self, at, reference, metrics) for at in range(len(self.item_ids))]
         return {name: each[number] for name, number in self.numbers.items()}
 
-    def exposure(self, number: int) -> Exposure:
-        return reduce(add, (Exposure.of(self._shown(number, *each)) for each in self._chosen()))
+    def exposure(self, number: int, reference: Reference) -> Exposure:
+        parts = (self._shown(number, *each) for each in self._chosen())
+        return reduce(add, (ScoredSlates(reference, part).exposure for part in parts))
 
     def shown(self, number: int, reference: Reference) -> ScoredSlates:
         """All of a system's slates."""
@@ -150,7 +150,7 @@ class _Values(Mapping[str, Doubles | float]):
 
     def __getitem__(self, name: str) -> Doubles | float:
         key, metric = self._metrics[name]
-        if self._scores.holds(key) and self._scores.batches[0][key].ndim:
+        if self._scores.batches[0][key].ndim:
             return self._scores.column(key)
         if name not in self._whole:
             self._whole[name] = self._of_whole_system(key, metric)
@@ -164,9 +164,9 @@ class _Values(Mapping[str, Doubles | float]):
 
     def _of_whole_system(self, key: str, metric: Metric) -> float:
         scores = self._scores
-        if metric.from_exposure is not None:
-            self._exposure = self._exposure or scores.exposure(self._number)
-            return metric.from_exposure(self._exposure, self._reference)
         if len(scores.batches) == 1 and scores.members is None:
             return float(scores.batches[0][key])
-        return float(metric.values(scores.shown(self._number, self._reference)))
+        if metric.from_exposure is None:
+            return float(metric.values(scores.shown(self._number, self._reference)))
+        self._exposure = self._exposure or scores.exposure(self._number, self._reference)
+        return metric.from_exposure(self._exposure, self._reference)
