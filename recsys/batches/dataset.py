@@ -154,6 +154,11 @@ class Dataset(ABC):
     def histories_at(self, rows: Offsets) -> ItemLists:
         """As `take` gives them from the whole history."""
 
+    def whole_history(self) -> ItemLists:
+        """For what cannot be fitted in batches, such as ALS."""
+        assert self.stats is not None
+        return self.histories_at(np.arange(self.stats.lists))
+
     def histories(self, most: int) -> ItemLists | None:
         """At most this many, evenly spaced."""
         return None if self.stats is None else self.histories_at(evenly(self.stats.lists, most))

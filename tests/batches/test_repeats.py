@@ -84,3 +84,12 @@ def test_without_embeddings_the_vectors_come_from_the_events(shop, tmp_path):
     assert rs.tune(**given, truth=shop["truth"], **QUICK).summary["facets"] == {"taste": 1}
     with pytest.raises(rs.InputError, match="give --embeddings, --text or --events"):
         rs.rerank_file(shop["candidates"], out=tmp_path / "none.csv")
+
+
+def test_a_refit_without_embeddings_learns_vectors_for_new_items(shop, tmp_path):
+    given = {name: shop[name] for name in ("candidates", "events")} | {"out": tmp_path / "o.csv"}
+    rs.tune(**given | {"out": tmp_path / "run"}, truth=shop["truth"], **QUICK)
+    given["events"] = pl.concat([shop["events"], events({user: [99] for user in range(9)})])
+    rs.rerank_file(**given, tuned=tmp_path / "run", refit=True, save_tuned=tmp_path / "serving")
+    space = rs.Embeddings.load(tmp_path / "serving" / "embeddings.parquet")
+    assert space.has_vector[space.ids.values.index_of(99)]

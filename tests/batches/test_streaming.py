@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,8 @@ from recsys.batches import chunks
 from recsys.cli.main import main
 from recsys.experiment.own_model import apply
 from recsys.rerank import batch
+from recsys.rerank.tuned.state import TunedState
+from recsys.rerank.tuned.storage import save_state
 from tests.helpers import assert_close, scored_files
 
 SMALL = {"part_rows": 700}
@@ -87,16 +90,24 @@ def test_rules_and_methods(tmp_path, method):
     both_ways(tmp_path, **files, **rules, items=items, method=method, set=fields, explain=True)
 
 
+@pytest.fixture(scope="module")
+def run(finished, tmp_path_factory):
+    """A run folder whose setting depends on all the lists, whatever the tuner chose."""
+    folder, test = tmp_path_factory.mktemp("stream") / "run", finished[0].test
+    shutil.copytree(finished[1], folder)
+    save_state(TunedState.fit(rs.Density(**BATCHWISE), test.gain, test.batch), folder)
+    return folder
+
+
 @pytest.mark.parametrize("refit", [False, True])
-def test_a_tuned_reranker(tmp_path, finished, refit):
-    run = finished[1]
+def test_a_tuned_reranker(tmp_path, run, refit):
     files = {name: run / f"{name}.parquet" for name in ("candidates", "embeddings")}
     both_ways(tmp_path, **files, events=run / "train.parquet", tuned=run, refit=refit, k=20)
 
 
 @pytest.mark.parametrize("size", [{}, SMALL])
-def test_a_saved_refit_gives_the_slates_of_that_night(tmp_path, finished, size):
-    run, serving, out = finished[1], tmp_path / "serving", tmp_path / "slates.parquet"
+def test_a_saved_refit_gives_the_slates_of_that_night(tmp_path, run, size):
+    serving, out = tmp_path / "serving", tmp_path / "slates.parquet"
     given = {name: run / f"{name}.parquet" for name in ("candidates", "embeddings")}
     given |= {"events": pl.read_parquet(run / "train.parquet")[::2], "out": out}
     slates = []

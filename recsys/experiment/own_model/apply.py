@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from recsys.base.errors import InputError
@@ -20,6 +19,8 @@ from recsys.data.lists import ItemLists
 from recsys.experiment.folder.documents import SUMMARY
 from recsys.experiment.own_model.lost import note_lost_lists
 from recsys.experiment.own_model.options import RerankConfig
+from recsys.experiment.own_model.vectors import EMBEDDINGS, vectors_for
+from recsys.io.embedding_files import save_embeddings
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
@@ -46,10 +47,10 @@ def rerank_file(candidates: Any, **settings: Any) -> int:
     ranked, beside = {CANDIDATES: candidates}, options.out.parent
     with open_dataset(options, ranked, options.events, scratch=beside) as data:
         blank, gain = _blank(data, options, method, tuned, rules), tuned.gain if tuned else None
-        if tuned and options.refit:
-            bias, gain = tuned.recounted(_whole_history(data), blank.space)
+        if tuned and options.refit and data.stats is not None:
+            bias, gain = tuned.recounted(data.whole_history(), blank.space)
             blank = replace(blank, bias=bias)
-        elif tuned:
+        elif tuned and not options.refit:
             blank = tuned.with_norms(blank)
         job = _Job(method, blank, gain, options.explain, data.folder)
         if options.save_tuned or method.needs_fitting(blank):
@@ -63,8 +64,10 @@ def rerank_file(candidates: Any, **settings: Any) -> int:
         if not any(slates):
             refuse_no_slates(sum(lists))
         write_table(scan_parts(parts) if data.scratch else pl.concat(parts), options.out)
-    if options.save_tuned:
-        save_state(TunedState.fit(method, gain, sample), options.save_tuned)
+    if tuned and options.save_tuned:
+        save_state(TunedState.fit(method, gain, sample, tuned.blend), options.save_tuned)
+        if options.embeddings is None:
+            save_embeddings(blank.space, options.save_tuned.expanduser() / EMBEDDINGS)
     return int(sum(slates))
 
 
@@ -110,11 +113,14 @@ def _setting(options: RerankConfig) -> tuple[Method, TunedState | None]:
         ):
             fields["category"] = options.category
         return method(**fields), None
-    if given := [*fields, *(name for name in ("category", "space") if getattr(options, name))]:
+    if given := [
+        *fields,
+        *(name for name in ("category", "space", "centre") if getattr(options, name)),
+    ]:
         raise InputError(f"--tuned brings its own {given[0]}; leave that flag out")
-    if options.refit and options.events is None:
-        raise InputError("a refit needs the whole log: give --events")
     tuned = load_state(options.tuned, options.method)
+    if options.refit and options.events is None and tuned.norms.population is not None:
+        raise InputError("a refit needs the whole log: give --events")
     return tuned.reranker, tuned
 
 
@@ -158,7 +164,7 @@ def _blank(
 ) -> PreparedBatch:
     """Checked against the items of all the candidates."""
     offered = data.ranked_stats[CANDIDATES]
-    vectors, items = _vectors(data, options)
+    vectors, items = vectors_for(data, options, tuned)
     prepare = tuned.prepare if tuned else partial(PreparedBatch.prepare, columns=method.columns())
     blank = prepare(
         *(ItemLists.empty(Ids.count(0), offered.item_ids), vectors),
@@ -178,26 +184,3 @@ def _blank(
             offered.item_ids, blank.space.ids, catalogue.ids if catalogue else None
         )
     return blank
-
-
-def _vectors(data: Dataset, options: RerankConfig) -> tuple[Any, Any]:
-    """The item vectors, and the table of items."""
-    if options.embeddings is not None and not (options.space or options.text or options.centre):
-        return options.embeddings, options.items
-    stored = options.tuned and options.tuned.expanduser() / "embeddings.parquet"
-    if stored and stored.exists() and not options.text:
-        return stored, options.items
-    # Imported late: ALS and the text encoders take longer to load than a small job to run.
-    from recsys.experiment.pipeline.content import Content, with_catalogue
-    from recsys.experiment.pipeline.spaces import Spaces
-
-    history = None if data.stats is None else _whole_history(data)
-    pools = data.sample(SAMPLE).ranked[CANDIDATES]
-    options = with_catalogue(options)
-    content = Content.load(options, history or pools)
-    return Spaces.fit(content, history, options, candidates=pools).main, content.catalogue
-
-
-def _whole_history(data: Dataset) -> ItemLists:
-    assert data.stats is not None
-    return data.histories_at(np.arange(data.stats.lists))

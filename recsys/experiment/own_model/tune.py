@@ -155,6 +155,9 @@ def _facts(
     facts: dict[str, Any] = {"split": {"protocol": "users", "reason": reason}}
     if history is not None:
         allowed = policy.allow_repeats
-        facts["repeats"] = {"share": repeat_share(truth.among(pools.key_ids), history), "allowed": allowed}
+        facts["repeats"] = {
+            "share": repeat_share(truth.among(pools.key_ids), history),
+            "allowed": allowed,
+        }
         facts["seen_candidates_removed"] = len(pools.items) - len(policy.hits(pools, history).items)
     return facts

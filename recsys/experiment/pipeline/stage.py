@@ -8,7 +8,6 @@ from typing import Self
 import polars as pl
 
 from recsys.base.progress import log
-from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.metrics.accuracy import recall
@@ -17,7 +16,8 @@ from recsys.metrics.options import MetricOptions
 from recsys.metrics.running.evaluate import with_options
 from recsys.metrics.scoring import Reference, ScoredSlates
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.gain.learned import LearnedGain, cross_fit
+from recsys.rerank.gain.learned import LearnedGain
+from recsys.rerank.gain.training import carry_over, cross_fit
 from recsys.rerank.methods.mmr import MMR
 
 TOP_K = MMR(diversity=0, value=0)
@@ -45,7 +45,7 @@ class Stage:
         cls,
         batch: PreparedBatch,
         truth: ItemLists,
-        spaces: Spaces | Mapping[str, Embeddings],
+        spaces: Spaces | None,
         options: MetricOptions,
         rivals: Mapping[str, ItemLists] | None = None,
         judgements: pl.DataFrame | None = None,
@@ -59,15 +59,14 @@ class Stage:
             truth,
             batch.history,
             space,
-            spaces.others if isinstance(spaces, Spaces) else spaces,
+            spaces.others if spaces else {},
             batch.catalogue,
             requests=batch.candidates.requests,
             policy=batch.policy,
             judgements=judgements,
             known_stats=batch.stats,
         )
-        known = spaces if isinstance(spaces, Spaces) else None
-        return cls(batch, batch, with_options(reference, options), None, known, rivals or {})
+        return cls(batch, batch, with_options(reference, options), None, spaces, rivals or {})
 
     def learn_gain(self) -> Self:
         """Fit the gain on this stage's held-out items; its own users get cross-fitted gains."""
@@ -81,9 +80,9 @@ class Stage:
         """Apply a gain from an earlier stage, with this stage's own popularity and trends."""
         if gain is None:
             return self
-        if self.plain.history is not None:
-            gain = gain.refit(self.plain.history, gain_spaces(self.reference.other_spaces))
-        return replace(self, batch=gain.apply(self.plain), gain=gain)
+        sides = gain_spaces(self.reference.other_spaces)
+        gain, batch = carry_over(gain, self.plain, self.reference.held_out, sides)
+        return replace(self, batch=batch, gain=gain)
 
     @cached_property
     def base(self) -> ItemLists:
