@@ -8,6 +8,7 @@ from typing import Self
 import polars as pl
 
 from recsys.base.progress import log
+from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.metrics.accuracy import recall
@@ -45,7 +46,7 @@ class Stage:
         cls,
         batch: PreparedBatch,
         truth: ItemLists,
-        spaces: Spaces | None,
+        spaces: Spaces | Mapping[str, Embeddings] | None,
         options: MetricOptions,
         rivals: Mapping[str, ItemLists] | None = None,
         judgements: pl.DataFrame | None = None,
@@ -59,14 +60,15 @@ class Stage:
             truth,
             batch.history,
             space,
-            spaces.others if spaces else {},
+            spaces.others if isinstance(spaces, Spaces) else spaces or {},
             batch.catalogue,
             requests=batch.candidates.requests,
             policy=batch.policy,
             judgements=judgements,
             known_stats=batch.stats,
         )
-        return cls(batch, batch, with_options(reference, options), None, spaces, rivals or {})
+        known = spaces if isinstance(spaces, Spaces) else None
+        return cls(batch, batch, with_options(reference, options), None, known, rivals or {})
 
     def learn_gain(self) -> Self:
         """Fit the gain on this stage's held-out items; its own users get cross-fitted gains."""
