@@ -32,7 +32,7 @@ LEAST_LIKES = 15
 def shuffle(likes, rng, period=None):
     """The items dealt out again, keeping each user's and item's count (in each period)."""
     if period:
-        likes = likes.sort("timestamp")
+        likes = likes.sort("timestamp", maintain_order=True)
         pools = likes["timestamp"].dt.truncate(period).rle_id().to_numpy().astype(np.int64)
     else:
         likes, pools = likes.select("user", "item"), np.zeros(len(likes), np.int64)
@@ -175,7 +175,8 @@ def planted():
 def main(study, folder=".", trials=20, *names):
     logging.disable(logging.WARNING)
     if study == "planted":
-        return planted()
+        planted()
+        return
     for name in names or (["online-retail"] if study == "baskets" else STUDY_SETS):
         work = {"real": real, "shuffled": shuffled, "baskets": baskets}[study]
         for row in work(Path(folder), name, int(trials)):

@@ -17,10 +17,10 @@ from recsys.density.gather import UNWEIGHTED
 _TOP_BAND, _POOLS_AT_ONCE = 16, 256
 
 
-def band_of(popularity: pl.Expr) -> pl.Expr:
+def popularity_bands(counts: Offsets) -> Indices:
     """0 for the 16 most popular items, 1 for the next 32, and so on. Ties share a band."""
-    ahead = popularity.rank("min", descending=True) - 1
-    return (1 + ahead / _TOP_BAND).log(2).cast(pl.Int32)
+    ahead = len(counts) - np.searchsorted(np.sort(counts), counts, side="right")
+    return plain(np.log2(1 + ahead / _TOP_BAND), np.int32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,7 +68,7 @@ def test_cohorts_windows_slates_and_interests_in_one_call(events, space):
     text = " ".join(found.findings)
     for phrase in ("north is narrower than south", "interests narrowed", "Slates are broader"):
         assert phrase in text
-    assert found.figures["reliability"] > 0.8
+    assert found.figures["reliability"] > 0.7
     assert "&lt;b&gt;" in found._repr_html_()
     assert "<b>" not in found._repr_html_()
 
@@ -135,7 +135,8 @@ def test_reliability_is_the_share_of_variance_that_is_not_noise():
         return rs.ItemLists.from_arrays(items + 500 * (rng.random(items.shape) > share))
 
     first, again = histories(), histories()
-    retest = np.corrcoef([rs.densities(lists, space).density for lists in (first, again)])[0, 1]
+    tables = (rs.interest_breadth(lists, space) for lists in (first, again))
+    retest = stats.spearmanr(*(users["density"] - users["random"] for users in tables))[0]
     assert rs.breadth(first, space).figures["reliability"] == pytest.approx(retest, abs=0.07)
 
 

@@ -106,3 +106,15 @@ def test_the_command(space, tmp_path, capsys):
     assert main(words) == 0
     assert f"Film {found['hubs'][0]['item']}" in capsys.readouterr().out
     assert main([*words, "-k", "300"]) == 2
+
+
+def test_health_marks_the_faults_and_ends_in_a_step(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(300, 8))
+    assert rs.diagnose(vectors).findings[-1].startswith("Next step: none")
+    assert "give repeated items one id" in rs.diagnose(np.r_[vectors, vectors[:50]]).findings[-1]
+    found = rs.diagnose(np.random.default_rng(0).normal(size=(300, 16)) + 1, remedy="all", k=7)
+    assert "--save-centred" in found.findings[-1]
+    assert "local-scaling" not in " ".join(found.findings)
+    found.save_report(page := tmp_path / "health.html")
+    text = page.read_text().partition("<script")[0]
+    assert "over 0.3" in text and "in 14 lists or more" in text and "2k" not in text

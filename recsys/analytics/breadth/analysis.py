@@ -158,11 +158,14 @@ def _figures(users: pl.DataFrame, measurement: Measurement) -> dict[str, Any]:
 
 
 def split_half(users: pl.DataFrame) -> float:
-    """The correlation between random halves of histories, by Spearman and Brown."""
-    halves = users.select("_first_half", "_second_half").drop_nulls().to_numpy().T
-    if halves.shape[1] < LEAST_USERS or halves.std(axis=1).min() < 1e-6:
-        return np.nan
-    correlation = max(float(np.corrcoef(halves)[0, 1]), 0)
+    """The rank correlation between random halves of histories, by Spearman and Brown."""
+    halves, found = users["_halves"].to_numpy().T, []
+    for first, second in zip(halves[::2], halves[1::2], strict=True):
+        known = ~np.isnan(first + second)
+        if known.sum() >= LEAST_USERS and min(first[known].std(), second[known].std()) > 1e-6:
+            ranks = [pl.Series(half[known]).rank() for half in (first, second)]
+            found.append(np.corrcoef(ranks)[0, 1])
+    correlation = max(float(np.mean(found)), 0) if found else np.nan
     return 2 * correlation / (1 + correlation)
 
 

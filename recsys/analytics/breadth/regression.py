@@ -70,6 +70,8 @@ class Regression:
     controls: Doubles | None = None
     strata: NDArray[Any] | None = None
     users: NDArray[Any] | None = None
+    periods: NDArray[Any] | None = None
+    """A second clustering, for what befalls all users at once. Its variance is added."""
 
     def fit(self, terms: NDArray[Any]) -> tuple[Doubles, Doubles]:
         """The coefficients of (rows, terms) and their covariance; NaN if they cannot be told."""
@@ -81,11 +83,11 @@ class Regression:
         weights = left @ np.linalg.inv(gram)
         found = weights.T @ self._left_of_values
         scores = weights * (self._left_of_values - left @ found)[:, None]
-        if self.users is not None:
-            scores = np.column_stack([np.bincount(self.users, each) for each in scores.T])
+        shared = scores[:0] if self.periods is None else _sums(self.periods, scores)
+        scores = scores if self.users is None else _sums(self.users, scores)
         spent = 0 if self.controls is None else self._basis.shape[1]
         inflation = len(scores) / max(len(scores) - 1, 1) * len(left) / max(len(left) - spent, 1)
-        return found, scores.T @ scores * inflation
+        return found, scores.T @ scores * inflation + shared.T @ shared
 
     def effect(self, term: NDArray[Any], freedom: int) -> dict[str, float]:
         found, covariance = self.fit(term[:, None])
@@ -93,8 +95,7 @@ class Regression:
 
     def _centred(self, columns: Doubles) -> Doubles:
         strata = np.zeros(len(columns), np.int64) if self.strata is None else self.strata
-        means = np.column_stack([np.bincount(strata, each) for each in columns.T])
-        return np.asarray(columns - (means / np.bincount(strata)[:, None])[strata])
+        return np.asarray(columns - (_sums(strata, columns) / np.bincount(strata)[:, None])[strata])
 
     def _unexplained(self, centred: Doubles) -> Doubles:
         if self.controls is None:
@@ -113,3 +114,7 @@ class Regression:
     @cached_property
     def _left_of_values(self) -> Doubles:
         return self._unexplained(self._centred(self.values[:, None]))[:, 0]
+
+
+def _sums(groups: NDArray[Any], columns: Doubles) -> Doubles:
+    return np.column_stack([np.bincount(groups, each) for each in columns.T])

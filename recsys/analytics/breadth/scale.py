@@ -13,7 +13,7 @@ from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.provenance import Provenance
 from recsys.data.stats import LogStats
-from recsys.density.baseline import Baseline, band_of
+from recsys.density.baseline import Baseline, popularity_bands
 
 FOLDS = 5
 
@@ -64,12 +64,13 @@ class Scale:
     @classmethod
     def _of(cls, space: Embeddings, counts: Offsets, folds: Folds | None) -> Self:
         """`counts` is (folds, items): how many of the fold's own users like the item."""
-        bands = pl.select(band_of(pl.lit(pl.Series(counts.sum(axis=0))))).to_series()
-        bands_of_rows = plain(np.append(np.tile(bands, len(counts)), -1), np.int32)
+        bands = plain(
+            np.append(np.tile(popularity_bands(counts.sum(axis=0)), len(counts)), -1), np.int32
+        )
         rows = np.flatnonzero(counts.ravel() * space.has_vector)
-        lines = {"pool": rows // counts.shape[1], "row": rows, "band": bands_of_rows[rows]}
+        lines = {"pool": rows // counts.shape[1], "row": rows, "band": bands[rows]}
         liked = pl.DataFrame(lines | {"count": counts.ravel()[rows]})
-        return cls(space, bands_of_rows, Baseline.fit(space.vectors, liked, len(counts)), folds)
+        return cls(space, bands, Baseline.fit(space.vectors, liked, len(counts)), folds)
 
     def place(self, lists: ItemLists, users: Ids) -> tuple[ItemLists, Indices]:
         """The lists of these users as items of the `space`, and the fold of each."""
@@ -80,7 +81,7 @@ class Scale:
         items += np.repeat(folds * size, lists.lengths)
         return replace(lists, items=items, item_ids=self.space.ids, disliked=None), folds
 
-    def expected(self, placed: ItemLists, folds: Indices, weights: Floats | None = None) -> Doubles:
-        """Each list's density, were its items drawn by popularity alone."""
+    def expected(self, placed: ItemLists, pools: Indices, weights: Floats | None = None) -> Doubles:
+        """Each list's density, were its items drawn by popularity alone from its pool."""
         bands = self.bands[self.space.rows_of(placed.item_ids)]
-        return self.baseline.expected(placed, bands, folds, weights)
+        return self.baseline.expected(placed, bands, pools, weights)

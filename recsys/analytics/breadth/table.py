@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from typing import Self
 
@@ -29,7 +29,7 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.stats import LogStats
-from recsys.density.baseline import Baseline, among_strangers, band_of
+from recsys.density.baseline import Baseline, among_strangers
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
@@ -38,7 +38,7 @@ from recsys.io.tables.columns import USER, Column
 from recsys.io.tables.read import read_table
 from recsys.metrics.propensities import Propensities
 
-_SAME_CATALOGUE, _SPLIT_USERS = 0.98, 20_000
+_SAME_CATALOGUE = 0.98
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +141,7 @@ class Measurement:
             categories=self._category_space(),
             interests=self.interests if summary else None,
             shape_names=self._row_names() if options.shape else None,
-            split_one_in=-(-self.stats.lists // _SPLIT_USERS) if summary else None,
+            split_users=self.stats.lists if summary else 0,
         )
         self.data.executor.share(task)
         frame = _with_fair_chance(_stacked(self.data.map(task, "Measuring users")))
@@ -169,15 +169,12 @@ class Measurement:
         if counts.is_empty():
             raise InputError("no liked item has a vector, so no window can be measured")
         size = len(scale.space) // (1 if scale.folds is None else FOLDS)
-        items = counts.group_by("window", item=pl.col("row") % size).agg(pl.col("count").sum())
-        bands = items.select("window", "item", band=band_of(pl.col("count")).over("window"))
-        counts = counts.with_columns(item=pl.col("row") % size).join(bands, ["window", "item"])
         counts, windows = counts.sort("window", "row"), counts["window"].unique().sort()
-        pools = pool_of(windows, counts["window"], counts["row"].to_numpy() // size)
-        lines = counts.with_columns(pool=pools)
+        rows = counts["row"].to_numpy()
+        pools = pool_of(windows, counts["window"], rows // size)
+        lines = counts.with_columns(pool=pools, band=scale.bands[rows])
         baseline = Baseline.fit(scale.space.vectors, lines, FOLDS * len(windows))
-        bands = counts.select("window", "row", "band")
-        task = WindowRows(scale, self._weighting, span, windows, bands, baseline)
+        task = WindowRows(replace(scale, baseline=baseline), self._weighting, span, windows)
         self.data.executor.share(task)
         frame = _with_fair_chance(_stacked(self.data.map(task, "Measuring windows")))
         if self.given is not None:
@@ -227,7 +224,7 @@ def for_users(table: pl.DataFrame, users: pl.Series) -> pl.Series:
 
 
 def public(frame: pl.DataFrame) -> pl.DataFrame:
-    ours = ("_cohort", "_hair", "_first_half", "_second_half", "_shares")
+    ours = ("_cohort", "_hair", "_halves", "_shares")
     return frame.drop(ours, strict=False)
 
 

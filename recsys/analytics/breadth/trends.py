@@ -56,8 +56,10 @@ def overall_trends(rows: pl.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
         unknown = {"delta": np.nan, "users": count} | UNTESTED
         return unknown, unknown
     users, years, excess = (rows[name].to_numpy() for name in ("_user", "_years", "_excess"))
+    periods = rows["window"].rank("dense").to_numpy() - 1
     plain, equal = (
-        Regression(excess, controls, users, users).effect(years, count - 1) | {"users": count}
+        Regression(excess, controls, users, users, periods).effect(years, count - 1)
+        | {"users": count}
         for controls in (None, activity_curves(rows))
     )
     return plain, equal
