@@ -6,6 +6,7 @@ import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
 from recsys.base.jit import inner_kernel, kernel
+from recsys.base.lanes import LANES, prefetch
 from recsys.base.vectors import dot, project
 from recsys.density.statistic import pair_mean
 
@@ -46,6 +47,9 @@ def describe_geometry(
         listed, stop = items[offsets[user] : offsets[user + 1]], past_offsets[user + 1]
         start = max(past_offsets[user], stop - latest) if is_brief else past_offsets[user]
         n, count = _gather(listed, rows, own), _gather(past_items[start:stop], rows, past)
+        for row in own[:n]:  # A request finds none of them in the cache.
+            for column in range(0, vectors.shape[1], LANES):
+                prefetch(vectors, np.int64(row) * vectors.shape[1] + column)
         square = _direction(past[:count], 1.0, vectors, centres, _CENTROID)
         _direction(past[max(0, count - _FADED) : count], FADE, vectors, centres, _RECENT)
         if not is_brief:

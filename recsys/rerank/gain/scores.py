@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recsys.base.arrays import Floats, Offsets
-from recsys.base.jit import kernel
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.jit import inner_kernel, kernel
 from recsys.data.ragged import sort_range
 from recsys.rerank.gain.layout import NAMES
 
@@ -11,6 +11,7 @@ _SHARE, _FUSED, _Z, _RANK = map(NAMES.index, ("score_share", "fused", "score_z",
 FUSION = 10
 """The constant of reciprocal rank fusion (Cormack, Clarke and Büttcher, 2009)."""
 _LEAST_SHARE = 0.03
+_COUNTED = 1_000
 
 
 @kernel
@@ -23,6 +24,7 @@ def describe_scores(offsets: Offsets, scores: Floats, head: int, logs: Floats, o
     longest = 0
     for user in range(len(offsets) - 1):
         longest = max(longest, offsets[user + 1] - offsets[user])
+    values, ranks = np.empty(longest, np.float32), np.empty(longest, np.int32)
     keys, order, spare = np.empty(longest), np.empty(longest, np.int64), np.empty(longest, np.int64)
     for user in range(len(offsets) - 1):
         start, n = offsets[user], offsets[user + 1] - offsets[user]
@@ -34,32 +36,74 @@ def describe_scores(offsets: Offsets, scores: Floats, head: int, logs: Floats, o
             z, log_ranks = out[_Z + 2 * source][start:], out[_RANK + 2 * source][start:]
             for index in range(n):
                 is_known = np.isfinite(own[index])
-                keys[index], order[index] = -own[index] if is_known else np.inf, index
-                known += is_known
+                values[index], known = own[index] if is_known else -np.inf, known + is_known
             if not known:
                 for index in range(n):
                     z[index] = log_ranks[index] = np.nan
                 continue
-            sort_range(keys, order, spare, 0, n)
-            top, best, lowest = min(head, known), keys[order[0]], keys[order[known - 1]]
-            total, square, rank = 0.0, 0.0, 0
-            for place in range(n):
-                entry = np.uint64(order[place])
-                if source == 0 or keys[entry] != keys[np.uint64(order[rank])]:
-                    rank = place
-                log_ranks[entry] = logs[rank]
-                fused[entry] += np.float32(1) / np.float32(rank + 1 + FUSION)
-                behind = keys[entry] - best if place < top else 0.0
-                total, square = total + behind, square + behind * behind
-            variance = square / top - (total / top) ** 2
-            mean, factor = best + total / top, 1 / np.sqrt(variance) if variance > 0 else 0.0
+            if source and n <= _COUNTED:
+                _rank_by_counting(values, n, ranks)
+            else:
+                _rank_by_sorting(values, n, source > 0, keys, order, spare, ranks)
+            best, last, lowest, mean, deviation = _head(values, ranks, n, min(head, known))
+            factor = 1 / deviation if deviation > 0 else 0.0
             for index in range(n):
-                z[index] = (mean - min(keys[index], lowest)) * factor
-            if source == 0:
-                last = keys[order[top - 1]]
-                factor = 1 / (last - best) if last > best else 0.0
-                for index in range(n):
-                    above = max(last - keys[index], 0.0) * factor
-                    share[index] = np.log(np.float32(above + _LEAST_SHARE))
+                z[index] = (max(values[index], lowest) - mean) * factor
+                fused[index] += np.float32(1) / np.float32(ranks[index] + 1 + FUSION)
+            for index in range(n):
+                log_ranks[index] = logs[np.uint32(ranks[index])]
+            factor = 1 / (best - last) if best > last else 0.0
+            for index in range(n if source == 0 else 0):
+                above = max(values[index] - last, 0.0) * factor
+                share[index] = np.log(np.float32(above + _LEAST_SHARE))
         for index in range(n):
             fused[index] = np.log(fused[index] / np.float32(len(scores)))
+
+
+@inner_kernel
+def _rank_by_counting(values: Floats, n: int, ranks: Indices) -> None:
+    """Quadratic, but vectorised, and so the faster way for a usual pool."""
+    for index in range(n):
+        ranks[index] = 0
+    for other in range(0, n - 1, 2):
+        first, second = values[other], values[other + 1]
+        for index in range(n):
+            ranks[index] += np.int32(first > values[index]) + np.int32(second > values[index])
+    for index in range(n if n % 2 else 0):
+        ranks[index] += np.int32(values[n - 1] > values[index])
+
+
+@inner_kernel
+def _rank_by_sorting(
+    values: Floats,
+    n: int,
+    ties_share: bool,
+    keys: Doubles,
+    order: Offsets,
+    spare: Offsets,
+    ranks: Indices,
+) -> None:
+    for index in range(n):
+        keys[index], order[index] = -values[index], index
+    sort_range(keys, order, spare, 0, n)
+    rank = 0
+    for place in range(n):
+        if not ties_share or keys[order[place]] != keys[order[rank]]:
+            rank = place
+        ranks[order[place]] = rank
+
+
+@inner_kernel
+def _head(values: Floats, ranks: Indices, n: int, size: int) -> tuple[float, ...]:
+    """The best value, the last of the best `size`, the lowest known, and the head's moments."""
+    best, last, lowest = -np.inf, np.inf, np.inf
+    for index in range(n):
+        value = np.float64(values[index])
+        best, last = max(best, value), min(last, value if ranks[index] < size else np.inf)
+        lowest = min(lowest, value if value > -np.inf else np.inf)
+    # Measured from the last, whose ties then add nothing, however many there are.
+    total = square = 0.0
+    for index in range(n):
+        above = max(values[index] - last, 0.0)
+        total, square = total + above, square + above * above
+    return best, last, lowest, last + total / size, np.sqrt(square / size - (total / size) ** 2)

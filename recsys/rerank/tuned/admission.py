@@ -51,11 +51,13 @@ class Admission:
 
         `hidden` is what this request blocks or has shown.
         """
-        present, pins, seen = {*pool.codes}, dict[int, int](), 0
+        pins: dict[int, int] = {}
+        present, seen = {*pool.codes}, 0
         if len(present) < len(pool.codes):
             firsts = dict(zip(pool.codes[::-1], range(len(pool.codes))[::-1], strict=True))
             pool.keep(sorted(firsts.values()))
-        if not self.policy.allow_repeats and (repeats := had.keys() & present):
+        if not self.policy.allow_repeats and not present.isdisjoint(had):
+            repeats = present.intersection(had)
             pool.drop(repeats)
             present, seen = present - repeats, len(repeats)
         if self._pins.listed:
@@ -72,16 +74,20 @@ class Admission:
         return seen, pins
 
     def freshness(
-        self, pool: Pool, shown: list[int], ages: Doubles, had_since: Mapping[int, float]
+        self, pool: Pool, shown: list[int], times: Doubles, now: float, taken: Mapping[int, float]
     ) -> Floats:
-        """The share of its gain that each candidate keeps after showings of these ages.
+        """The share of its gain that each candidate keeps after showings at these times.
 
-        `had_since` is the age of the user's latest event on each item.
+        `taken` is when the user last had each item, which makes up for the showings before it.
         """
         positions = {code: at for at, code in enumerate(pool.codes)}
-        kept = np.ones(len(positions), np.float32)
-        for code, age, share in zip(shown, ages, self.policy.recovery(ages.clip(0)), strict=True):
-            if code in positions and 0 <= age < had_since.get(code, np.inf):
+        kept, taken = (
+            np.ones(len(positions), np.float32),
+            taken if self.policy.allow_repeats else {},
+        )
+        shares = self.policy.recovery((now - times).clip(0).astype(np.int64))
+        for code, time, share in zip(shown, times, shares, strict=True):
+            if code in positions and taken.get(code, -np.inf) < time <= now:
                 kept[positions[code]] *= np.float32(share)
         return kept
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from recsys.base.arrays import Doubles, Floats, Indices
 from recsys.base.limits import check_k
+from recsys.base.notices import collecting
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
@@ -32,8 +33,17 @@ class Engine(NamedTuple):
     personalise: Personaliser
 
 
+class Scorer(NamedTuple):
+    features: Features
+    predict: Callable[[Floats], Floats]
+    sources: list[str]
+    """The caller's names for those that it reads, in its order."""
+
+
 class Bound:
-    def __init__(self, state: TunedState, embeddings: Embeddings) -> None:
+    def __init__(self, state: TunedState, say: Callable[..., None], embeddings: Embeddings) -> None:
+        """`say` takes notices."""
+        self._say = say
         self.state, self.space = state, state.space_for(embeddings)
         self.gain = state.gain if state.gain and state.gain.model else None
         self.rules = state.rules or Rules()
@@ -59,7 +69,7 @@ class Bound:
         self.rows = self.blank.rows
         self.unlabelled: frozenset[int] = frozenset()
         if self.rules.caps and state.catalogue is not None:
-            lacking = np.flatnonzero(state.catalogue.ids.locate(self.ids) < 0)
+            lacking = np.flatnonzero(state.catalogue.ids.locate(self.ids)[:-1] < 0)
             self.unlabelled = frozenset(lacking.tolist())
         self.engine, self.scorer = lru_cache(_KEPT)(self._engine), lru_cache(_KEPT)(self._scorer)
 
@@ -73,12 +83,15 @@ class Bound:
         plan = method.plan(blank, bonus).plus(blank.priced(bonus.prices) if bonus else None)
         return Engine(plan.compiled, method.personaliser(blank))
 
-    def _scorer(self, *sources: str) -> tuple[Features, Callable[[Floats], Floats], list[str]]:
-        """For a request with these sources; also those of them that it reads, in its order."""
-        assert self.gain is not None
+    def _scorer(self, *sources: str) -> Scorer | None:
+        """For a request with these sources; None where the scores are the gain."""
+        if self.gain is None:
+            return None
         given = {SCORE_PREFIX + name.removeprefix(SCORE_PREFIX): name for name in sources}
-        features, predict = self.gain.bind(self.ids, self.space, given)
-        return features, predict, [given[name] for name in features.sources]
+        with collecting() as notices:
+            features, predict = self.gain.bind(self.ids, self.space, given)
+        self._say(*notices)
+        return Scorer(features, predict, [given[name] for name in features.sources])
 
     def densities(self, lists: tuple[Any, Indices, Any, Indices]) -> Doubles:
         """What the gain's features give otherwise."""

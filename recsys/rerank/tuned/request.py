@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from recsys.base.errors import InputError
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.series import as_text
+
+_FLOAT32 = np.dtype(np.float32)
 
 
 class Codes:
@@ -32,17 +35,20 @@ class Codes:
     def of(self, ids: list[Any], new: dict[str, int]) -> list[int]:
         """`new` holds the request's new items, and gains those that are met here."""
         try:
+            if len(ids) > 1:
+                return [*itemgetter(*ids)(self._index)]
+        except (KeyError, TypeError):
+            pass
+        try:
             codes: list[Any] = [*map(self._index.get, ids)]
         except TypeError:
             raise InputError("item ids must be one flat list") from None
-        if None in codes:
-            for at, code in enumerate(codes):
-                if code is None:
-                    if (text := as_text(ids[at])) is None:
-                        raise InputError(f"the item id at position {at} is empty")
-                    if (code := self._index.get(text)) is None:
-                        code = new.setdefault(text, self._first_new + len(new))
-                    codes[at] = code
+        for at in [at for at, code in enumerate(codes) if code is None]:
+            if (text := as_text(ids[at])) is None:
+                raise InputError(f"the item id at position {at} is empty")
+            if (code := self._index.get(text)) is None:
+                code = new.setdefault(text, self._first_new + len(new))
+            codes[at] = code
         return codes
 
     def id_of(self, code: int, as_number: bool) -> Any:
@@ -64,13 +70,13 @@ def as_list(ids: Any) -> list[Any]:
 
 def read_scores(scores: ArrayLike, ids: list[Any], user: Any) -> tuple[Floats, list[int] | None]:
     """As a batch would hold them, and the candidates' positions if some were padding."""
-    given = read_numbers(scores, len(ids), "scores").ravel()
+    given = read_numbers(scores, len(ids), "scores")
     if not ids:
-        return given.astype(np.float32), None
+        return given, None
     top, bottom = given.item(given.argmax()), given.item(given.argmin())
-    has_digits = given.dtype == np.float32 or top - bottom > max(abs(top) / 32, 1e-20)
+    has_digits = given.dtype is _FLOAT32 or top - bottom > max(abs(top) / 32, 1e-20)
     if has_digits and bottom > -1e7 and top < 1e7:
-        return given.astype(np.float32), None
+        return given, None
     # Scores that float32 cannot simply hold are rare, and take the batch's own way.
     distinct, indices = Ids.in_order(ids)
     lists = ItemLists.from_arrays(indices, given, users=Ids.in_order([user])[0], ids=distinct)
@@ -82,12 +88,12 @@ def read_numbers(values: ArrayLike, size: int, what: str) -> Any:
     """Floats, one for each candidate."""
     try:
         numbers = np.asarray(values)
-        numbers = numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False)
+        numbers = numbers if numbers.dtype is _FLOAT32 else numbers.astype(float, copy=False)
     except (TypeError, ValueError):
         raise InputError(f"{what} must be numbers") from None
     if numbers.size != size:
         raise InputError(f"{size:,} candidates need as many {what}, not {numbers.size:,}")
-    return numbers
+    return numbers if numbers.ndim == 1 else numbers.ravel()
 
 
 def read_times(times: Any) -> Doubles:

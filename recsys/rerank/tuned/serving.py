@@ -28,7 +28,7 @@ from recsys.rerank.batch import MOST_SHOWN, demoted
 from recsys.rerank.constraints.unmet import Unlabelled
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.state import Lists
-from recsys.rerank.gain.features import NO_COUNTS, NO_TIMES, Block
+from recsys.rerank.gain.features import Block
 from recsys.rerank.tuned.admission import Pool
 from recsys.rerank.tuned.bound import Bound
 from recsys.rerank.tuned.request import (
@@ -58,9 +58,9 @@ class Server:
     """Threads may share it. It gives each kind of notice once."""
 
     def __init__(self, state: TunedState) -> None:
-        self._state, self._bound = state, lru_cache(_SPACES)(partial(Bound, state))
+        self._state, self._bound = state, lru_cache(_SPACES)(partial(Bound, state, self._say))
         self._said: dict[Hashable, Notice] = {}
-        self._doubts, self._settled = count(1), set[type[Notice]]()
+        self._misses, self._settled = count(1), set[type[Notice]]()
 
     def serve(
         self,
@@ -77,95 +77,70 @@ class Server:
         now: Any,
     ) -> list[Any]:
         """The arguments are those of `Tuned.rerank_one`."""
-        bound, new = self._bound(space), dict[str, int]()
-        engine = bound.engine(k := self._state.k if k is None else k)
-        ids, liked, user = as_list(candidates), as_list(history), as_text(user) or ""
+        bound, k = self._bound(space), self._state.k if k is None else k
+        engine, scorer = bound.engine(k), bound.scorer(*sources or ())
+        ids, liked = as_list(candidates), as_list(history)
+        user = user if type(user) is str else as_text(user) or ""
         check_candidates(len(ids))
-        scorer = None
-        if bound.gain is not None and sources:
-            with collecting() as notices:
-                scorer = bound.scorer(*sources)
-            self._say(*notices)
-        elif bound.gain is not None:
-            scorer = bound.scorer()
-        others = [sources[name] for name in scorer[2]] if scorer and sources else []
+        new: dict[str, int] = {}
+        others = [sources[name] for name in scorer.sources] if scorer and sources else []
         pool = _pool(ids, bound.codes.of(ids, new), scores, others, user)
         has_new, past = bool(new), bound.codes.of(liked, new)
-        moments = None if times is None else read_times(times).tolist()
-        if moments is not None and len(moments) != len(past):
-            raise InputError(f"{len(past):,} past items need as many times, not {len(moments):,}")
-        had = dict.fromkeys(past)
+        had, moments = dict.fromkeys(past), None if times is None else _moments(times, past)
+        is_timed = shown is not None and isinstance(shown, Mapping)
+        earlier = [] if shown is None or is_timed else as_list(shown)
+        pages = [*dict.fromkeys(bound.codes.of(earlier, new))] if earlier else []
+        hidden = pages if block is None else pages + bound.codes.of(as_list(block), new)
 
-        hidden = bound.codes.of(as_list(block), new) if block is not None else []
-        pages = []
-        if shown is not None and not isinstance(shown, Mapping):
-            pages = [*dict.fromkeys(bound.codes.of(as_list(shown), new))]
-        seen, pins = bound.admission.admit(pool, had, hidden + pages, user)
+        seen, pins = bound.admission.admit(pool, had, hidden, user)
         if seen and SeenRemoved not in self._settled:
             self._settle(SeenRemoved(seen))
         if not (size := len(pool.codes)):
             return []
-        if scores is None:
-            pool.scores[0] = discounts(size)
         if bound.rows[min(pool.codes[0], bound.new_item)] < 0:
             self._check_vectors(bound, pool, past)
+        if (has_new or bound.unlabelled) and bound.rules.caps and Unlabelled not in self._settled:
+            self._check_labels(bound, pool)
+        if pins:
+            _name_pins(bound, pool, ids)
+        if scores is None:
+            pool.scores[0] = discounts(size)
 
-        offsets, items = _span(size), _indices(pool.codes)
-        history_of = _span(len(had)), _indices(had)
+        offsets, items, pasts = _span(size), _indices(pool.codes), (_span(len(had)), _indices(had))
         gains, chances, densities = pool.scores[0], _NO_CHANCES, None
-        if scorer is not None and bound.gain is not None:
-            features, predict, _ = scorer
-            repeats = _repeats(past, moments) if features.repeats else (NO_COUNTS, NO_TIMES)
-            found, densities = features.describe(
-                Block(offsets, items, pool.scores, *history_of, *repeats)
+        if scorer is not None:
+            repeats = _repeats(past, moments) if scorer.features.repeats else ()
+            found, densities = scorer.features.describe(
+                Block(offsets, items, pool.scores, *pasts, *repeats)
             )
-            gains = chances = predict(found)
-            if bound.rules.value:
+            gains = chances = scorer.predict(found)
+            if bound.rules.value and bound.gain:
                 chances = gains * bound.gain.chance_per_gain(len(had))
         elif self._state.reranker.uses_norms():
-            densities = bound.densities((offsets, items, *history_of))
-        if shown is not None and isinstance(shown, Mapping):
+            densities = bound.densities((offsets, items, *pasts))
+        if is_timed:
             showings, when = read_showings(shown)
             now = time.time() * 1e6 if now is None else read_times(now).item()
-            had_since = dict.fromkeys(past, 0.0)
-            had_since |= {code: now - at for code, at in zip(past, moments or (), strict=False)}
-            codes = bound.codes.of(showings, new)
-            had_since = had_since if bound.admission.policy.allow_repeats else {}
-            freshness = bound.admission.freshness(pool, codes, now - when, had_since)
-            gains = demoted(offsets, gains, freshness)
-            chances = chances * freshness if len(chances) else chances
+            taken = dict(zip(past, moments or [np.inf] * len(past), strict=True))
+            fresh = bound.admission.freshness(pool, bound.codes.of(showings, new), when, now, taken)
+            gains = demoted(offsets, gains, fresh)
+            chances = chances * fresh if len(chances) else chances
 
-        as_number = (
-            type(ids[0]) in (int, float) if ids else bound.space.ids.values.dtype.is_numeric()
-        )
-        if pins:
-            named = zip(pool.ids, pool.codes, strict=True)
-            pool.ids = [
-                bound.codes.id_of(at, as_number) if id_ is None else id_ for id_, at in named
-            ]
-        as_batch = partial(
-            self._as_batch, bound, k, user, pool, gains, chances, liked, pages and shown
-        )
         if engine is None:
-            return as_batch()
+            return self._as_batch(bound, k, user, pool, gains, chances, liked, earlier)
         items = np.minimum(items, bound.new_item) if has_new else items
         lists = Lists(offsets, items, gains, *engine.personalise(densities), chances)
         if pins:
             lists = lists._replace(pins=_pin_table(pins, pages, int(k)))
-        if pages := [code for code in pages if not bound.lack_vectors([code])][-MOST_SHOWN:]:
+        if pages:
+            pages = [code for code in pages if not bound.lack_vectors([code])][-MOST_SHOWN:]
             lists = lists._replace(shown_offsets=_span(len(pages)), shown=_indices(pages))
         chosen = np.empty((1, int(k)), np.int64)
-        if bound.rules.caps and Unlabelled not in self._settled:
-            unlabelled = bound.unlabelled.intersection(items.tolist())
-            if unlabelled:
-                named = zip(pool.ids, items, strict=True)
-                self._settle(Unlabelled(frozenset(id_ for id_, at in named if at in unlabelled)))
-        if fill_slates(engine.plan, lists, chosen, 0, 1):
-            # Only a batch can word what is amiss, and it is slow; so it is asked ever more rarely.
-            doubts = next(self._doubts)
-            if doubts & (doubts - 1) == 0:
-                as_batch()
-        return [pool.ids[at] for at in chosen.tolist()[0] if at >= 0]
+        # Only a batch can word a missed rule. It is slow, so it is asked ever more rarely.
+        if fill_slates(engine.plan, lists, chosen, 0, 1) and next(self._misses).bit_count() == 1:
+            self._as_batch(bound, k, user, pool, gains, chances, liked, earlier)
+        named = pool.ids
+        return [named[at] for at in chosen.tolist()[0] if at >= 0]
 
     def _as_batch(
         self,
@@ -176,11 +151,11 @@ class Server:
         gains: Floats,
         chances: Floats,
         liked: list[Any],
-        shown: Any,
+        shown: list[Any],
     ) -> list[Any]:
         """The slate of a batch of one, whose candidates are admitted and weighed already."""
         lists, past = _one_list(pool.ids, user), _one_list(liked, user).distinct()
-        pages = ScopedItems.of({"item": as_series(as_list(shown))})
+        pages = ScopedItems.of({"item": as_series(shown)})
         columns = {"chance": chances} if len(chances) else {}
         batch = replace(
             bound.blank,
@@ -205,6 +180,11 @@ class Server:
                 check_vectors(_one_list(ids, ""), "the candidates", bound.space)
             self._say(NoVectors(ids[0]))
 
+    def _check_labels(self, bound: Bound, pool: Pool) -> None:
+        named = zip(pool.ids, pool.codes, strict=True)
+        if lacking := [id_ for id_, at in named if at > bound.new_item or at in bound.unlabelled]:
+            self._settle(Unlabelled(frozenset(lacking)))
+
     def _settle(self, notice: Notice) -> None:
         """For a notice that has only one kind, and so need not be looked for again."""
         self._settled.add(type(notice))
@@ -228,6 +208,21 @@ def _pool(
             pool.keep(kept)
         pool.scores[0] = values
     return pool
+
+
+def _name_pins(bound: Bound, pool: Pool, given: list[Any]) -> None:
+    """A pinned item that was no candidate gets an id of the candidates' type."""
+    as_number = (
+        type(given[0]) in (int, float) if given else bound.space.ids.values.dtype.is_numeric()
+    )
+    named = zip(pool.ids, pool.codes, strict=True)
+    pool.ids = [bound.codes.id_of(at, as_number) if id_ is None else id_ for id_, at in named]
+
+
+def _moments(times: ArrayLike, past: list[int]) -> list[float]:
+    if len(moments := read_times(times)) != len(past):
+        raise InputError(f"{len(past):,} past items need as many times, not {len(moments):,}")
+    return moments.tolist()  # type: ignore[no-any-return]
 
 
 def _repeats(past: list[int], times: list[float] | None) -> tuple[Floats, Doubles]:
