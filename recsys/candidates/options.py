@@ -7,7 +7,7 @@ from pydantic import Field
 from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.settings import Settings, as_tuple
 
-SourceName = Literal["als"]
+SourceName = Literal["als", "knn", "ease", "trending", "text", "own"]
 
 
 class SourceOptions(Settings):

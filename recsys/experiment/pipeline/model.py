@@ -18,15 +18,14 @@ from recsys.candidates.search import search_sources
 from recsys.candidates.source import Scorer, Training, Users
 from recsys.candidates.sources.als import ALSScorer
 from recsys.candidates.sources.own import MOST_FREQUENT
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy
-from recsys.density.bias import Bias
 from recsys.experiment.choosing.record import Record
 from recsys.experiment.config import RunConfig
 from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.result import ready_slates
+from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.experiment.pipeline.stage import Stage
 from recsys.experiment.tuning.search import Tuning
 from recsys.rerank.batch import PreparedBatch
@@ -100,7 +99,7 @@ class Model:
     def carried_on(self) -> Recipe:
         """For the later stages."""
         starts = {name: self.scorer(name).warm_start() for name in {"als"} & set(self._rows)}
-        return replace(self.recipe, facets=None, starts=starts)
+        return replace(self.recipe, facets=self.spaces.weights, starts=starts)
 
     def scorer(self, name: str) -> Scorer:
         if name not in self.fitted:
@@ -110,13 +109,19 @@ class Model:
         return self.fitted[name]
 
     @cached_property
-    def spaces(self) -> tuple[Embeddings, dict[str, Embeddings], Bias]:
-        options, content, scorer = self.recipe.options, self.recipe.content, self.scorer("als")
-        assert isinstance(scorer, ALSScorer)
-        spaces = content.spaces(scorer.factors.embeddings, options)
-        space = spaces.pop(chosen := content.space_name(options))
-        biased = chosen == "als" and not options.centre
-        return space, spaces, Bias.fit(self.history, space) if biased else Bias()
+    def spaces(self) -> Spaces:
+        options, als = self.recipe.options, None
+        wanted = options.space == "als" or self.recipe.sources["base"] == "als"
+        if wanted and "als" in self._rows and isinstance(scorer := self.scorer("als"), ALSScorer):
+            als = scorer.factors.embeddings
+        return Spaces.fit(
+            self.recipe.content,
+            self.history,
+            options,
+            als=als,
+            weights=self.recipe.facets,
+            seed=options.seed,
+        )
 
     def candidates(self, ids: Ids) -> ItemLists:
         options, sources = self.recipe.options, self.recipe.sources
@@ -132,7 +137,7 @@ class Model:
         return _joined(blocks, ids)
 
     def batch(self, ids: Ids) -> PreparedBatch:
-        recipe, space = self.recipe, self.spaces[0]
+        recipe, space = self.recipe, self.spaces.main
         candidates = self.candidates(ids)
         candidates = recipe.rules.admit(candidates) if recipe.rules else candidates
         return PreparedBatch(
@@ -142,7 +147,7 @@ class Model:
             self.history,
             recipe.content.catalogue,
             recipe.rules,
-            bias=self.spaces[2],
+            bias=self.spaces.bias,
         )
 
     def rivals(self, ids: Ids) -> dict[str, ItemLists]:
@@ -160,15 +165,13 @@ class Model:
 
     def stage(self, truth: ItemLists, *, rivals: bool = False) -> Stage:
         others = self.rivals(truth.key_ids) if rivals else {}
-        return Stage.of(
-            self.batch(truth.key_ids), truth, self.spaces[1], self.recipe.options, others
-        )
+        return Stage.of(self.batch(truth.key_ids), truth, self.spaces, self.recipe.options, others)
 
     def ready(self, tuning: Tuning, record: Record) -> dict[str, ItemLists]:
         """Every user's slates."""
         plain = weighed = self.batch(self.history.key_ids)
         if tuning.gain is not None:
-            weighed = tuning.gain.refit(self.history, self.spaces[1]).apply(plain)
+            weighed = tuning.gain.refit(self.history, gain_spaces(self.spaces.others)).apply(plain)
         return ready_slates(plain, weighed, tuning, record)
 
     @property
