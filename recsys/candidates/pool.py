@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys.base.arrays import Floats, offsets_of
+from recsys.base.arrays import Floats, Mask, offsets_of
 from recsys.candidates.source import Scorer, Users
 from recsys.data.lists import ItemLists
 from recsys.data.stats import LogStats
 
-_LEAST_SHARE = 0.35
+_LEAST_SHARE, _LEAST_CHOICE = 0.35, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,14 @@ class Pool:
         if lists.values is not None:
             return lists
         lists = self.with_columns(users, lists)
-        values = _completed(lists, lists.columns[f"score_{self.base}"])
-        return replace(lists, values=values).reordered(lists.order_by(-values))
+        return self._by_base(users, lists, lists.columns.get(f"score_{self.base}"))
+
+    def topped_up(self, users: Users, lists: ItemLists, members: Mask, count: int) -> ItemLists:
+        """With `count` of the `members` or more: the base's best among their most popular."""
+        stats = LogStats.of(users.training.history)
+        stats = replace(stats, item_counts=(stats.item_counts + 1) * members)
+        choice = stats.most_popular(users.hidden, max(_LEAST_CHOICE, 4 * count))
+        return replace(lists, values=None).extended(self._by_base(users, choice).head(count))
 
     def with_columns(self, users: Users, lists: ItemLists) -> ItemLists:
         """Each source's score for every candidate, if there are several sources."""
@@ -58,6 +64,11 @@ class Pool:
     @property
     def base(self) -> str:
         return next(iter(self.weights))
+
+    def _by_base(self, users: Users, lists: ItemLists, scores: Floats | None = None) -> ItemLists:
+        scores = self.scorers[self.base].score(users, lists) if scores is None else scores
+        values = _completed(lists, scores)
+        return replace(lists, values=values).reordered(lists.order_by(-values))
 
 
 def pool_weights(ndcg: Mapping[str, float], most: int | None) -> dict[str, float]:

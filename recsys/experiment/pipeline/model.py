@@ -127,8 +127,17 @@ class Model:
         options, sources = self.recipe.options, self.recipe.sources
         scorers = {name: self.scorer(name) for name in sources["pooled"]}
         pool, blocks = Pool(scorers, sources["pooled"], sources["pool"], options.k), []
+        rules, catalogue, items = (
+            self.recipe.rules,
+            self.recipe.content.catalogue,
+            self.training.history.item_ids,
+        )
+        wanted = rules.wanted_in_pool(catalogue, items, options.k) if rules and catalogue else []
         for users in self._blocks(ids, pool.size):
-            lists = pool.scored(users, pool.gathered(users))
+            lists = pool.gathered(users)
+            for members, count in wanted:
+                lists = pool.topped_up(users, lists, members, count)
+            lists = pool.scored(users, lists)
             if options.text_share:
                 lists = pool.with_columns(
                     users, mix_in_neighbours(lists, users, options.text_share, options.k)
@@ -137,18 +146,18 @@ class Model:
         return _joined(blocks, ids)
 
     def batch(self, ids: Ids) -> PreparedBatch:
-        recipe, space = self.recipe, self.spaces.main
-        candidates = self.candidates(ids)
-        candidates = recipe.rules.admit(candidates) if recipe.rules else candidates
-        return PreparedBatch(
+        recipe, spaces, candidates = self.recipe, self.spaces, self.candidates(ids)
+        blank = PreparedBatch(
             candidates,
-            space,
+            spaces.main,
             recipe.options.k,
-            self.history,
+            None,
             recipe.content.catalogue,
             recipe.rules,
-            bias=self.spaces.bias,
+            bias=spaces.bias,
+            policy=self.training.policy,
         )
+        return blank.with_lists(candidates, self.history)
 
     def rivals(self, ids: Ids) -> dict[str, ItemLists]:
         """The top k of each source, and the users' most frequent items where those may be shown."""
