@@ -14,7 +14,7 @@ from recsys.rerank.engine.state import APART, CAP, OPEN, TAKEN, WITHIN, SlateSta
 _TRIES_AMONG_PICKS, _TRIES_IN_POOL, _TRIES_PER_RANK = 200, 6_000, 20
 
 
-@hook_kernel
+@inner_kernel
 def arrange(slate: SlateState, n: int, fixed: int, filled: int, free: int) -> bool:
     """Fill the `free` ranks anew if they break a rule. Returns whether all rules are kept.
 
@@ -79,7 +79,7 @@ def _search(slate: SlateState, count: int, free: int, spaced: bool) -> bool:
         if cursor == (count if spaced else 2 * count):
             cursors[depth], depth = 0, depth - 1
             if depth >= 0:
-                _release(slate, slate.ranked[ranks[depth]])
+                release(slate, slate.ranked[ranks[depth]])
                 slate.ranked[ranks[depth]] = -1
             continue
         cursors[depth] += 1
@@ -87,27 +87,27 @@ def _search(slate: SlateState, count: int, free: int, spaced: bool) -> bool:
         if slate.status[candidate] == TAKEN:
             continue
         tries -= 1
-        if not fits(slate, candidate, CAP) or _clashes(slate, candidate, rank) != (cursor >= count):
+        if not fits(slate, candidate, CAP) or clashes(slate, candidate, rank) != (cursor >= count):
             continue
         slate.status[candidate] = TAKEN
         occupy(slate, candidate, 1)
-        if _minimums_can_follow(slate, count, depth + 1, free, overlapping):
+        if minimums_can_follow(slate, count, depth + 1, free, overlapping):
             slate.ranked[rank], depth = candidate, depth + 1
         else:
-            _release(slate, candidate)
+            release(slate, candidate)
     for placed in range(depth):
-        _release(slate, slate.ranked[ranks[placed]])
+        release(slate, slate.ranked[ranks[placed]])
     return depth == free
 
 
 @inner_kernel
-def _release(slate: SlateState, candidate: Any) -> None:
+def release(slate: SlateState, candidate: Any) -> None:
     slate.status[candidate] = OPEN
     occupy(slate, candidate, -1)
 
 
-@inner_kernel
-def _minimums_can_follow(
+@hook_kernel
+def minimums_can_follow(
     slate: SlateState, count: int, depth: int, free: int, overlapping: int
 ) -> bool:
     """Minimums that share no item need ranks of their own."""
@@ -148,7 +148,7 @@ def _depth_of(slate: SlateState, minimum: int, free: int) -> int:
 
 
 @inner_kernel
-def _clashes(slate: SlateState, candidate: Any, rank: Any) -> bool:
+def clashes(slate: SlateState, candidate: Any, rank: Any) -> bool:
     """Whether at this rank it would stand too close to an item of its group."""
     limits, item = slate.limits, slate.items[candidate]
     if not len(limits.groups):
@@ -186,7 +186,7 @@ def _order_pool(slate: SlateState, n: int, fixed: int, filled: int, free: int) -
             slate.order[count] = candidate
             count += 1
     for index in range(picks):
-        _release(slate, slate.order[index])
+        release(slate, slate.order[index])
     return picks, count
 
 
@@ -200,6 +200,6 @@ def _keeps_rules(slate: SlateState, free: int) -> bool:
             return False
     for depth in range(free):
         rank = slate.free_ranks[depth]
-        if _clashes(slate, slate.ranked[rank], rank):
+        if clashes(slate, slate.ranked[rank], rank):
             return False
     return True

@@ -152,7 +152,8 @@ def _fill_block(
         for index in range(fixed, filled):
             slate.ranked[slate.free_ranks[index - fixed]] = slate.picks[index]
             occupy(slate, slate.picks[index], -1)
-        missed += not (arrange(slate, n, fixed, filled, size - fixed) and kept)
+        whole = diversity if tables.averaged or diversity == 0 else -1.0
+        missed += not (arrange(pool, slate, n, fixed, filled, size - fixed, whole) and kept)
         for index in range(shown, fixed):
             occupy(slate, slate.picks[index], -1)
         for rank in range(len(slate.ranked)):

@@ -10,7 +10,7 @@ from numba import types
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
 from recsys.base.jit import Struct, hook_kernel, kernel
 from recsys.rerank.engine import state
-from recsys.rerank.engine.arranging import arrange
+from recsys.rerank.engine.exact import arrange_best
 from recsys.rerank.engine.state import Pool, SlateState
 
 _TYPES: dict[Any, Any] = {
@@ -42,7 +42,7 @@ _SIGNATURES = {
     "refresh": types.void(_POOL, _INT, _INT),
     "sweep": types.void(_POOL, _INT, _INT),
     "improve": types.void(_POOL, _SLATE, _INT, _INT, _INT, types.f8),
-    "arrange": types.b1(_SLATE, _INT, _INT, _INT, _INT),
+    "arrange": types.b1(_POOL, _SLATE, _INT, _INT, _INT, _INT, types.f8),
 }
 
 
@@ -54,7 +54,7 @@ def _keep_picks(
 
 
 @hook_kernel
-def _keep_order(slate: SlateState, n: int, fixed: int, filled: int, free: int) -> bool:
+def _keep_order(pool: Pool, slate: SlateState, n: int, fixed: int, filled: int, free: int, diversity: float) -> bool:
     return filled - fixed == free
 
 
@@ -95,7 +95,7 @@ def compiled_hooks(objective: Objective, arranged: bool) -> Any:
         "refresh": objective.refresh,
         "sweep": objective.sweep or objective.refresh,  # A stand-in that is never called.
         "improve": objective.improve,
-        "arrange": arrange if arranged else _keep_order,
+        "arrange": arrange_best if arranged else _keep_order,
     }
     for name, signature in _SIGNATURES.items():
         hooks[name].compile(signature)
