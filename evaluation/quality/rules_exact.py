@@ -44,7 +44,11 @@ class Case:
         apart |= {"tags": 2} if rng.random() < 0.15 else {}
         minimums = [
             (column, label, int(rng.integers(1, 3)), int(rng.choice([k, rng.integers(2, k + 1)])))
-            for column, label, chance in (("supplier", 0, 1), ("supplier", 1, 0.3), ("tags", 0, 0.3))
+            for column, label, chance in (
+                ("supplier", 0, 1),
+                ("supplier", 1, 0.3),
+                ("tags", 0, 0.3),
+            )
             if rng.random() < chance
         ]
         pin = {int(rng.integers(1, k + 1)): int(rng.integers(n))} if rng.random() < 0.3 else {}

@@ -69,13 +69,6 @@ def store(builder: Any, matrix: Any, at: Any, lanes: Any) -> None:
     builder.store(lanes, _place(builder, matrix, at, _FLOATS), align=4)
 
 
-@_operation(types.void)
-def add_rounded(builder: Any, integers: Any, at: Any, lanes: Any) -> None:
-    place = _place(builder, integers, at, _INTS)
-    whole = builder.fptosi(call_llvm(builder, f"llvm.rint.v{LANES}f32", _FLOATS, lanes), _INTS)
-    builder.store(builder.add(builder.load(place, align=4, typ=_INTS), whole), place, align=4)
-
-
 @_operation(_LANES)
 def spread(builder: Any, number: Any) -> Any:
     """One float32 or float64 in every lane."""
@@ -86,12 +79,6 @@ def spread(builder: Any, number: Any) -> Any:
 @_operation(_LANES)
 def times_plus(builder: Any, left: Any, right: Any, more: Any) -> Any:
     return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, left, right, more)
-
-
-@_operation(types.float32)
-def added_up(builder: Any, lanes: Any) -> Any:
-    name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(-0.0)
-    return call_llvm(builder, name, zero.type, zero, lanes, fastmath=("reassoc",))
 
 
 @_operation(types.void)

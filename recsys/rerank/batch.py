@@ -61,8 +61,6 @@ class PreparedBatch:
     """This and the next two come from all the lists of a job, where the batch is only a part."""
     known_norms: Norms | None = None
     known_bonus: ItemBonus | None = None
-    is_sample: bool = False  # MOVING
-    cap_groups = None  # MOVING
 
     @classmethod
     def prepare(
@@ -287,7 +285,7 @@ class PreparedBatch:
     def shares_of(self, items: Indices) -> dict[str, float]:
         """For each exposure share, its group's share of these slots."""
         groups, slots = self._share_groups.items(), max(len(items), 1)
-        return {key: np.count_nonzero(group[items]) / slots for key, group in groups}
+        return {key: int(np.count_nonzero(group[items])) / slots for key, group in groups}
 
     def unmet(self, slates: ItemLists) -> list[Unmet]:
         """For each rule that some of these slates miss, all the cases."""

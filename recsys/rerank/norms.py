@@ -8,7 +8,6 @@ from recsys.base.arrays import Doubles
 from recsys.base.settings import Settings
 from recsys.density.bias import Bias
 from recsys.density.shrinkage import Population
-from recsys.rerank.terms import bonus
 
 
 class Spread(Settings):
@@ -41,6 +40,3 @@ class Norms(Settings):
         )
         pools = Spread(mean=1 - (1 - self.pools.mean) * by, deviation=self.pools.deviation * by)
         return Norms(population=population, pools=pools, bias=self.bias)
-
-
-ItemBonus = bonus.ItemBonus  # MOVING

@@ -103,10 +103,14 @@ def limits_for(
             owners.append(labels.users)
             groups.append(labels.items + len(rows))
             rows += [(min(limit.most, k), limit.room(k), limit.apart)] * len(labels.item_ids)
-        offsets, order = group_rows(np.concatenate(owners), len(ids))
+        owner, group = np.concatenate(owners), np.concatenate(groups)
+        (offsets, order), group_bits = group_rows(owner, len(ids)), np.zeros(len(ids), np.uint32)
+        np.bitwise_or.at(group_bits, owner, np.uint32(1) << (group % 32).astype(np.uint32))
         limits = limits._replace(
             group_offsets=offsets,
-            groups=plain(np.concatenate(groups)[order], np.int32),
+            groups=plain(group[order], np.int32),
+            group_bits=group_bits,
+            widest_spacing=max((apart for _, _, apart in rows), default=1),
             of_groups=np.array(rows, np.int32).reshape(-1, 3),
         )
     if minimums:

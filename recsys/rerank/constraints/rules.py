@@ -192,14 +192,6 @@ class Rules:
         return cls(**settings, pinned=pins, blocked=ScopedItems.of(tables["blocks"].to_dict()))
 
     # MOVING
-    @property
-    def pins(self) -> pl.DataFrame:
-        return self.to_stored()[1]["pins"].drop("request")
-
-    @property
-    def blocks(self) -> pl.DataFrame:
-        return self.blocked.table.select("item", "user")
-
     def admit(self, candidates: ItemLists) -> ItemLists:
         from recsys.rerank.constraints.pins import pins_for
 

@@ -7,7 +7,7 @@ filled. A depth-first search finds that, among the picks if it can and else in t
 from typing import Any
 
 from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.rerank.engine.limits import fits, needing, occupy
+from recsys.rerank.engine.limits import fits, groups_of, needing, occupy
 from recsys.rerank.engine.state import APART, CAP, OPEN, TAKEN, WITHIN, SlateState
 
 # A search gives up after trying so many candidates, and so many more for each rank.
@@ -106,7 +106,7 @@ def release(slate: SlateState, candidate: Any) -> None:
     occupy(slate, candidate, -1)
 
 
-@hook_kernel
+@inner_kernel
 def minimums_can_follow(
     slate: SlateState, count: int, depth: int, free: int, overlapping: int
 ) -> bool:
@@ -150,18 +150,19 @@ def _depth_of(slate: SlateState, minimum: int, free: int) -> int:
 @inner_kernel
 def clashes(slate: SlateState, candidate: Any, rank: Any) -> bool:
     """Whether at this rank it would stand too close to an item of its group."""
-    limits, item = slate.limits, slate.items[candidate]
-    if not len(limits.groups):
-        return False
-    for entry in range(limits.group_offsets[item], limits.group_offsets[item + 1]):
-        group = limits.groups[entry]
-        apart = limits.of_groups[group, APART]
-        for near in range(max(0, rank - apart + 1), min(len(slate.ranked), rank + apart)):
-            if near != rank and slate.ranked[near] >= 0:
-                other = slate.items[slate.ranked[near]]
-                for at in range(limits.group_offsets[other], limits.group_offsets[other + 1]):
-                    if limits.groups[at] == group:
-                        return True
+    limits, widest = slate.limits, slate.limits.widest_spacing
+    for near in range(max(0, rank - widest + 1), min(len(slate.ranked), rank + widest)):
+        other = slate.ranked[near]
+        if near == rank or other < 0 or not slate.group_bits[other] & slate.group_bits[candidate]:
+            continue
+        for ours in groups_of(slate, candidate):
+            group = limits.groups[ours]
+            for theirs in groups_of(slate, other):
+                if (
+                    limits.groups[theirs] == group
+                    and abs(near - rank) < limits.of_groups[group, APART]
+                ):
+                    return True
     return False
 
 

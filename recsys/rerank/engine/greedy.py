@@ -63,6 +63,7 @@ def fill_slates(plan: Any, lists: Lists, chosen: Offsets, start: int, stop: int)
         open_extra=np.empty(n),
         status=np.empty(n, np.uint8),
         no_vector=np.empty(n, np.bool_),
+        group_bits=np.empty(n, np.uint32),
         counts_for=np.empty(n, np.uint32),
         picks=np.empty(steps, np.uint32),
         weight=np.empty(steps),
@@ -167,8 +168,15 @@ def _take(slate: SlateState, pick: Any, n: int) -> None:
     slate.status[pick], slate.open_extra[pick] = TAKEN, -np.inf
     occupy(slate, pick, 1)
     if not fits(slate, pick, AIM):
-        for candidate in range(np.uint32(n)):
-            if slate.status[candidate] != TAKEN and not fits(slate, candidate, AIM):
+        bits, count = slate.group_bits[pick], np.uint64(0)
+        for candidate in range(np.uint64(n)):  # With no branch to guess.
+            slate.order[count] = candidate
+            count += np.uint64(
+                (slate.group_bits[candidate] & bits != 0) & (slate.status[candidate] <= WAITING)
+            )
+        for index in range(count):
+            candidate = np.uint64(slate.order[index])
+            if not fits(slate, candidate, AIM):
                 slate.status[candidate], slate.open_extra[candidate] = CAPPED, -np.inf
 
 

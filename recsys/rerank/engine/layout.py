@@ -46,6 +46,8 @@ def lay_out(
         slate.no_vector[index], pool.rows[index] = vector < 0, max(vector, 0)
     for index in range(n if len(slate.needed) else 0):
         slate.counts_for[index] = tables.limits.counts_for[np.uint32(slate.items[index])]
+    for index in range(n if len(tables.limits.groups) else 0):
+        slate.group_bits[index] = tables.limits.group_bits[np.uint32(slate.items[index])]
     if n and len(tables.extra_per_hit):
         _add_expected(tables, lists, n, slate)
     if n and tables.scale != _RAW:
@@ -69,8 +71,9 @@ def lay_out(
 def _add_expected(tables: Tables, lists: Lists, n: int, slate: SlateState) -> None:
     """With no chances given, the gain scaled to [0, 1] stands in."""
     low, spread = slate.gain[n - 1], slate.gain[0] - slate.gain[n - 1]
-    for index in range(n):
-        chance = (slate.gain[index] - low) / spread if spread > 0 else 1.0
+    factor, flat = 1 / spread if spread > 0 else 0.0, spread == 0
+    for index in range(np.uint32(n)):
+        chance = (slate.gain[index] - low) * factor + flat
         if len(lists.chances):
             chance = lists.chances[slate.source[index]]
         slate.extra[index] += chance * tables.extra_per_hit[np.uint32(slate.items[index])]
@@ -120,8 +123,9 @@ def place_pins(
     for rank in range(len(slate.ranked)):
         slate.ranked[rank] = -1
         if len(lists.pins) and lists.pins[row, rank] >= 0:
-            for candidate in range(n - shown if rank < n - shown else 0):
-                if slate.items[candidate] == lists.pins[row, rank] and fits(slate, candidate, CAP):
+            pin = lists.pins[row, rank]
+            for candidate in range(np.uint32(n - shown if rank < n - shown else 0)):
+                if slate.items[candidate] == pin and fits(slate, candidate, CAP):
                     for minimum in range(len(minimums)):
                         if rank >= minimums[minimum, WITHIN]:
                             slate.counts_for[candidate] &= ~(1 << minimum)

@@ -54,7 +54,9 @@ def _keep_picks(
 
 
 @hook_kernel
-def _keep_order(pool: Pool, slate: SlateState, n: int, fixed: int, filled: int, free: int, diversity: float) -> bool:
+def _keep_order(
+    pool: Pool, slate: SlateState, n: int, fixed: int, filled: int, free: int, diversity: float
+) -> bool:
     return filled - fixed == free
 
 

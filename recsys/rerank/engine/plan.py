@@ -11,7 +11,7 @@ from recsys.base.blocks import map_blocks
 from recsys.base.jit import Struct, kernel
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.objective import Objective, compiled_hooks
-from recsys.rerank.engine.state import APART, Lists, Tables
+from recsys.rerank.engine.state import Lists, Tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Plan:
     @cached_property
     def compiled(self) -> Any:
         limits = self.tables.limits
-        arranged = len(limits.minimums) > 0 or bool((limits.of_groups[:, APART] > 1).any())
+        arranged = len(limits.minimums) > 0 or limits.widest_spacing > 1
         return _bundle(self.tables, compiled_hooks(self.objective, arranged))
 
 

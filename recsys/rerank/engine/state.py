@@ -30,6 +30,8 @@ class Limits(NamedTuple):
     group_offsets: Offsets  # Each item's capped or spaced groups.
     groups: Indices
     of_groups: IndexMatrix  # (groups, 3)
+    group_bits: Unsigned  # For each item, bit (group mod 32) of its groups: a Bloom filter.
+    widest_spacing: int
     counts_for: Unsigned  # For each item, a bit for each minimum that it counts for.
     minimums: IndexMatrix  # (minimums, 2)
 
@@ -38,6 +40,8 @@ NO_LIMITS = Limits(
     group_offsets=np.empty(0, np.int64),
     groups=np.empty(0, np.int32),
     of_groups=np.empty((0, 3), np.int32),
+    group_bits=np.empty(0, np.uint32),
+    widest_spacing=1,
     counts_for=np.empty(0, np.uint32),
     minimums=np.empty((0, 2), np.int32),
 )
@@ -103,7 +107,8 @@ class SlateState(NamedTuple):
     open_extra: Doubles  # `extra` while the method may be asked about the candidate, else -inf.
     status: Bytes
     no_vector: Mask
-    counts_for: Unsigned  # A bit for each minimum that the candidate counts for.
+    group_bits: Unsigned  # This and the next are the item's, from the limits.
+    counts_for: Unsigned
     picks: Unsigned  # Earlier pages, then pins, then the free picks.
     weight: Doubles  # What a unit of gain is worth to each pick.
     ranked: Offsets  # The candidate at each rank, or -1.

@@ -24,7 +24,7 @@ Chooser = Callable[[Doubles | None], Offsets]
 MakeChooser = Callable[[PreparedBatch, ItemBonus], Chooser]
 
 # A share's price is first found roughly on this many lists, and to this much of all slots.
-_FEW_LISTS, _ROUGHLY, _FINELY = 1_000, 0.004, 0.001
+_FEW_LISTS, _ROUGHLY, _FINELY = 1_000, 0.004, 0.0005
 
 
 def with_terms(
