@@ -6,6 +6,8 @@ from itertools import combinations, permutations
 
 import numpy as np
 import polars as pl
+from scipy import sparse
+from scipy.optimize import linprog
 
 import recsys as rs
 
@@ -101,3 +103,24 @@ class Case:
         pool = rs.ItemLists.from_arrays([np.arange(n)], [self.scores])
         table = pl.DataFrame({"item": range(n), **items})
         return reranker.explain(pool, self.vectors, self.k, items=table, rules=rules)
+
+
+def best_with_share(gains, in_group, weights, share):
+    """The linear program's optimum: the most gain when the group has this share of all slots.
+
+    `gains` and `in_group` are (lists, candidates), and `weights` are the falling ranks' worth. A
+    list's best slate with j of the group is known, so the program only mixes those slates.
+    """
+    lists, k = len(gains), len(weights)
+    ours, others = (-np.sort(np.where(own, -gains, np.inf))[:, :k] for own in (in_group, ~in_group))
+    slates = [np.hstack([ours[:, :j], others[:, : k - j]]) for j in range(k + 1)]
+    worth = np.stack([-np.sort(-slate) @ weights for slate in slates], axis=1).ravel()
+    possible = np.isfinite(worth)
+    found = linprog(
+        -worth[possible],
+        A_ub=-np.tile(np.arange(k + 1), lists)[None, possible],
+        b_ub=[-share * lists * k],
+        A_eq=sparse.kron(sparse.eye(lists), np.ones(k + 1)).tocsc()[:, possible],
+        b_eq=np.ones(lists),
+    )
+    return -found.fun

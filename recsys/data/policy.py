@@ -35,8 +35,6 @@ class ShowPolicy:
     """Its numbers are times. What has none is on an earlier page, and is not shown again."""
     half_life: float = 3
     """The days after which an item that was shown and not taken has half of its gain back."""
-    now: int | None = None
-    """For lists with no time of their own, in µs. By default, when the last item was shown."""
 
     def hidden(self, history: ItemLists, lists: ItemLists) -> ItemLists | None:
         """What each list's user has had, for retrieval to pass over; None if it may be shown."""
@@ -74,11 +72,14 @@ class ShowPolicy:
         return shown.where(shown.times == NO_NUMBER).distinct()
 
     def freshness(self, candidates: ItemLists, history: ItemLists | None) -> Floats | None:
-        """The share of its gain that each candidate keeps after the times that it was shown."""
+        """The share of its gain that each candidate keeps after the times that it was shown.
+
+        Now is a request's own time, or else the latest time at which anything was shown.
+        """
         if not self.shown or self.shown.latest == NO_NUMBER:
             return None
         shown = self.shown.for_lists(candidates)
-        now = np.full(len(candidates), self.shown.latest if self.now is None else self.now)
+        now = np.full(len(candidates), self.shown.latest)
         if candidates.requests is not None and (asked := candidates.requests.times) is not None:
             now = np.where(asked == ANY_TIME, now, asked)
         assert shown.times is not None

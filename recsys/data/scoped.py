@@ -32,7 +32,8 @@ class ScopedItems:
         named, found = columns["item"].is_not_null(), {}
         for name in ("item", "user", "request", "number"):
             kind = pl.Int64 if name == "number" else pl.String
-            values = columns.get(name, pl.Series(dtype=kind).clear(len(named))).filter(named)
+            given = columns[name] if name in columns else pl.Series([None] * len(named), dtype=kind)
+            values = given.filter(named)
             found[name] = values.cast(kind) if name == "number" else Ids(values).text
         return cls(pl.DataFrame(found))
 

@@ -245,7 +245,7 @@ class PreparedBatch:
             return None
         ids = self.candidates.item_ids
         pages = replace(pages, items=ids.locate(pages.item_ids)[pages.items], item_ids=ids)
-        pages = pages.where(pages.items >= 0)
+        pages = pages.where(np.append(self.rows, -1)[pages.items] >= 0)
         return pages.where(pages.positions >= pages.lengths[pages.users] - MOST_SHOWN)
 
     def for_engine(self, diversity: Doubles, params: Floats) -> state.Lists:

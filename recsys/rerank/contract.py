@@ -64,6 +64,14 @@ class RerankerContract:
             assert all(item % 7 for item in slate), f"{slate} holds a blocked item"
             assert np.bincount(np.remainder(slate, 4)).max() <= 2, f"{slate} breaks a cap"
 
+    def test_minimums_and_spacing_are_kept(self) -> None:
+        rules = Rules(at_least="brand=0:1@2", apart={"brand": 2})
+        for user, slate in self._slates(rules=rules).items():
+            brands = np.remainder(slate, 4)
+            if _POOL_SIZES[user] >= 4 * _K:
+                assert 0 in brands[:2], f"{slate} misses a minimum"
+                assert np.diff(brands).all(), f"{slate} has two of a brand side by side"
+
     def test_once_stored_it_treats_one_user_as_it_treated_the_batch(self) -> None:
         inputs = self._inputs()
         batch = PreparedBatch.prepare(**inputs, columns=self.reranker.columns())

@@ -32,6 +32,11 @@ class Minimum(OneLabel):
         where = f" in the top {self.within}" if self.within else ""
         return f"at least {self.least} with {self.group}{where}"
 
+    @property
+    def key(self) -> str:
+        """As the flag has it."""
+        return f"{self.group}:{self.least}" + (f"@{self.within}" if self.within else "")
+
     def demand(self, k: int) -> tuple[float, int]:
         return self.least, min(self.within or k, k)
 

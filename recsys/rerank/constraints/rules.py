@@ -121,8 +121,7 @@ class Rules:
         one = partial(Rules, value=self.value)
         alone = {str(rule): one(max_per={rule.column: rule.most}) for rule in self.caps}
         alone |= {"pinned items": one(pinned=self.pinned)} if self.pinned else {}
-        for text in self._settings.get("at_least", ()):
-            alone[str(Minimum.parse(text))] = one(at_least=text)
+        alone |= {str(rule): one(at_least=rule.key) for rule in self.minimums}
         alone |= {str(rule): one(apart={rule.column: rule.apart}) for rule in self.spacings}
         return alone | {str(rule): one(exposure_share=rule.key) for rule in self.shares}
 

@@ -119,13 +119,13 @@ def _fill_block(
         if shown and tables.averaged:  # A later page's items weigh as much as the first page's.
             diversity *= size / max(length, 1)
         ceiling = advance(pool, 0, n, size)
-        filled, step, first, sweeping, due = 0, 0, 0, False, 0
+        filled, step, first, sweeping, due, unforced = 0, 0, 0, False, 0, size
         may_sweep = tables.may_sweep and n * tables.vectors.shape[1] <= _SWEPT_NUMBERS
         while filled < size:
             if filled >= fixed:
                 if len(slate.needed):
                     due = _keep_room_for_minimums(slate, n, size - filled, due)
-                    first = 0
+                    first, unforced = 0, min(unforced, filled) if due else unforced
                 while first < n and slate.status[first] != OPEN:
                     first += 1
                 if first == n:
@@ -148,7 +148,7 @@ def _fill_block(
                 pool.picked[step] = pick
                 step += 1
                 ceiling = advance(pool, step, n, size)
-        _rank_without_terms(slate, fixed, filled)
+        _rank_on_merit(slate, fixed, unforced, filled)
         improve(pool, slate, n, fixed, filled, diversity)
         for index in range(fixed, filled):
             slate.ranked[slate.free_ranks[index - fixed]] = slate.picks[index]
@@ -201,15 +201,19 @@ def _keep_room_for_minimums(slate: SlateState, n: int, places: int, before: int)
 
 
 @inner_kernel
-def _rank_without_terms(slate: SlateState, fixed: int, filled: int) -> None:
-    """Terms decide what is shown, not where: a pick passes those that led only by their terms."""
+def _rank_on_merit(slate: SlateState, fixed: int, unforced: int, filled: int) -> None:
+    """Terms and minimums decide what is shown, not where.
+
+    A pick passes those that led it only by their terms, or by being picked for a minimum.
+    """
     for index in range(fixed + 1, filled):
         pick, place = slate.picks[index], index
         while place > fixed:
             ahead = slate.picks[place - 1]
             lead = slate.gain[pick] - slate.gain[ahead]
             lift = slate.extra[ahead] - slate.extra[pick]
-            if not (lead > 0 and lift > 0 and lift >= slate.weight[place] * lead):
+            by_terms = lift > 0 and lift >= slate.weight[place] * lead
+            if not (lead > 0 and (by_terms or place > unforced)):
                 break
             slate.picks[place], place = ahead, place - 1
         slate.picks[place] = pick

@@ -27,7 +27,7 @@ class ItemBonus:
         return self.values[self.ids.locate(ids)] if self.values.any() else None
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-        items = pl.concat([self.ids.values, self.ids.values.clear(1)])
+        items = pl.concat([self.ids.values, pl.Series([None], dtype=self.ids.values.dtype)])
         content = {"prices": dict(self.prices), "usual_value": self.usual_value}
         return content, {"bonus": pl.DataFrame({"item": items, "bonus": self.values})}
 

@@ -9,7 +9,8 @@ from recsys.rerank.terms.term import Fitting
 _STEPS = (0.42, 0.33, 0.24, 0.16, 0.1)
 _POWER = 1.5
 # One round's counts serve for as many steps as would move about this share of the slots.
-_MOVED = 0.03
+# A few lists get every round, which costs them little.
+_MOVED, _FEW_LISTS = 0.03, 500
 
 
 def exposure_prices(fitting: Fitting) -> Doubles:
@@ -29,6 +30,6 @@ def exposure_prices(fitting: Fitting) -> Doubles:
         if at == next_round:
             before, counts = counts, fitting.times_shown(np.exp(logs))
             moved = (1 + np.abs(counts - before).sum() / 2) / (1 + counts.sum())
-            next_round += max(1, int(_MOVED / moved))
+            next_round += max(1, int(_MOVED / moved)) if len(lists) > _FEW_LISTS else 1
         logs += step * (-_POWER * np.log1p(counts / unit) - logs)
     return np.exp(logs)
