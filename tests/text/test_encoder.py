@@ -7,6 +7,7 @@ import wordfreq
 import recsys as rs
 from recsys.text.tokenising.splitting import Splitter, tokenise
 from recsys.text.words import lsa
+from recsys.text.words.frequencies import probabilities
 from recsys.text.words.lsa import learn_words
 
 RNG = np.random.default_rng(0)
@@ -181,3 +182,25 @@ def test_stored_rows_must_lie_within_the_vectors(tmp_path):
     encoder.save(tmp_path / "encoder.npz")
     with pytest.raises(rs.InputError, match="damaged"):
         rs.SIF.load(tmp_path / "encoder.npz")
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("el", ["της", "και"]),
+        ("de", ["groß", "gross", "2019", "42"]),
+        ("tr", ["İstanbul", "ve"]),
+        ("ar", ["كَلِمَة"]),
+    ],
+)
+def test_words_that_wordfreq_lists_under_another_spelling(language, words):
+    vectors = rs.Words(words, np.eye(len(words)))
+    found = probabilities("wordfreq", vectors.vocabulary, language)[0][np.argsort(vectors.rows)]
+    expected = [wordfreq.word_frequency(word, language) for word in words]
+    assert min(expected) > 0
+    assert found == pytest.approx(expected, rel=0.01)
+
+
+def test_traditional_chinese_has_the_frequency_of_simplified():
+    found = probabilities("wordfreq", rs.Words(["這"], [[1.0]]).vocabulary, "zh")[0]
+    assert found[0] == pytest.approx(wordfreq.get_frequency_dict("zh")["这"], rel=0.05)
