@@ -1,0 +1,1 @@
+"""A diversified list of similar items for every item."""
