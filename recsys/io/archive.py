@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 import recsys
+from recsys.io.formats.checksums import check_seal, sink_sealed
 from recsys.io.formats.write import whole_file
 from recsys.io.versions import check_format, reading_stored, stamped, to_json
 
@@ -23,7 +24,7 @@ def write_stamped_table(
     """One table as plain Parquet, with the JSON in its metadata."""
     metadata = {_METADATA_KEY: json.dumps(stamped(kind, **content))}
     with whole_file(path) as temporary:
-        frame.lazy().sink_parquet(temporary, metadata=metadata, row_group_size=16_384)
+        sink_sealed(frame.lazy(), temporary, metadata, row_group_size=16_384)
 
 
 def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:
@@ -31,13 +32,14 @@ def read_table_stamp(path: Path, kind: str) -> dict[str, Any] | None:
     with reading_stored(path), path.open("rb") as file:
         if not file.peek(4).startswith(b"PAR1"):
             return None
+        check_seal(path)
         stamp = pl.read_parquet_metadata(file).get(_METADATA_KEY)
         return None if stamp is None else check_format(json.loads(stamp), kind, path)
 
 
 def read_stored_table(path: Path) -> pl.DataFrame:
     """A table of ours, also in a forked process."""
-    if os.getpid() == getattr(recsys, "_PROCESS", None):
+    if os.getpid() == recsys._PROCESS:
         return pl.read_parquet(path, glob=False)
     return _without_threads(path.read_bytes())
 
@@ -57,7 +59,9 @@ def _without_threads(content: bytes) -> pl.DataFrame:
 
 def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables) -> None:
     with whole_file(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_INDEX), to_json(stamped(kind, **content)))
+        archive.writestr(
+            zipfile.ZipInfo(_INDEX), to_json(stamped(kind, **content, tables=list(tables)))
+        )
         for name, frame in tables.items():
             frame.write_parquet(buffer := io.BytesIO())
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), buffer.getvalue())
@@ -66,5 +70,14 @@ def write_archive(path: Path, kind: str, content: dict[str, Any], tables: Tables
 def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], Tables]:
     with reading_stored(path), zipfile.ZipFile(path) as archive:
         content = check_format(json.loads(archive.read(_INDEX)), kind, path)
-        names = [name for name in archive.namelist() if name != _INDEX]
-        return content, {Path(name).stem: _without_threads(archive.read(name)) for name in names}
+        names = content.pop("tables", None)
+        if names is None:
+            names = _all_tables(archive)
+        return content, {name: _without_threads(archive.read(f"{name}.parquet")) for name in names}
+
+
+def _all_tables(archive: zipfile.ZipFile) -> list[str]:
+    """The first release listed no tables, and one wrong length in the directory hides some."""
+    if any(b"PK\1\2" in member.comment + member.extra for member in archive.infolist()):
+        raise ValueError("an entry of its directory runs on into the next")
+    return [name.removesuffix(".parquet") for name in archive.namelist() if name != _INDEX]

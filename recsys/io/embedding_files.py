@@ -1,8 +1,8 @@
 """Embeddings on disk: Parquet with `item` and `vector`, other tables, `.npy` and `.npz`."""
 
 import os
-import zipfile
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from recsys.io.tables.read import Source, read_table
 from recsys.io.versions import reading_stored
 
 _KIND = "embeddings"
+_MATRICES = (*VECTOR.spellings, "vector", "item_factors")
 
 Vectors = Embeddings | np.ndarray | Source
 
@@ -74,19 +75,36 @@ def stored_provenance(path: Path | None) -> Provenance | None:
 
 
 def _load_numpy(path: Path) -> Embeddings:
-    try:
-        stored = np.load(path, allow_pickle=False)
-        arrays = {"vectors": stored} if isinstance(stored, np.ndarray) else dict(stored)
-    except (ValueError, EOFError, zipfile.BadZipFile):
-        raise InputError(f"{path.name} is damaged, or holds objects rather than numbers") from None
+    with reading_stored(path), path.open("rb") as file:
+        arrays = _arrays(file, path)
     matrices = [name for name, array in arrays.items() if array.ndim == 2]
-    known = [name for name in matrices if name in (*VECTOR.spellings, "vector", "item_factors")]
+    known = [name for name in matrices if name in _MATRICES]
     if len(chosen := known or matrices) != 1:
         shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
         raise InputError(
             f"{path.name} needs one (items, dimensions) array, 'vectors'; it has {shapes}"
         )
     return Embeddings(arrays[chosen[0]], _stored_ids(arrays, len(arrays[chosen[0]]), path))
+
+
+def _arrays(file: BinaryIO, path: Path) -> dict[str, np.ndarray]:
+    name = "vectors"
+    try:
+        stored = np.load(file, allow_pickle=False)
+        if isinstance(stored, np.ndarray):
+            return {name: stored}
+        arrays = {}
+        for name in stored:
+            arrays[name] = stored[name]
+    except ValueError as error:
+        if "Object arrays" not in str(error):
+            raise
+        plain = f"np.stack({name})" if name in _MATRICES else f"np.asarray({name}, dtype=str)"
+        raise InputError(
+            f"{path.name}: {name!r} holds Python objects, which are not read as they can run "
+            f"code; save it as {name}={plain}"
+        ) from None
+    return arrays
 
 
 def _stored_ids(arrays: dict[str, np.ndarray], rows: int, path: Path) -> np.ndarray | None:

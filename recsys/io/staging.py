@@ -4,10 +4,16 @@ New files collect in `.partial`. Renaming that to `.ready` commits them; they th
 the process is killed meanwhile, whoever opens the folder next finishes the move.
 """
 
-from collections.abc import Iterable
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-PARTIAL, _READY, _RETIRED = ".partial", ".ready", ".retired"
+from recsys.base.errors import InputError
+from recsys.base.progress import log
+
+PARTIAL, LOCK, _READY, _RETIRED = ".partial", ".lock", ".ready", ".retired"
 
 
 def commit(folder: Path, retire: Iterable[str] = ()) -> None:
@@ -23,11 +29,37 @@ def commit(folder: Path, retire: Iterable[str] = ()) -> None:
 
 
 def finish_commit(folder: Path) -> None:
-    if (ready := folder / _READY).is_dir():
-        for file in sorted(ready.iterdir()):
+    # A reader may be doing the same at this moment, so any file may have gone already.
+    ready = folder / _READY
+    for file in sorted(ready.glob("*")):
+        with suppress(FileNotFoundError):
             if file.suffix == _RETIRED:
                 (folder / file.stem).unlink(missing_ok=True)
                 file.unlink()
             else:
                 file.replace(folder / file.name)
-        ready.rmdir()
+    if ready.is_dir():
+        with suppress(FileNotFoundError):
+            ready.rmdir()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Refuse a second writer. The system holds the lock, so it ends with the process."""
+    with ExitStack() as stack:
+        try:
+            if sys.platform == "win32":
+                flags = os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+                stack.callback(os.close, os.open(folder / LOCK, flags))
+            else:
+                import fcntl
+
+                stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, FileExistsError):
+            raise InputError(
+                f"another run is writing to {folder}; wait for it, or choose another --out"
+            ) from None
+        except OSError:
+            log.warning("%s cannot be locked, so let no other run write to it.", folder)
+        yield

@@ -35,5 +35,5 @@ def item_texts(catalogue: Catalogue, columns: Sequence[str]) -> pl.Series:
         raise InputError("name at least one column of text, as in --text title")
     if missing := [name for name in columns if name not in catalogue.fields]:
         raise InputError(f"the items have no column {missing[0]!r}")
-    parts = [catalogue.fields[name] for name in dict.fromkeys(columns)]
+    parts = [catalogue.fields[name].alias("text") for name in dict.fromkeys(columns)]
     return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()

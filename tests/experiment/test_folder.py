@@ -1,6 +1,10 @@
 import json
 import logging
+import os
 import shutil
+import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import optuna
@@ -8,6 +12,9 @@ import polars as pl
 import pytest
 
 import recsys as rs
+from recsys.experiment.config import RunConfig
+from recsys.experiment.folder.run_folder import RunFolder
+from recsys.io.versions import stamped, write_json
 
 
 def contents(folder):
@@ -139,3 +146,113 @@ def test_no_room_for_the_study_is_one_message_and_leaves_the_earlier_run(earlier
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents(earlier) == before
     rs.run(events=log, out=earlier, **quick)
+
+
+@pytest.mark.parametrize("out", ["new/../run", "link", "link/../run/"])
+@pytest.mark.parametrize("events", ["run/train.parquet", "link/train.parquet"])
+def test_an_input_is_known_by_any_of_its_names(out, events, earlier, quick, monkeypatch):
+    monkeypatch.chdir(earlier.parent)
+    Path("link").symlink_to("run")
+    with pytest.raises(rs.InputError, match="holds the input --events"):
+        rs.run(events=events, out=out, **quick)
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize(
+    ("events", "out", "message"),
+    [
+        ("data/train.parquet", "new/../data", "neither empty nor a run folder"),
+        ("data", "data/results", "lies in the input --events"),
+        ("data", "new/../data", "lies in the input --events"),
+    ],
+)
+def test_a_folder_of_inputs_is_refused(events, out, message, log, quick, tmp_path):
+    (tmp_path / "data").mkdir()
+    log.write_parquet(tmp_path / "data/train.parquet")
+    with pytest.raises(rs.InputError, match=message):
+        rs.run(events=tmp_path / events, out=tmp_path / out, **quick)
+    assert [file.name for file in tmp_path.rglob("*")] == ["data", "train.parquet"]
+
+
+def stage(out, *names, **settings):
+    """A run that does nothing but write files of these names."""
+    with (
+        RunFolder(RunConfig(events=pl.DataFrame(), out=out, **settings)) as folder,
+        folder.staging() as staging,
+    ):
+        for name in names:
+            (staging / name).write_text("the run's")
+        write_json(stamped("config"), staging / "config.json")
+
+
+def test_a_run_replaces_and_deletes_only_what_a_run_wrote(tmp_path):
+    stage(tmp_path, "a.parquet", "b.parquet")
+    (tmp_path / "text.parquet").write_text("mine")
+    stage(tmp_path, "a.parquet")
+    before = contents(tmp_path)
+    assert set(before) == {"a.parquet", "config.json", "text.parquet"}
+    for names, settings in (["text.parquet"], {}), ([], {"text": "title"}):
+        with pytest.raises(rs.InputError, match=r"text\.parquet would be replaced.*move it away"):
+            stage(tmp_path, *names, **settings)
+        assert contents(tmp_path) == before
+    (tmp_path / "text.parquet").rename(tmp_path / "mine.parquet")
+    stage(tmp_path, "text.parquet", text="title")
+    assert set(contents(tmp_path)) == {"config.json", "text.parquet", "mine.parquet"}
+
+
+@pytest.mark.parametrize("had_text", [True, False])
+def test_a_folder_of_the_first_release_is_replaced(had_text, tmp_path):
+    folder = Path(
+        shutil.copytree(Path(__file__).parents[1] / "fixtures/format1/run", tmp_path / "r")
+    )
+    if not had_text:
+        config = json.loads((folder / "config.json").read_bytes())
+        config["settings"]["text"] = []
+        (folder / "config.json").write_text(json.dumps(config))
+    stage(folder)
+    left = set() if had_text else {"text.parquet", "text.parquet.encoder.npz"}
+    assert set(contents(folder)) == {"config.json", *left}
+
+
+def test_a_second_run_is_refused_until_the_first_is_killed(log, quick, tmp_path):
+    code = (
+        "import pathlib, sys; from recsys.io.staging import locked\n"
+        "with locked(pathlib.Path(sys.argv[1])): print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], **pipes) as first:
+        first.stdout.readline()
+        with pytest.raises(rs.InputError, match="another run is writing"):
+            rs.run(events=log, out=tmp_path, **quick)
+        first.kill()
+    assert not list(tmp_path.iterdir())
+    stage(tmp_path)
+
+
+def key_after(reading, events, out):
+    folder = RunFolder(RunConfig(events=events, out=out))
+    reading()
+    return folder.key
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_study_is_named_after_the_bytes_that_came_through_a_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    def key(text):
+        threading.Thread(target=pipe.write_text, args=[text], daemon=True).start()
+        return key_after(lambda: rs.ItemLists.from_frame(pipe), pipe, tmp_path / "out")
+
+    assert key("user,item\n1,a\n") == key("user,item\n1,a\n") != key("user,item\n1,b\n")
+    assert len({key_after(lambda: None, pipe, tmp_path / "out") for _ in range(2)}) == 2
+
+
+def test_a_study_is_not_named_after_other_bytes_than_were_read(tmp_path):
+    (tmp_path / "log/day=1").mkdir(parents=True)
+    (part := tmp_path / "log/day=1/part").write_text("old")
+    inputs = tmp_path / "log", tmp_path / "out"
+    changed = key_after(lambda: part.write_text("newer"), *inputs)
+    assert changed != (settled := key_after(lambda: None, *inputs))
+    assert settled == key_after(lambda: None, *inputs)
+    part.parent.rename(tmp_path / "log/day=2")
+    assert settled != key_after(lambda: None, *inputs)

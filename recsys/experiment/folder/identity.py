@@ -4,7 +4,9 @@ import hashlib
 import os
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,19 @@ from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.provenance import fingerprint
 from recsys.io.formats.frames import read_frame
+from recsys.io.formats.parquet import file_version
+from recsys.io.formats.pipes import take_hash
+from recsys.io.formats.write import paths_among
 
 _LIBRARIES = ("slatewise", "implicit", "numba", "numpy", "optuna", "polars", "scipy")
 
 
-def describe(options: Settings) -> dict[str, Any]:
+def versions_of_inputs(options: Settings) -> dict[Path, object]:
+    """Taken before the inputs are read, to tell later whether a hash is that of what was read."""
+    return {path: _version(path) for path in paths_among(options.inputs().values())}
+
+
+def describe(options: Settings, versions: dict[Path, object]) -> dict[str, Any]:
     inputs = options.inputs()
     given = {name: value for name, value in options if name not in ("out", "scheduler", *inputs)}
     plugins = [*given["method"], *given["metric"], *given["maximize"]]
@@ -35,10 +45,16 @@ def describe(options: Settings) -> dict[str, Any]:
     inputs |= dict(filter(None, map(_source_of, plugins)))
     if isinstance(inputs.get("propensities"), str) and inputs["propensities"] == "popularity":
         settings["propensities"] = inputs.pop("propensities")
+    changed = {path for path, before in versions.items() if _version(path) != before}
+    # Once for each path, as a pipe's hash can be taken only once.
+    hash_file = cache(lambda path: _unknown() if path in changed else _hash_files(path))
     return {
         "settings": settings,
         "inputs": {
-            name: {"path": str(source) if _is_path(source) else None, "hash": _hash(source)}
+            name: {
+                "path": str(source) if _is_path(source) else None,
+                "hash": _hash(source, hash_file),
+            }
             for name, source in inputs.items()
         },
         "versions": {"python": platform.python_version()}
@@ -66,25 +82,38 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _hash(source: Any) -> str:
+def _hash(source: Any, hash_file: Callable[[Path], str]) -> str:
     if _is_path(source):
-        return _hash_files(Path(source).expanduser())
+        return hash_file(Path(source).expanduser())
     if isinstance(source, np.ndarray):
         return fingerprint(source)
     if hasattr(source, "tocsr"):
         source = ItemLists.from_csr(source)
     if isinstance(source, ItemLists) and source.disliked is not None:
-        return _hash(replace(source, disliked=None)) + _hash(source.disliked)
+        parts = (replace(source, disliked=None), source.disliked)
+        return "".join(_hash(part, hash_file) for part in parts)
     cells = read_frame(source.to_frame() if isinstance(source, ItemLists | Embeddings) else source)
     columns = [pl.Series(cells.headers), *map(cells.column, range(len(cells.headers)))]
     return fingerprint(*(column.hash().to_numpy() for column in columns))
 
 
+def _version(path: Path) -> object:
+    return {file: file_version(file) for file in (path, *path.rglob("*")) if file.is_file()}
+
+
+def _unknown() -> str:
+    """Equal to no other hash, so that no study is resumed on it."""
+    return f"unknown-{os.urandom(16).hex()}"
+
+
 def _hash_files(path: Path) -> str:
-    """SHA-256 of a file or, for a folder, of its files' hashes."""
+    """SHA-256 of a file, of what came through a pipe, or of a folder's files' names and hashes."""
     if path.is_dir():
-        parts = [_hash_files(child) for child in sorted(path.iterdir())]
-        return hashlib.sha256("".join(parts).encode()).hexdigest()
+        # Names count, since a partition's values are only in its folder's name.
+        parts = [(child.name, _hash_files(child)) for child in sorted(path.iterdir())]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+    if not path.is_file():
+        return take_hash(path) or _unknown()
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

@@ -51,7 +51,8 @@ def read_delimited(
         return _simplify(head + "".join(rest), separator)
 
     frame, padded = None, True
-    if utf8_file and regular and separator not in ("::", " ") and not re.search("\r[^\n]", head):
+    plain = regular and separator not in ("::", " ") and not re.search("\r[^\n]", head)
+    if utf8_file and plain and not _has_escaped_quotes(utf8_file):
         typed = schema | _plain_number_types(rows, layout, decimal_commas, columns, options)
         frame = _parse_regular(utf8_file, separator, skipped_lines, typed)
         padded = frame is None or _may_be_padded(utf8_file, separator)
@@ -94,6 +95,25 @@ def _joined_by_bare_quotes(
     return sum(line.count("\t") != frame.width - 1 for line in lines if line) < spanning
 
 
+def _has_escaped_quotes(utf8_file: Path) -> bool:
+    with utf8_file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        # One byte is found much faster than two.
+        return (first := data.find(b"\\")) >= 0 and data.find(b'\\"', first) >= 0
+
+
+def _doubled_quotes(text: str, separator: str) -> str:
+    r"""Spark writes a quote inside a quoted field as \", and a backslash there as \\."""
+    edge = rf"[^\n{re.escape(separator)}]"
+    field = re.compile(rf'"(?<!{edge}")(?:[^"\\]++|\\["\\])*+"(?!{edge})')
+
+    def doubled(found: re.Match[str]) -> str:
+        return "\\".join(part.replace('\\"', '""') for part in found[0].split("\\\\"))
+
+    # In a standard file, "C:\dir\" is a whole field; it does not match, and is left as it is.
+    escaped = any('\\"' in found[0][:-1] for found in field.finditer(text))
+    return field.sub(doubled, text) if escaped else text
+
+
 def _may_be_padded(utf8_file: Path, separator: str) -> bool:
     """Searching a file's bytes is faster than checking its ids."""
     # The last two bytes occur in the UTF-8 of no-break and wide spaces.
@@ -123,11 +143,13 @@ def _find_separator(head: str, columns: Sequence[Column], options: ReadOptions) 
 
 
 def _simplify(text: str, separator: str) -> str:
-    """The text with one kind of line end and one character between fields."""
+    """The text with one kind of line end and of quoting, and one character between fields."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if separator == " ":
         return re.sub(r"[ \t]{2,}|\t", " ", re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text))
-    return text.replace("::", _STAND_IN) if separator == "::" else text
+    if separator == "::":
+        return text.replace("::", _STAND_IN)
+    return _doubled_quotes(text, separator) if '\\"' in text else text
 
 
 def _first_rows(head: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -17,7 +17,11 @@ from recsys.base.errors import InputError
 from recsys.io.formats.delimited import read_delimited
 from recsys.io.formats.frames import read_frame
 from recsys.io.formats.json_records import read_json
+from recsys.io.formats.lines import check_lines, checked_lines
+from recsys.io.formats.parquet import check_parquet, panics_as_errors, scan_parquet
+from recsys.io.formats.pipes import open_input
 from recsys.io.formats.workbook import read_workbook
+from recsys.io.formats.wrappers import unwrapped
 from recsys.io.tables.cells import SAMPLE_ROWS, Cells
 from recsys.io.tables.columns import Column
 from recsys.io.tables.options import ReadOptions
@@ -34,8 +38,8 @@ def read_file(path: Path, columns: Sequence[Column], options: ReadOptions) -> Ce
     """The cells of a file, or of a folder of Parquet files."""
     try:
         if path.is_dir():
-            return lazy_cells(scan_parquet_folder(path))
-        with path.open("rb") as file:
+            return _read_parquet(path)
+        with panics_as_errors(), open_input(path) as file:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 return _read_stream(cast(IO[bytes], gzip.open(file)), None, columns, options)
             # A pipe can be read only once.
@@ -62,7 +66,7 @@ def _read_stream(
 ) -> Cells:
     start = file.read(_CHUNK_BYTES)
     if start.startswith(b"PAR1"):
-        return lazy_cells(pl.scan_parquet(path or io.BytesIO(start + file.read()), glob=False))
+        return _read_parquet(path) if path else lazy_cells(scan_parquet(start + file.read()))
     if start.startswith(b"ARROW1"):
         return lazy_cells(pl.read_ipc(start + file.read()).lazy())
     if start.startswith(b"\xff\xff\xff\xff"):
@@ -80,13 +84,28 @@ def _read_stream(
             f"--encoding {options.encoding!r} is unknown; "
             "use a name such as utf-8, windows-1252, latin1 or shift_jis"
         )
-    text, encoding = webencodings.iter_decode(_chunks(start, file), options.encoding, "strict")
+    # A JSON array may stand on one line, and then the limit is on each of its records.
+    ends = b"\n\r}" if re.match(rb"[^\w\[]*\[[\s\0]*\{", start) else b"\n\r"
+    chunks = _chunks(start, file)
+    if path:
+        check_lines(path, ends)
+    else:
+        chunks = checked_lines(chunks, ends)
+    text, encoding = webencodings.iter_decode(chunks, options.encoding, "strict")
     head = next(text, "")
     if not head.strip():
         raise InputError("the file is empty")
-    if re.match(r"\s*(\[\s*)?\{\s*\"", head) or (path and path.suffix.lower() == ".jsonl"):
+    if re.match(r"\s*(\[\s*)*\{\s*\"|\s*(\[\s*){3}", head) or (
+        path and path.suffix.lower() == ".jsonl"
+    ):
         return read_json(head + "".join(text))
     return read_delimited(head, text, path if encoding.name == "utf-8" else None, columns, options)
+
+
+def _read_parquet(path: Path) -> Cells:
+    check_parquet(path)
+    with panics_as_errors():
+        return lazy_cells(scan_parquet(path))
 
 
 def _read_sparse(content: bytes) -> Cells:
@@ -104,39 +123,23 @@ def _chunks(chunk: bytes, file: IO[bytes]) -> Iterator[bytes]:
         chunk = file.read(_CHUNK_BYTES)
 
 
-def scan_parquet_folder(folder: Path) -> pl.LazyFrame:
-    # Spark and Hive leave markers, checksums and unfinished parts under "_" and ".".
-    parts = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".parquet", ".pq")
-        and path.is_file()
-        and not any(part.startswith(("_", ".")) for part in path.relative_to(folder).parts)
-    )
-    if not parts:
-        raise InputError("this folder holds no Parquet files; name a file in it")
-    above = _partition_keys(folder)
-    keys = _partition_keys(parts[0].parent.relative_to(folder))
-    if not keys:
-        return pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-    # Left to infer their types, polars would read the partition user=007 as 7.
-    stored = pl.scan_parquet(parts[0], glob=False, hive_partitioning=False).collect_schema()
-    schema = {key: stored.get(key, pl.String()) for key in above + keys}
-    rows = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=schema)
-    # It also takes the folders above for partitions, such as an experiment's rank=64.
-    if clashes := [key for key in above if key in stored or key in keys]:
-        raise InputError(f"the folder {clashes[0]}=... above it hides that column; rename it")
-    return rows.drop(above)
-
-
-def _partition_keys(folder: Path) -> list[str]:
-    return [part.split("=")[0] for part in folder.parts if "=" in part]
+scan_parquet_folder = scan_parquet
 
 
 def lazy_cells(frame: pl.LazyFrame) -> Cells:
-    headers = frame.collect_schema().names()
-    return Cells(headers, partial(_column, frame), head=partial(_column, frame.head(SAMPLE_ROWS)))
+    with panics_as_errors():
+        headers = frame.collect_schema().names()
+    return Cells(headers, partial(_column, frame), head=partial(_head, frame))
+
+
+def _head(frame: pl.LazyFrame, at: int) -> pl.Series:
+    try:
+        return _column(frame.head(SAMPLE_ROWS), at)
+    except pl.exceptions.PolarsError:
+        # A type that polars lacks, such as BigQuery's BIGNUMERIC, matters only if it is asked for.
+        return pl.Series([None] * frame.head(SAMPLE_ROWS).select(pl.len()).collect().item())
 
 
 def _column(frame: pl.LazyFrame, at: int) -> pl.Series:
-    return frame.select(pl.nth(at)).collect().to_series()
+    with panics_as_errors():
+        return unwrapped(frame.select(pl.nth(at)).collect().to_series())

@@ -8,6 +8,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.data.series import series_of_objects
+from recsys.io.formats.wrappers import unwrapped
 from recsys.io.tables.cells import SAMPLE_ROWS, Cells
 
 
@@ -19,7 +20,7 @@ def read_frame(frame: Any) -> Cells:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
-        return Cells(frame.columns, frame.to_series)
+        return Cells(frame.columns, lambda at: unwrapped(frame.to_series(at)))
     if hasattr(type(frame), "tocoo"):
         matrix = frame.tocoo()
         return read_frame(
@@ -31,8 +32,8 @@ def read_frame(frame: Any) -> Cells:
         frame = frame.reset_index(levels)
     return Cells(
         [str(name) for name in frame.columns],
-        lambda at: _from_pandas(frame.iloc[:, at]),
-        head=lambda at: _from_pandas(frame.iloc[:SAMPLE_ROWS, at]),
+        lambda at: unwrapped(_from_pandas(frame.iloc[:, at])),
+        head=lambda at: unwrapped(_from_pandas(frame.iloc[:SAMPLE_ROWS, at])),
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import starmap
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from recsys.base.errors import InputError
+from recsys.io.formats.checksums import sink_sealed
 from recsys.io.formats.formulas import guard
 
 _EXTENSIONS = (".parquet", ".csv", ".tsv", ".jsonl", ".ndjson")
@@ -23,20 +24,36 @@ def check_output(
 ) -> None:
     """Refuse a bad output path before any work is done. Inputs that are not paths are ignored."""
     path = Path(path).expanduser()
-    if path.is_dir():
+    target = path.resolve()  # Also through folders that do not exist yet, as in new/../data.
+    if target.is_dir():
         raise InputError(
             f"{path} is a folder; name a file, such as {path / 'result'}{extensions[0]}"
         )
     if path.suffix.lower() not in extensions:
         raise InputError(f"{path}: the output's name must end in one of {', '.join(extensions)}")
-    if not (parent := next(filter(Path.exists, path.absolute().parents))).is_dir():
+    if not (parent := next(filter(Path.exists, target.parents))).is_dir():
         raise InputError(f"{path} cannot be written, because {parent} is not a folder")
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is a pipe or a device; name a file")
+    for source in paths_among(inputs):
+        if target.exists() and target.samefile(source):
+            raise InputError(f"{path} is also an input; write to another file")
+        if path.suffix.lower() == ".parquet" and lies_in(target, source):
+            raise InputError(f"{path} would become part of the input {source}; write elsewhere")
+
+
+def paths_among(inputs: Iterable[object]) -> Iterator[Path]:
+    """The inputs that name something on disk, also those in lists and mappings."""
     for given in inputs:
-        if isinstance(given, str | os.PathLike) and (source := Path(given).expanduser()).exists():
-            if path.exists() and path.samefile(source):
-                raise InputError(f"{path} is also an input; write to another file")
-            if path.suffix.lower() == ".parquet" and source.resolve() in path.resolve().parents:
-                raise InputError(f"{path} would become part of the input {source}; write elsewhere")
+        if isinstance(given, Mapping | list | tuple):
+            yield from paths_among(given.values() if isinstance(given, Mapping) else given)
+        elif isinstance(given, str | os.PathLike) and (path := Path(given).expanduser()).exists():
+            yield path
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """By what the names lead to, since links and case can give one folder several."""
+    return any(above.exists() and above.samefile(folder) for above in path.resolve().parents)
 
 
 @contextmanager
@@ -69,7 +86,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | os.PathLike[str]
     extension, rows = Path(path).suffix.lower(), frame.lazy()
     with whole_file(path) as temporary:
         if extension == ".parquet":
-            rows.sink_parquet(temporary)
+            sink_sealed(rows, temporary)
         elif extension in (".csv", ".tsv"):
             separator = "," if extension == ".csv" else "\t"
             flat = rows.select(starmap(_flat, enumerate(rows.collect_schema().dtypes())))

@@ -22,13 +22,16 @@ from recsys.base.cache import cache_folder
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_DIMENSIONS, check_dimensions
 from recsys.base.progress import log
+from recsys.io.archive import read_stored_table, read_table_stamp, write_stamped_table
 from recsys.io.formats.write import whole_file
-from recsys.io.versions import FORMAT_VERSION
+from recsys.io.versions import FORMAT_VERSION, reading_stored
 from recsys.text.words.vectors import Words
 
 Batch = tuple[list[bytes], Floats]
 
+_KIND = "words"
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BLANK = b"\0"
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 _LONGEST_LINE = 40 * MAX_DIMENSIONS
 _BATCH_NUMBERS = 2_000_000
@@ -40,20 +43,27 @@ def read_word_file(path: Path) -> Words:
     identity = (FORMAT_VERSION, path.resolve(), status.st_size, status.st_mtime_ns)
     stem = cache_folder() / "words" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
     numbers, names = stem.with_suffix(".f32"), stem.with_suffix(".parquet")
-    if not (numbers.exists() and names.exists()):
-        if status.st_size < _LEAST_CACHED_BYTES or not _writable(stem.parent):
-            words, matrices = zip(*_batches(path), strict=True)
-            return Words(_decode(itertools.chain(*words)), np.concatenate(matrices))
-        log.info("Reading %s once; later runs map it from %s.", path.name, stem.parent)
-        found: list[bytes] = []
-        with whole_file(numbers) as temporary, temporary.open("wb") as file:
-            for some, matrix in _batches(path):
-                found += some
-                file.write(matrix.tobytes())
-        with whole_file(names) as temporary:
-            _decode(found).to_frame().write_parquet(temporary)
-    vocabulary = pl.read_parquet(names, glob=False).to_series()
-    return Words(vocabulary, np.memmap(numbers, np.float32, "c").reshape(len(vocabulary), -1))
+    with suppress(InputError):  # What is missing from the cache, or damaged, is made again.
+        return _cached(numbers, names)
+    if status.st_size < _LEAST_CACHED_BYTES or not _writable(stem.parent):
+        words, matrices = zip(*_batches(path), strict=True)
+        return Words(_decode(itertools.chain(*words)), np.concatenate(matrices))
+    log.info("Reading %s once; later runs map it from %s.", path.name, stem.parent)
+    found: list[bytes] = []
+    with whole_file(numbers) as temporary, temporary.open("wb") as file:
+        for some, matrix in _batches(path):
+            found += some
+            file.write(matrix.tobytes())
+    write_stamped_table(names, _KIND, _decode(found).to_frame(), dimensions=matrix.shape[1])
+    return _cached(numbers, names)
+
+
+def _cached(numbers: Path, names: Path) -> Words:
+    with reading_stored(names):
+        stamp = read_table_stamp(names, _KIND) or {}
+        vocabulary = read_stored_table(names).to_series()
+        vectors = np.memmap(numbers, np.float32, "c").reshape(len(vocabulary), stamp["dimensions"])
+    return Words(vocabulary, vectors)
 
 
 def _writable(folder: Path) -> bool:
@@ -89,7 +99,7 @@ def _open(path: Path, stack: ExitStack) -> IO[bytes]:
 
 
 def _parse(file: IO[bytes]) -> Iterator[Batch]:
-    lines = filter(None, (line.strip() for line in iter(lambda: file.readline(_LONGEST_LINE), b"")))
+    lines = filter(None, map(_stripped, iter(lambda: file.readline(_LONGEST_LINE), b"")))
     first = next(lines, b"").removeprefix(codecs.BOM_UTF8)
     if first.startswith(_FASTTEXT_MODEL):
         raise InputError("this is a whole fastText model; use its .vec file")
@@ -113,9 +123,17 @@ def _parse(file: IO[bytes]) -> Iterator[Batch]:
             word = _decode([words[finite.argmin()][:40]])[0]
             raise InputError(f"the vector of {word!r} is not {matrix.shape[1]} finite numbers")
         count += len(words)
-        yield words, matrix
+        named = [word not in (b"", _BLANK) for word in words]
+        yield list(itertools.compress(words, named)), matrix if all(named) else matrix[named]
     if not count or promised not in (None, count):
         raise InputError(f"its first line promises {promised:,} words, but it has {count:,}")
+
+
+def _stripped(line: bytes) -> bytes:
+    """Where the word is a space or nothing, as in some `.vec` files, a stand-in takes its place."""
+    if line[:1].isspace() and (count := len(line.split())) and _is_record(_BLANK + line, count):
+        return _BLANK + b" " + line.strip()
+    return line.strip()
 
 
 def _is_record(line: bytes, size: int) -> bool:

@@ -33,6 +33,8 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path, failure, raised):
         ("out.txt", "must end in"),
         ("parts", "is a folder"),
         ("parts/../in.csv", "also an input"),
+        ("new/../in.csv", "also an input"),
+        ("new/../parts/out.parquet", "part of the input"),
         ("parts/out.parquet", "part of the input"),
         ("in.csv/out.csv", "not a folder"),
     ],
