@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from recsys.data.catalogue import Catalogue
+from recsys.io.loading.catalogue import read_catalogue
 from recsys.io.tables.columns import ITEM, USER
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import read_table
@@ -23,7 +23,7 @@ class Task:
 
 def catalogue_tasks(data: Path) -> Iterator[Task]:
     def items(file: str, *columns: str, **options: str) -> pl.DataFrame:
-        fields = Catalogue.load(data / file, columns, ReadOptions(**options)).fields
+        fields = read_catalogue(data / file, columns, ReadOptions(**options)).fields
         return fields.select("item", *columns)
 
     def users(file: str) -> pl.DataFrame:

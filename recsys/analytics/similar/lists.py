@@ -13,6 +13,8 @@ from recsys.base.progress import log
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import load_embeddings
+from recsys.io.loading.options import EventOptions
+from recsys.io.tables.options import ReadOptions
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.methods.registry import find_method
@@ -42,15 +44,11 @@ def similar_items(embeddings: Any, **settings: Any) -> pl.DataFrame:
 def diversified(pools: ItemLists, space: Embeddings, options: SimilarOptions) -> pl.DataFrame:
     """`pools` are keyed by what they are near to, and their scores are cosines."""
     method = find_method(options.method)(diversity=options.diversity)
-    if (rules := Rules.of(options)) and len(pinned := rules.pins["item"].unique()):
+    if (rules := Rules.of(options)) and len(pinned := rules.pinned.item_ids.text):
         # An item that is pinned for all still stays out of its own list.
         rules = rules.merged(Rules(blocked=pl.DataFrame({"user": pinned, "item": pinned})))
-    batch = PreparedBatch.prepare(
-        *(pools, space, options.k),
-        items=options.items,
-        columns=method.columns(),
-        rules=rules,
-        reading=options,
-    )
+    reading = EventOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
+    inputs: dict[str, Any] = {"items": options.items, "columns": method.columns(), "rules": rules}
+    batch = PreparedBatch.prepare(pools, space, options.k, reading=reading, **inputs)
     lists = method.deliver(batch).to_frame()
     return lists.select(item="user", neighbour="item", rank="rank", cosine="score")

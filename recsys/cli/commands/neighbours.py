@@ -39,7 +39,7 @@ class Options(SimilarOptions, _Subject):
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("embeddings", metavar="EMBEDDINGS", help="A file of item vectors.")
-    add_flags(parser, Options, skip=["embeddings"])
+    add_flags(parser, Options, skip=["embeddings", "shown", "shown_half_life", "provider"])
     parser.add_argument("--json", action="store_true", help="Print JSON, not a table.")
 
 

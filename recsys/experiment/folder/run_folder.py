@@ -2,11 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, Self
 
 from recsys.base.errors import InputError
@@ -34,8 +33,6 @@ _FIRST_FILES = {SUMMARY, CONFIG, DETAILS, _STUDY, "tuned.zip"} | {
     )
 }
 
-Draw = Callable[[Path, Path], None]
-
 
 class RunFolder:
     """Checks at once that `out` may be written, and keeps other runs out of it in a `with` block.
@@ -43,8 +40,8 @@ class RunFolder:
     Without `out`, it writes nothing.
     """
 
-    def __init__(self, options: RunConfig | TuneConfig, draw: Draw | None = None) -> None:
-        self.options, self.draw, self._held = options, draw, ExitStack()
+    def __init__(self, options: RunConfig | TuneConfig) -> None:
+        self.options, self._held = options, ExitStack()
         self._versions: dict[Path, object] = {}
         self.path = path = None if options.out is None else options.out.expanduser()
         if path is not None:
@@ -99,9 +96,6 @@ class RunFolder:
         config = read_stamped(staging / CONFIG, "config")
         write_json(config | {"files": sorted(names)}, staging / CONFIG)
         commit(self.path, retire=earlier)
-
-    def write(self, result: Any) -> None:
-        resolve_name("recsys.experiment.folder.contents:write_run")(self, result, self.draw)
 
 
 def _check(folder: Path, options: RunConfig | TuneConfig) -> None:
