@@ -111,3 +111,21 @@ def test_own_reranker(log):
     contract = names["TestFading"]()
     for check in (name for name in dir(contract) if name.startswith("test_")):
         getattr(contract, check)()
+
+
+@pytest.mark.parametrize(("tool", "block"), [("rectools", 0), ("implicit", 1)])
+def test_other_tools(log, tool, block):
+    pytest.importorskip(tool)
+    table = log.select(
+        user_id="user", item_id="item", weight=1, datetime=pl.from_epoch("timestamp")
+    )
+    early = pl.col("datetime") < pl.col("datetime").median()
+    table.filter(early).write_csv("train.csv")
+    table.filter(~early).write_csv("test.csv")
+    text, names = (DOCS / "guide-other-tools.md").read_text(encoding="utf-8"), {}
+
+    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[block], names)
+
+    scores = names["result"].evaluation
+    assert scores["base"]["ndcg"] > 0.5 * scores["popular"]["ndcg"]
+    assert pl.read_parquet("results/recommendations.parquet")["user"].n_unique() > 150
