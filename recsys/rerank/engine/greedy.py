@@ -175,9 +175,9 @@ def _take(slate: SlateState, pick: Any, n: int) -> None:
                 (slate.group_bits[candidate] & bits != 0) & (slate.status[candidate] <= WAITING)
             )
         for index in range(count):
-            candidate = np.uint64(slate.order[index])
-            if not fits(slate, candidate, AIM):
-                slate.status[candidate], slate.open_extra[candidate] = CAPPED, -np.inf
+            other = np.uint64(slate.order[index])
+            if not fits(slate, other, AIM):
+                slate.status[other], slate.open_extra[other] = CAPPED, -np.inf
 
 
 @inner_kernel
