@@ -16,8 +16,8 @@ from evaluation.datasets import STUDY_SETS
 from evaluation.quality.frontier import relative
 from evaluation.speed.stages import default_stages
 from evaluation.speed.timing import print_header, print_row
-from recsys.data.catalogue import Catalogue
 from recsys.data.ranks import ideal_dcg
+from recsys.io.loading.catalogue import read_catalogue
 from recsys.rerank.gain.features import Features
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.model import Logistic
@@ -86,7 +86,7 @@ def main() -> None:
     print_header("Data", "As shipped", "With text", "With interest centres", "LightGBM")
     for name, files in STUDY_SETS.items():
         stage, _, _ = default_stages(data, name, seed=0, als_trials=6)
-        catalogue = Catalogue.load(data / name / files.items, files.text)
+        catalogue = read_catalogue(data / name / files.items, files.text)
         texts = item_texts(catalogue, files.text)
         text = fit_encoder(texts, TextOptions()).embed(texts, catalogue.ids)
         plain = features_of(stage.plain, {})

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, cast
@@ -13,7 +14,9 @@ from typing import IO, Any, cast
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.io.formats.detect import lazy_cells, read_file, scan_parquet_folder
+from recsys.io.formats.detect import lazy_cells, read_file
+from recsys.io.formats.lines import read_line
+from recsys.io.formats.parquet import check_parquet, panics_as_errors, scan_parquet
 from recsys.io.tables.cells import SAMPLE_ROWS
 from recsys.io.tables.columns import Column
 from recsys.io.tables.options import ReadOptions
@@ -51,7 +54,7 @@ class _ParquetRows(Chunk):
         if not self.source.exists():
             raise InputError(f"a worker cannot see {self.source}; every machine needs this path")
         with named_errors(self.source.name):
-            cells = lazy_cells(_scan(self.source).slice(self.start, self.length))
+            cells = lazy_cells(scan_parquet(self.source).slice(self.start, self.length))
             cells = replace(cells, place=lambda row: f"row {self.start + row + 1}")
             return table_of(cells, self.source.name, columns, options, like)
 
@@ -94,7 +97,8 @@ def rough_rows(source: Any) -> int:
         if (path := _path_of(source)) is None:
             return 0
         if _is_parquet(path):
-            return int(_scan(path).select(pl.len()).collect().item())
+            with panics_as_errors():
+                return int(scan_parquet(path).select(pl.len()).collect().item())
         return path.stat().st_size // _ROW_BYTES * (_GZIP_RATIO if _is_gzip(path) else 1)
     except (OSError, InputError, pl.exceptions.PolarsError):
         return 0  # The reader will name the problem.
@@ -113,11 +117,14 @@ def cut(
     elif (total := rough_rows(path)) <= first:
         yield Chunk(path)
     elif _is_parquet(path):
+        with named_errors(path.name):
+            check_parquet(path)
         yield _ParquetRows(path, 0, first)
         yield from (_ParquetRows(path, start, rows) for start in range(first, total, rows))
     else:
         try:
-            with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
+            opener = gzip.open if _is_gzip(path) else open
+            with opener(path, "rb") as file, named_errors(path.name):
                 yield from _cut_text(cast(IO[bytes], file), path, columns, options, rows, folder)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{path.name}: the gzip file is damaged ({error})") from None
@@ -131,13 +138,13 @@ def _cut_text(
     rows: int,
     folder: Path,
 ) -> Iterator[Chunk]:
-    head = _records(file, _HEAD_BYTES)
-    if _UNCUTTABLE.match(head) or b"\0" in head or not head.endswith(b"\n"):
+    head = file.read(_HEAD_BYTES)
+    if _UNCUTTABLE.match(head) or b"\0" in head or b"\n" not in head:
         yield Chunk(path)
         return
-    (copy := folder / f"head{path.suffix}").write_bytes(head)
-    with named_errors(path.name):
-        head_rows = len(read_file(copy, columns, options).column(0))
+    file.seek(0)
+    (copy := folder / f"head{path.suffix}").write_bytes(head := _records(file, _HEAD_BYTES))
+    head_rows = len(read_file(copy, columns, options).column(0))
     size, left_out, first = rows * len(head) // head.count(b"\n"), 0, True
     while (body := _records(file, size, SAMPLE_ROWS if first else 0)) or first:
         with (copy := folder / f"from-{left_out}{path.suffix}").open("wb") as out:
@@ -148,11 +155,12 @@ def _cut_text(
 
 def _records(file: IO[bytes], size: int, lines: int = 0) -> bytes:
     """About this many bytes, and at least this many lines, up to a line end outside quotes."""
-    pieces = [file.read(size), file.readline()]
-    pieces += islice(file, max(0, lines - pieces[0].count(b"\n")) if lines else 0)
+    pieces = [file.read(size)]
+    rest = iter(partial(read_line, file), b"")
+    pieces += islice(rest, max(1, lines - pieces[0].count(b"\n")) if lines else 1)
     quotes, extra = sum(piece.count(b'"') for piece in pieces), 0
     # A quote that stays open for longer is only a character, such as an inch mark.
-    while quotes % 2 and extra < _LONGEST_RECORD and (line := file.readline()):
+    while quotes % 2 and extra < _LONGEST_RECORD and (line := next(rest, b"")):
         pieces.append(line)
         quotes, extra = quotes + line.count(b'"'), extra + len(line)
     return b"".join(pieces)
@@ -177,7 +185,3 @@ def _is_gzip(path: Path) -> bool:
 def _starts_with(path: Path, mark: bytes) -> bool:
     with path.open("rb") as file:
         return file.read(len(mark)) == mark
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return scan_parquet_folder(path) if path.is_dir() else pl.scan_parquet(path, glob=False)

@@ -15,7 +15,7 @@ from recsys.batches.scratch import Scratch
 from recsys.batches.sorting.on_disk import OnDisk, Ranked, event_columns
 from recsys.data.lists import ItemLists
 from recsys.data.stats import LogStats
-from recsys.io.loading.events import load_histories, load_subtopics, read_events
+from recsys.io.loading.events import load_histories, load_with_subtopics, read_events
 from recsys.io.loading.joins import check_join
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates, load_ranked, load_systems
@@ -80,9 +80,9 @@ def load_whole(
     else:
         lists = load_systems(ranked, options)
     keyed = Batch(lists).empty_lists if lists and extra is None else None
-    name, headers = "the events", dict[str, str]()
+    name, headers, subtopics = "the events", dict[str, str](), None
     if extra is None or _is_ready_made(history):
-        past, held_out = load_histories([history, truth], options, keyed)
+        (past, held_out), subtopics = load_with_subtopics([history, truth], options, keyed)
         batch = Batch(lists, past, held_out)
     else:
         table = read_table(history, event_columns(extra), options)
@@ -99,7 +99,7 @@ def load_whole(
         name=name,
         headers=headers,
         scratch=None,
-        subtopics=load_subtopics(truth, options, keyed),
+        subtopics=subtopics,
         whole=batch,
         by_history=extra is not None,
     )

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,10 +22,6 @@ class Catalogue:
     category: str | None = None
     """The field that was found to hold genres or categories, if one was looked for."""
     _labels: dict[str, ItemLists] = field(default_factory=dict, init=False, repr=False)
-
-    @staticmethod
-    def load(*given: Any, **named: Any) -> "Catalogue":
-        return resolve_name("recsys.io.loading.catalogue:read_catalogue")(*given, **named)  # type: ignore[no-any-return]
 
     def column(self, name: str, ids: Ids) -> pl.Series:
         """The column's value for each id; null for an item that is not here."""
@@ -104,11 +98,3 @@ def commonest_per(key: str, frame: pl.DataFrame) -> pl.DataFrame:
     commonest = pl.exclude("0").drop_nulls().mode().sort().first()
     found = numbered.group_by("0", maintain_order=True).agg(commonest)
     return pl.DataFrame(dict(zip(names, found, strict=True)))
-
-
-def item_columns(names: Any) -> Any:
-    return resolve_name("recsys.io.loading.catalogue:item_columns")(names)
-
-
-def load_catalogue(*given: Any) -> Catalogue | None:
-    return resolve_name("recsys.io.loading.catalogue:load_catalogue")(*given)  # type: ignore[no-any-return]

@@ -1,11 +1,9 @@
 """An interaction log, and its merging into one list for each user."""
 
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets
@@ -75,12 +73,6 @@ class Events:
     incomplete: dict[str, int]
     columns: dict[str, str]
     min_history: int = 1
-
-    @staticmethod
-    def from_table(table: Any, min_rating: float | None, min_history: int = 1) -> "Events":
-        options = resolve_name("recsys.io.loading.options:EventOptions")
-        read = resolve_name("recsys.io.loading.events:read_events")
-        return read(table, options(min_rating=min_rating, min_history=min_history))[0]  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return len(self.log.items)
@@ -185,35 +177,6 @@ class Events:
             short_users=whole.active_users - merged.active_users,
             short_pairs=short_pairs,
         )
-
-
-def complete_rows(table: Any) -> tuple[pl.DataFrame, Offsets | None, dict[str, int]]:
-    """The rows that have every column, their numbers if some do not, and the count of those."""
-    frame = table.frame.select(
-        column for column in table.frame if column.name in ("user", "item") or column.count()
-    )
-    incomplete: dict[str, int] = {}
-    kept = None
-    if any(column.has_nulls() for column in frame):
-        complete = np.ones(len(frame), np.bool_)
-        for column in frame:
-            if lacking := np.count_nonzero(complete & column.is_null().to_numpy()):
-                incomplete[column.name] = int(lacking)
-                complete &= column.is_not_null().to_numpy()
-        frame, kept = frame.filter(complete), np.flatnonzero(complete)
-    return frame, kept, incomplete
-
-
-def default_threshold(ratings: Doubles, table: Any) -> float:
-    top = float(ratings.max())
-    if not np.isfinite(ratings).all() or top <= 0 or (top > 10 and np.median(ratings) < top / 5):
-        header = table.headers["rating"]
-        raise InputError(
-            f"{table.name}: {header!r} runs from {ratings.min():g} to {top:g}, which does not look "
-            f"like a rating scale. For counts use --weight-column {header!r} --rating-column none; "
-            "for ratings give --min-rating."
-        )
-    return round(0.7 * top, 6)
 
 
 def _pick(values: Doubles | None, chosen: Mask) -> Doubles | None:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
 from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
-from recsys.io.tables.columns import USER, Column
+from recsys.io.tables.columns import REQUEST, USER, Column
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source, Table, read_table
 from recsys.metrics.scoring import Reference
@@ -21,7 +22,10 @@ _UNKNOWN, _MOST_SEGMENTS = "unknown", 500
 def segment_users(
     by: str, reference: Reference, users: Source | None = None, options: ReadOptions | None = None
 ) -> dict[str, Offsets]:
-    """The reference's users in thirds by `breadth` or `activity`, or by a column of `users`."""
+    """The reference's users in thirds by `breadth` or `activity`, or by a column of `users`.
+
+    That table may name requests instead, to compare pages or kinds of query.
+    """
     if by in BUILT_IN_SEGMENTS:
         if reference.history is None or (by == "breadth" and reference.space is None):
             raise InputError(
@@ -29,17 +33,20 @@ def segment_users(
             )
         breadth = by == "breadth"
         return thirds(by, reference.history_density if breadth else reference.own_history.lengths)
+    requests = reference.requests
     table = read_segments(by, users, options)
+    key = "user" if requests is None and "user" in table.frame else table.key
     # A user with several rows, as in a log of orders, gets their commonest value.
-    frame = commonest_per("user", table.frame.drop_nulls())
-    known, requests = Ids(frame["user"]), reference.requests
-    if requests is None:
+    pairs = pl.DataFrame({key: table.frame[key], "segment": table.frame[by]})
+    frame = commonest_per(key, pairs.drop_nulls())
+    known = Ids(frame[key])
+    if requests is None or key == "request" or not len(requests.user_ids):
         rows = known.locate(reference.users)
     else:
         rows = np.append(known.locate(requests.user_ids), np.int32(-1))[requests.users]
     if (rows < 0).all():
-        raise InputError(f"no user of {table.name} is among those scored")
-    names, codes = Ids.encode(frame[by].extend_constant(_UNKNOWN, 1).gather(rows))
+        raise InputError(f"no {key} of {table.name} is among those scored")
+    names, codes = Ids.encode(frame["segment"].extend_constant(_UNKNOWN, 1).gather(rows))
     if len(names) > _MOST_SEGMENTS:
         raise InputError(
             f"{by!r} has {len(names):,} values; the limit is {_MOST_SEGMENTS} segments"
@@ -56,7 +63,7 @@ def read_segments(by: str, users: Source | None, options: ReadOptions | None) ->
             f"segments by {by!r} need a table with that column: give --users, or segment by "
             + " or ".join(BUILT_IN_SEGMENTS)
         )
-    return read_table(users, (USER, Column(by, "text")), options)
+    return read_table(users, (REQUEST.if_there(), USER, Column(by, "text")), options)
 
 
 def thirds(by: str, values: NDArray[Any]) -> dict[str, Offsets]:

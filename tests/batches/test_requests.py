@@ -12,7 +12,7 @@ from recsys.data.requests import Requests
 from tests.helpers import assert_close, space_of
 
 T0 = 1_700_000_000
-SMALL = {"part_rows": 500}
+SMALL = {"part_rows": 1_200}
 
 
 @pytest.fixture(autouse=True)
@@ -157,3 +157,24 @@ def test_queries_are_tuned_with_no_events_on_grades_and_subtopics(tmp_path):
     alone = alone.filter(pl.col("empty_share") == 0)
     for name in ("ndcg", "alpha_ndcg", "subtopic_recall"):
         assert result.evaluation["base"][name] == pytest.approx(alone[name].mean())
+
+
+def test_a_part_whose_requests_have_no_user_takes_a_truth_by_user(tmp_path):
+    files = request_files(tmp_path, users=12)
+    truth = pl.read_parquet(files["candidates"]).drop_nulls().select("user", "item")[::9]
+    truth.write_parquet(files["truth"])
+    whole, parts = (
+        rs.evaluate({"ours": files["candidates"]}, truth=files["truth"], **size).to_dict()
+        for size in ({}, {"part_rows": 200})
+    )
+    assert_close(parts, whole)
+
+
+@pytest.mark.parametrize("size", [{}, {"part_rows": 1}])
+def test_qrels_and_segments_go_by_request(tmp_path, size):
+    (tmp_path / "qrels").write_text("r1 0 a 1\nr2 0 b 1\nr3 0 a 1\n")
+    (tmp_path / "slates").write_text("request_id,item\nr1,a\nr2,a\n" + "r3,a\n" * 30)
+    pages = pl.DataFrame({"request_id": ["r1", "r2", "r3"], "^p.*$": ["home", "cart", "home"]})
+    found = rs.evaluate({"ours": tmp_path / "slates"}, truth=tmp_path / "qrels", **size)
+    recalls = {page: of["ours"]["recall"] for page, of in found.by_segment("^p.*$", pages).items()}
+    assert recalls == {"cart": 0, "home": 1}

@@ -19,7 +19,7 @@ from recsys.rerank.tuned.state import TunedState
 from recsys.rerank.tuned.storage import save_state
 from tests.helpers import assert_close, scored_files
 
-SMALL = {"part_rows": 700}
+SMALL = {"part_rows": 2_000}
 BATCHWISE = {"novelty": 0.3, "exposure": 0.5, "pool_slope": 0.3, "history_slope": 0.2}
 
 

@@ -10,6 +10,7 @@ from arro3.io import write_ipc, write_parquet
 
 import recsys as rs
 from recsys.cli.main import main
+from recsys.io.formats import lines
 from recsys.io.tables.columns import ITEM, TIMESTAMP, TITLE, USER, WEIGHT, Column
 from recsys.io.tables.read import read_table
 
@@ -180,3 +181,59 @@ def test_columns_named_like_patterns_are_plain_names(name, out, tmp_path):
         == 0
     )
     assert pl.read_parquet(tmp_path / "v.parquet")["title"].to_list() == ["red hat", "blue cap"]
+
+
+@pytest.mark.parametrize("header", ["features", "ml_generate_embedding_result"])
+def test_vectors_under_any_header(header, tmp_path):
+    frame = pl.DataFrame({"id": [7, 8], "tags": [[1, 2], [3, 4]], header: [[0.0, 2.0], [3.0, 0.0]]})
+    space = rs.Embeddings.load(put(tmp_path / "factors.parquet", frame))
+    assert space.vectors.tolist() == [[0, 1], [1, 0]]
+
+
+def scored(truth, **options):
+    slates = pl.DataFrame({"user": [0], "item": [0]})
+    return rs.evaluate({"ours": slates}, truth=truth, metrics=["recall"], **options)["ours"]
+
+
+LOG = pl.select(user=pl.int_range(60_000) // 2, item=pl.int_range(60_000) % 2)
+SIZES = pytest.mark.parametrize("size", [{}, {"part_rows": 9_000}], ids=["whole", "streamed"])
+
+
+@SIZES
+def test_a_large_table_that_keeps_deleted_rows_is_refused(size, tmp_path):
+    put(tmp_path / "table" / PART, LOG)
+    put(tmp_path / "table" / LOGS["Delta Lake"], "{}")
+    with pytest.raises(rs.InputError, match="Delta Lake table"):
+        scored(tmp_path / "table", **size)
+
+
+@SIZES
+def test_a_column_that_only_later_parts_have_is_asked_about(size, tmp_path):
+    put(tmp_path / "log/a.parquet", LOG[2:])
+    put(tmp_path / "log/b.parquet", LOG[:2].with_columns(coupon=pl.lit("A1")))
+    assert scored(tmp_path / "log", **size)["recall"] == pytest.approx(0.5 / 30_000)
+    put(tmp_path / "log/b.parquet", LOG[:2].with_columns(label=1 - pl.col("item")))
+    with pytest.raises(rs.InputError, match=r"empty in the first rows.*--relevance-column label"):
+        scored(tmp_path / "log", **size)
+    assert scored(tmp_path / "log", relevance_column="label", **size)["recall"] == 1
+
+
+def test_a_key_that_only_later_records_have_is_not_lost_when_streamed(tmp_path):
+    text = (
+        LOG[2:].write_ndjson() + LOG[:2].with_columns(rating=5 - pl.col("item") * 4).write_ndjson()
+    )
+    with pytest.raises(rs.InputError, match="missing from the first records"):
+        scored(put(tmp_path / "log.jsonl", text), part_rows=9_000)
+    path = put(tmp_path / "log.jsonl", text.replace("}", ',"rating":null}', 1))
+    assert scored(path, part_rows=9_000)["recall"] == pytest.approx(1 / 30_000)
+
+
+def test_a_line_past_the_limit_is_refused_when_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(lines, "LONGEST_LINE", 1_000)
+    with (tmp_path / "long").open("w+b") as file:
+        file.write(b"1,2\n" + b"x" * 5_000)
+        file.seek(0)
+        assert lines.read_line(file) == b"1,2\n"
+        with pytest.raises(rs.InputError, match="longer than the limit"):
+            lines.read_line(file)
+        assert file.tell() < 1_100

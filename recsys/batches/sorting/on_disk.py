@@ -21,11 +21,11 @@ from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.requests import joined_ids
-from recsys.io.loading.events import EVENT_COLUMNS, LATER_COLUMNS, load_subtopics
+from recsys.io.loading.events import EVENT_COLUMNS, LATER_COLUMNS, subtopics_of, truth_columns
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import RANKED_COLUMNS, candidates_of, rank_table, system_name
 from recsys.io.loading.survey import Scale
-from recsys.io.tables.columns import ANY_REQUEST, SUBTOPIC, SYSTEM, Column
+from recsys.io.tables.columns import SYSTEM, Column
 
 Ranked = Mapping[str, Any] | Sequence[str]
 """Sources by name; or paths, each of which may hold several systems."""
@@ -63,8 +63,7 @@ class OnDisk(Dataset):
                 continue
             columns = [*LATER_COLUMNS] if scales else event_columns(extra or ())
             if role == TRUTH:
-                by_request = partition.tables[0].key == "request"
-                columns = [*[ANY_REQUEST] * by_request, *columns, SUBTOPIC]
+                columns = truth_columns(columns, partition.tables[0].key == "request")
             survey = partition.add(source, columns, events=True)
             assert survey is not None
             surveys[role], scales[role] = survey, survey.settle(reading, scales.get(HISTORY))
@@ -88,8 +87,7 @@ class OnDisk(Dataset):
         events = found[HISTORY].template if HISTORY in found else None
         subtopics = None
         if TRUTH in found and "subtopic" in found[TRUTH].template.frame:
-            keyed = rank_table(found[0].template)
-            subtopics = load_subtopics(truth, reading, keyed)
+            subtopics = subtopics_of(found[TRUTH].read().decoded(), scales[TRUTH])
         rank = candidates_of if list(places) == [CANDIDATES] and named else rank_table
         return cls(
             executor=executor,

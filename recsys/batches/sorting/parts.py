@@ -79,7 +79,8 @@ class Tables:
         if truth is not None:
             if past is not None and self.scales[HISTORY].min_history > 1:
                 truth = of_users(truth, past.key_ids.take(past.lengths.nonzero()[0]))
-            truth = truth_for(truth, Batch(ranked).empty_lists)
+            has_users = "user" in self.tables[0].template.frame
+            truth = truth_for(truth, Batch(ranked).empty_lists, has_users)
         return replace(batch, ranked={name: ranked[name] for name in self.places}, truth=truth)
 
     def _ranked(self, number: int, table: Table) -> dict[str, ItemLists]:

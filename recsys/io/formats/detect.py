@@ -123,9 +123,6 @@ def _chunks(chunk: bytes, file: IO[bytes]) -> Iterator[bytes]:
         chunk = file.read(_CHUNK_BYTES)
 
 
-scan_parquet_folder = scan_parquet
-
-
 def lazy_cells(frame: pl.LazyFrame) -> Cells:
     with panics_as_errors():
         headers = frame.collect_schema().names()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from recsys.base.errors import InputError
 
@@ -32,6 +33,12 @@ def checked_lines(chunks: Iterable[bytes], ends: bytes = b"\n\r") -> Iterator[by
         if length > LONGEST_LINE:
             raise _too_long()
         yield chunk
+
+
+def read_line(file: IO[bytes]) -> bytes:
+    if len(line := file.readline(LONGEST_LINE + 1)) > LONGEST_LINE:
+        raise _too_long()
+    return line
 
 
 def _last_end(data: bytes, ends: bytes) -> int:

@@ -1,27 +1,24 @@
 """Reading logs of events: histories, and the held-out items that slates are scored on."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Offsets, offsets_of
 from recsys.base.errors import InputError
-from recsys.base.notices import collecting
 from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.requests import ANY_TIME
+from recsys.data.requests import ANY_TIME, Requests
 from recsys.io.loading.event_rows import event_rows, no_events, whole_log
 from recsys.io.loading.joins import check_join
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.stacking import stack_events
-from recsys.io.loading.survey import Scale
+from recsys.io.loading.survey import Scale, Survey
 from recsys.io.tables.columns import (
     ANY_REQUEST,
     EVENT,
@@ -34,9 +31,7 @@ from recsys.io.tables.columns import (
     WEIGHT,
     Column,
 )
-from recsys.io.tables.matching import match_columns
-from recsys.io.tables.read import Source, Table, opened, read_table, table_of
-from recsys.io.tables.roles.find import is_trec
+from recsys.io.tables.read import Source, Table, read_table
 
 EVENT_COLUMNS = (
     *(USER, ITEM),
@@ -44,7 +39,6 @@ EVENT_COLUMNS = (
 )
 # Held-out tables often list only users and items, whatever the flags name in the events.
 LATER_COLUMNS = tuple(replace(column, flag_binds=False) for column in EVENT_COLUMNS)
-REQUEST_TRUTH_COLUMNS = (ANY_REQUEST, *LATER_COLUMNS)
 
 
 def read_events(table: Table, options: EventOptions) -> tuple[Events, pl.DataFrame]:
@@ -83,8 +77,18 @@ def load_histories(
     The first source is the history. Later ones are held out: they lose the users whom it sets
     aside, and are keyed by request if `lists`, the candidates or slates, are.
     """
+    return load_with_subtopics(sources, options, lists)[0]
+
+
+def load_with_subtopics(
+    sources: Sequence[ItemLists | Source | None],
+    options: EventOptions,
+    lists: ItemLists | None = None,
+) -> tuple[list[ItemLists | None], pl.DataFrame | None]:
+    """`load_histories`, and any subtopics of the held-out items."""
     loaded: list[ItemLists | None] = []
     scale: Scale | None = None
+    subtopics = None
     for source in sources:
         ready = source is None or isinstance(source, ItemLists) or hasattr(source, "tocsr")
         if ready and not loaded and options.min_history > 1:
@@ -96,18 +100,25 @@ def load_histories(
         elif ready:
             loaded.append(ItemLists.from_csr(source))
         else:
-            columns = EVENT_COLUMNS if scale is None else LATER_COLUMNS
-            table = read_table(source, _keyed_like(lists if loaded else None, columns), options)
+            columns: Sequence[Column] = EVENT_COLUMNS if scale is None else LATER_COLUMNS
+            if loaded:
+                columns = truth_columns(columns, lists is not None and lists.requests is not None)
+            rows, survey = event_rows(read_table(source, columns, options), options)
+            scale = survey.settle(options, scale)
             timed = not loaded and lists is not None and _has_times(lists)
-            merged, scale = merge_table(table, options, scale, timed)
-            loaded.append(merged)
+            loaded.append(merged_log(rows, survey, scale, timed))
+            subtopics = subtopics_of(rows, scale)
     history, *later = loaded
     if options.min_history > 1 and history is not None:
         kept = history.key_ids.take(np.flatnonzero(history.lengths))
         later = [truth and of_users(truth, kept) for truth in later]
     if lists is not None:
         later = [truth and truth_for(truth, lists) for truth in later]
-    return [history, *later]
+    return [history, *later], subtopics
+
+
+def truth_columns(columns: Sequence[Column], by_request: bool) -> list[Column]:
+    return [*[ANY_REQUEST] * by_request, *columns, SUBTOPIC]
 
 
 def load_history(source: ItemLists | Source, options: EventOptions) -> ItemLists:
@@ -116,28 +127,29 @@ def load_history(source: ItemLists | Source, options: EventOptions) -> ItemLists
     return history
 
 
-def merge_table(
-    table: Table, options: EventOptions, history: Scale | None = None, timed: bool = False
-) -> tuple[ItemLists, Scale]:
-    """A whole table as merged lists, with a report of what became of its rows.
+def merged_log(rows: Table, survey: Survey, scale: Scale, timed: bool) -> ItemLists:
+    """All the rows of a log as merged lists, with a report of what became of them.
 
     For `timed` requests, the lists keep their events, to be merged again up to each one's time.
     """
-    rows, survey = event_rows(table, options)
-    scale = survey.settle(options, history)
     events = whole_log(rows, survey, scale)
     lists = events.lists()
-    events.counts(lists).report(table.name)
-    if timed and "last_time" in lists.columns:
-        lists = replace(lists, unmerged=events)
-    return lists, scale
+    events.counts(lists).report(rows.name)
+    return replace(lists, unmerged=events) if timed and "last_time" in lists.columns else lists
 
 
-def truth_for(truth: ItemLists, lists: ItemLists) -> ItemLists:
-    """Where only the lists have requests, each gets its user's held-out items from its time on."""
+def truth_for(truth: ItemLists, lists: ItemLists, has_users: bool = False) -> ItemLists:
+    """Where only the lists have requests, each gets its user's held-out items from its time on.
+
+    If no request has a user, the truth's keys are taken to be requests, as those of qrels are.
+    `has_users` says that others do, outside this batch.
+    """
     requests = lists.requests
-    if requests is None or truth.requests is not None or not len(requests.user_ids):
+    if requests is None or truth.requests is not None:
         return truth
+    if not (has_users or len(requests.user_ids)):
+        nobody = np.full(len(truth), -1, np.int32)
+        return replace(truth, requests=Requests(requests.user_ids, nobody, None))
     own = truth.for_lists(replace(lists, requests=replace(requests, times=None)))
     if requests.times is not None and own.times is not None:
         asked = np.repeat(requests.times, own.lengths)
@@ -145,34 +157,20 @@ def truth_for(truth: ItemLists, lists: ItemLists) -> ItemLists:
     return replace(own, requests=requests)
 
 
-def load_subtopics(
-    source: ItemLists | Source | None, options: EventOptions, lists: ItemLists | None = None
-) -> pl.DataFrame | None:
+def subtopics_of(rows: Table, scale: Scale) -> pl.DataFrame | None:
     """The relevant `key`, `item` and `subtopic` of judgements, as text; None with no subtopics."""
-    if source is None or isinstance(source, ItemLists) or hasattr(source, "tocsr"):
+    frame = rows.frame
+    # In plain qrels, the second column is a constant.
+    if "subtopic" not in frame or (rows.trec and frame["subtopic"].is_in(["0", "Q0"]).all()):
         return None
-    if isinstance(source, str | os.PathLike) and Path(source).expanduser().is_fifo():
-        return None  # A pipe, which was emptied when the truth was read.
-    columns = _keyed_like(lists, (*LATER_COLUMNS, SUBTOPIC))
-    # Reading the truth has given the notices already.
-    with collecting(), opened(source, columns, options) as (cells, name):
-        places = match_columns(cells.headers, columns, options, cells.headerless).get(SUBTOPIC)
-        # In plain qrels, the second column is a constant.
-        if not places or (is_trec(cells) and cells.column(1).is_in(["0", "Q0"]).all()):
-            return None
-        table = table_of(cells, name, columns, options)
-        frame = event_rows(table, options)[0].frame.drop_nulls("subtopic")
+    frame = frame.drop_nulls("subtopic")
     for name in {"relevance", "weight"}.intersection(frame.columns):
         frame = frame.filter(pl.col(name) > 0)
-    if "relevance" in frame and options.min_rating is not None:
-        frame = frame.filter(pl.col("relevance") >= options.min_rating)
-    names = {"key": table.key, "item": "item", "subtopic": "subtopic"}
+    if scale.min_grade is not None:
+        frame = frame.filter(pl.col("relevance") >= scale.min_grade)
+    names = {"key": rows.key, "item": "item", "subtopic": "subtopic"}
     texts = pl.DataFrame({name: Ids(frame[column]).text for name, column in names.items()})
     return texts.unique(maintain_order=True)
-
-
-def _keyed_like(lists: ItemLists | None, columns: Sequence[Column]) -> Sequence[Column]:
-    return columns if lists is None or lists.requests is None else (ANY_REQUEST, *columns)
 
 
 def _has_times(lists: ItemLists) -> bool:

@@ -5,22 +5,15 @@ from typing import Any
 
 from recsys.base.errors import InputError
 from recsys.data.lists import ItemLists
+from recsys.io.loading.event_rows import event_rows
 from recsys.io.loading.events import (
     EVENT_COLUMNS,
-    LATER_COLUMNS,
-    load_events,
-    load_histories,
-    load_history,
-    merge_table,
+    merged_log,
 )
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import (
     RANKED_COLUMNS,
-    check_filled,
-    load_ranked,
-    load_systems,
     rank_table,
-    system_name,
 )
 from recsys.io.tables.cells import Cells
 from recsys.io.tables.columns import REQUEST, Column
@@ -30,21 +23,6 @@ from recsys.io.tables.roles.find import find_roles
 from recsys.io.tables.roles.ranked import may_hold_scores
 from recsys.io.tables.roles.sample import Sample
 from recsys.io.tables.vocabulary import header_key, words_in
-
-__all__ = [
-    "EVENT_COLUMNS",
-    "LATER_COLUMNS",
-    "RANKED_COLUMNS",
-    "Lists",
-    "check_filled",
-    "load_events",
-    "load_histories",
-    "load_history",
-    "load_ranked",
-    "load_systems",
-    "rank_table",
-    "system_name",
-]
 
 Lists = ItemLists | Source
 
@@ -66,7 +44,10 @@ def lists_from_frame(source: Source, **settings: Any) -> ItemLists:
             columns = (REQUEST, *columns)
         ranked = _is_ranked(cells, roles, columns, options)
         table = table_of(cells, name, RANKED_COLUMNS if ranked else columns, options)
-    return rank_table(table) if ranked else merge_table(table, options, timed=True)[0]
+    if ranked:
+        return rank_table(table)
+    rows, survey = event_rows(table, options)
+    return merged_log(rows, survey, survey.settle(options), timed=True)
 
 
 def _is_ranked(

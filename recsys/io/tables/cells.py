@@ -29,6 +29,9 @@ class Cells:
     head: Callable[[int], pl.Series] | None = None
     """A column's first `SAMPLE_ROWS`, where they cost much less than all of it."""
 
+    def first_rows(self, at: int) -> pl.Series:
+        return (self.head or self.column)(at).alias("").head(SAMPLE_ROWS)
+
 
 @dataclass
 class Notation:

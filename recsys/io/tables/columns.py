@@ -98,5 +98,7 @@ CATEGORY = Column(
         "department product_type topic section category_id tags"
     ),
 )
-VECTOR = Column("vector", "vector", spellings("embedding embeddings vectors emb item_emb factors"))
+VECTOR = Column(
+    "vector", "vector", spellings("embedding embeddings vectors emb item_emb factors features")
+)
 SYSTEM = Column("system", "text", spellings("model algorithm method run"))

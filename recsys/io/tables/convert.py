@@ -72,7 +72,7 @@ def rounded_ids(ids: pl.Series) -> pl.Series:
     """Those like 4.00638E+12, of which a spreadsheet has kept only the first digits."""
     if ids.dtype != pl.String:
         return ids.clear()
-    return ids.filter(ids.str.contains(r"^[1-9]([.,][0-9]+)?[eE]\+[0-9]{2}$"))
+    return ids.filter(ids.str.contains(r"^[1-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]{2}$"))
 
 
 def stack_dimensions(dimensions: list[pl.Series]) -> pl.Series:

@@ -7,7 +7,8 @@ import polars as pl
 
 _WORDS = (
     r"(?i)^(#?n/?a|<na>|nan|null|\(null\)|nil|none|\\n|undefined|missing|\(not set\)|-|\?|-1|"
-    r"(user[ _-]?)?(guest|anon|anonymous|unknown)([ _-]?(user|customer))?|0{8}-[0-]+)$"
+    r"(user[ _-]?)?(no|guest|anon|anonymous|unknown|unregistered|\[?deleted\]?|default)"
+    r"([ _-]?(user|customer|id))?|not[ _-]?logged[ _-]?in|logged[ _-]?out|0{8}-[0-]+)$"
 )
 # The first id is often the busiest, so a number needs more evidence than a word.
 _NUMBERS = r"^(0+|-?9{3,}|-99?)$"

@@ -26,7 +26,8 @@ from recsys.io.tables.matching import clock_beside, match_columns
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.placeholders import frequent_ids, placeholders_among
 from recsys.io.tables.roles.assignment import Found
-from recsys.io.tables.roles.find import find_roles, is_trec
+from recsys.io.tables.roles.find import find_roles, is_trec, with_vector_header
+from recsys.io.tables.roles.late import judged_columns, refuse_late_roles
 from recsys.io.tables.stray_rows import without_stray_rows
 from recsys.io.tables.times import with_clock
 from recsys.io.tables.vocabulary import words, words_in
@@ -41,10 +42,8 @@ class PandasFrame(Protocol):
 
 Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | PandasFrame
 
-# Without this, polars panics on opening a file with a zone such as pandas' "+05:30".
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-
 _DIMENSION = Column("dimension", "number")
+_MOST_NAMED = 6
 _PROSE = words("title name text description abstract summary review content")
 
 
@@ -57,6 +56,8 @@ class Reading:
     placeholders: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """In a log of events, the users and items that stand for none."""
     trec: bool = False
+    judged: dict[str, bool] = field(default_factory=dict)
+    """Of a table whose roles are guessed: the headers, and which columns showed what they are."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,11 @@ class Table:
         """What to type after a flag to name this column."""
         header = self.headers[name]
         return header.removeprefix("column ") if self.headerless else shlex.quote(header)
+
+    def decoded(self) -> "Table":
+        """With ids in place of their indices."""
+        columns = {name: ids.values.gather(self.frame[name]) for name, ids in self.coded.items()}
+        return replace(self, frame=self.frame.with_columns(**columns), coded={})
 
     def encode(self, column: pl.Series) -> tuple[Ids, Indices]:
         """`Ids.encode` for one of the columns."""
@@ -131,9 +137,14 @@ def table_of(
     like: Reading | None = None,
 ) -> Table:
     """With `like`, the cells are a later chunk of the table that was read so."""
+    columns = with_vector_header(cells, columns)
     named = match_columns(cells.headers, columns, options, cells.headerless)
     cells = without_stray_rows(_nameless(cells), named, name)
     found = find_roles(cells, columns, options) if like is None else like.places
+    judged = {} if like is None else like.judged
+    if any(column.name in ("event", "distance") for column in columns):
+        judged = judged or judged_columns(cells, found)
+        refuse_late_roles(cells, columns, options, found, judged)
     given = Notation(options.decimal_mark, options.date_order, options.time_unit)
     notations = {c.name: replace(like.notations[c.name] if like else given) for c in found}
     frame = pl.DataFrame(
@@ -156,10 +167,11 @@ def table_of(
         for key in ("user", "item")
         if key in frame and any(column.name == "event" for column in columns)
     }
-    reading = Reading(found, notations, placeholders, is_trec(cells))
+    reading = Reading(found, notations, placeholders, is_trec(cells), judged)
     table = Table(frame, name, headers, cells.headerless, reading=reading)
     if log.isEnabledFor(logging.INFO):
-        log.info("%s: %s.", name, ", ".join(_role(table, column) for column in found))
+        roles = ", ".join(_role(table, column) for column in found)
+        log.info("%s: %s%s.", name, roles, _unused(cells, found) if "user" in frame else "")
     return table
 
 
@@ -190,6 +202,19 @@ def _role(table: Table, column: Column) -> str:
         # Cells are other people's text, which must not start a line or steer a terminal.
         example = "empty" if value is None else repr(str(value)[:30])[1:-1]
     return f"{column.name} = {header if table.headerless else repr(header)} ({example})"
+
+
+def _unused(cells: Cells, found: Found) -> str:
+    used = {at for places in found.values() for at in places}
+    for places in (places for column, places in found.items() if column.kind == "time"):
+        used.update(clock_beside(places[0], cells.headers))
+    names = [
+        f"column {at + 1}" if cells.headerless else repr(header[:30])
+        for at, header in enumerate(cells.headers)
+        if at not in used and not is_trec(cells)
+    ]
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return f"; not used: {', '.join(names[:_MOST_NAMED])}{more}" * bool(names)
 
 
 def _refuse_rounded(ids: pl.Series, header: str) -> None:

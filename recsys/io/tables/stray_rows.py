@@ -11,7 +11,6 @@ from recsys.io.tables.cells import Cells
 from recsys.io.tables.columns import Column
 from recsys.io.tables.layout import HEAD_ROWS, is_number
 
-STRAY_ROWS = "%s: %s %s and is left out%s."
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totaal|totale|итого|合計):?", re.I)
 _MARKUP = re.compile(r"(```|~~~)\w*|[:+]?---[-:+]*")
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_WORD = re.compile(r"[lL]2(?!\d)|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 # Enough to outweigh the views and clicks that came before it.
 _DISLIKE_WEIGHT = -100.0
 
@@ -33,14 +33,26 @@ UNDOING = _forms(
 )
 DISLIKE = _forms("dislike downvote down thumbsdown hate hide hidden dismiss block uninterested")
 IMPRESSION = _forms("impression imp show shown expose exposure serve inview")
-YES = words("true t yes y positive pos relevant good")
-NO = words("false f no n negative neg irrelevant nonrelevant bad")
+YES = words("true t yes y positive pos relevant good wahr vrai verdadero ja oui")
+NO = words("false f no n negative neg irrelevant nonrelevant bad falsch faux falso nein non")
 ID_WORDS = words("id ids no code key uuid index idx unnamed row version")
 SUMMARY_WORDS = words(
     "avg average mean median max min global stock inventory available content age credit risk "
     "fraud seller imdb critic"
 )
 """What describes a user or an item, and not what the user did."""
+CONTEXT_WORDS = words(
+    "mobile desktop tablet web app online device platform os browser channel source page slot "
+    "position pos rank sequence seq step number hour day dow weekday weekend week month quarter "
+    "year season holiday night store shop region zone country city lat lon latitude longitude "
+    "category cat genre department aisle brand size color colour type gender sex male female "
+    "member premium prime vip tier level segment cohort group bucket variant arm treatment control "
+    "ab experiment test train fold split new returning repeat reordered first guest logged active "
+    "verified subscribed subscriber gift promo promotion coupon discount discounted sale free "
+    "organic sponsored ad price cost amount revenue total tax fee margin paid payment shipped "
+    "shipping delivered delivery express duration seconds minutes length other extra misc"
+)
+"""What says where, when or on what terms an event took place, and not whether it was a like."""
 TIME_WORDS = words("time timestamp ts at on date datetime dt when epoch unix utc")
 TYPE_WORDS = words("event action behavior behaviour interaction activity feedback reaction")
 GRADE_NAMES = words("relevance rel qrel qrels grade judgement judgment relevancegrade")

@@ -117,6 +117,8 @@ def _blank(
 ) -> Reference:
     """What the references of all batches share."""
     for name, stats in data.ranked_stats.items():
+        if not stats.item_counts.any():
+            raise InputError(f"the slates of {name!r} have no rows")
         if space is not None:
             check_vectors(stats, name, space)
     every_item = [

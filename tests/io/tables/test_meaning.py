@@ -9,7 +9,7 @@ import pytest
 import pytrec_eval
 
 import recsys as rs
-from recsys.io.loading.events import load_histories, load_history, load_subtopics
+from recsys.io.loading.events import load_histories, load_history, load_with_subtopics
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates, load_ranked
 from tests.helpers import as_dict, events, ranked, space_of
@@ -33,6 +33,10 @@ def table(**columns):
 
 def liked(source, **options):
     return "".join(map(str, load_history(source, EventOptions(**options)).to_frame()["item"]))
+
+
+def subtopics(source):
+    return load_with_subtopics([None, source], EventOptions())[1]
 
 
 def order(source, load=load_candidates, **options):
@@ -222,10 +226,10 @@ def test_subtopic_qrels_with_numeric_ids(file):
     assert as_dict(truth) == {"1": ["7", "8"]}
     assert truth.columns["grade"].tolist() == [2, 1]
     expected = [("1", "7", "1"), ("1", "7", "2"), ("1", "8", "2")]
-    assert load_subtopics(qrels, EventOptions()).rows() == expected
-    assert load_subtopics(file("1 0 7 1\n"), EventOptions()) is None
-    assert load_subtopics(ABC, EventOptions()) is None
-    assert len(load_subtopics(table(subtopic=[1, 1, None]), EventOptions())) == 2
+    assert subtopics(qrels).rows() == expected
+    assert subtopics(file("1 0 7 1\n")) is None
+    assert subtopics(ABC) is None
+    assert len(subtopics(table(subtopic=[1, 1, None]))) == 2
 
 
 @pytest.mark.parametrize("load", [load_candidates, load_ranked])
@@ -373,3 +377,51 @@ def test_a_wide_export_asks_nothing():
     assert as_dict(load_candidates(scored, EventOptions())) == as_dict(
         load_candidates(plain, EventOptions())
     )
+
+
+@pytest.mark.parametrize(
+    "header", ["hit", "y_true", "is_recommended", "click_bool", "ground_truth", "relevance_score"]
+)
+def test_a_no_under_other_names_in_a_wide_table(header):
+    assert liked(table(**{header: [0, 0, 1]}, a=["x"] * 3, b=["x"] * 3, c=["x"] * 3)) == "c"
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "flag"),
+    [
+        ("gekauft", [0, 0, 1], "--relevance-column gekauft for grades or yes and no, --rating"),
+        ("valoracion", [1, 2, 5], "Give --rating-column valoracion"),
+        ("clicked", ["nee", "nee", "wel"], "--event-column clicked"),
+    ],
+)
+def test_a_lone_column_is_judged_by_its_values(header, values, flag):
+    with pytest.raises(rs.InputError, match=flag):
+        liked(table(**{header: values}, date=DAYS))
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        *((name, [0, 0, 1]) for name in ("is_mobile", "reordered", "is_sale", "shipped")),
+        *(("dow", [1, 2, 5]), ("xyz", [1, 1, 1]), ("xyz", [1, 2, 40]), ("label", ["A", "A", "B"])),
+    ],
+)
+def test_a_lone_column_that_is_no_feedback_asks_nothing(header, values, caplog):
+    with caplog.at_level(logging.INFO, "recsys"):
+        assert liked(table(**{header: values})) == "abc"
+    assert caplog.messages[0].endswith(f"item = 'item' (a); not used: '{header}'.")
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [("l2_score", [0.3, 0.1, 0.2]), ("idx", [3, 1, 2]), ("time", [0.3, 0.1, 2])],
+)
+def test_a_header_does_not_hide_what_may_order_the_items(header, values):
+    with pytest.raises(rs.InputError, match="may be what orders"):
+        order(table(**{header: values}))
+    assert order(table(idx=[1, 2, 3], row=[40, 1, 7], store_id=[3, 1, 2])) == "abc"
+
+
+def test_slates_with_no_rows_are_not_scored(file):
+    with pytest.raises(rs.InputError, match="have no rows"):
+        rs.evaluate({"ours": file("user,item,score\n")}, truth=ABC)

@@ -1,10 +1,13 @@
 """The columns of a log that say whether, and how much, an item was liked."""
 
+import polars as pl
+
 from recsys.base.errors import InputError
 from recsys.io.tables.roles.assignment import Roles
 from recsys.io.tables.roles.sample import Sample, ends, is_rating_scale, is_whole
 from recsys.io.tables.roles.time import find_time
 from recsys.io.tables.vocabulary import (
+    CONTEXT_WORDS,
     DISLIKE,
     GRADE_NAMES,
     ID_WORDS,
@@ -24,11 +27,18 @@ _VAGUE = words(
     "value points mark note preference pref interest engagement strength confidence satisfaction "
     "sentiment thumb thumbs bewertung nota voto оценка"
 )
-_LABEL = words("label target y relevant reward outcome response positive") | GRADE_NAMES
+_LABEL = GRADE_NAMES | words(
+    "label target y relevant reward outcome response positive truth ground gt true actual gain"
+)
+_YES_OR_NO = (INTEREST - CONTEXT_WORDS - words("order search comment")) | UNDOING | DISLIKE
+_YES_OR_NO |= _LABEL | words(
+    "not hit success accepted chosen taken interacted recommend recommended voted booking ctr long"
+)
 _RATING = words("rating ratings rate rated stars star score vote")
-_OWN = words("is was has did flag user my customer review given explicit value to item binary")
+_OWN = words("is was has did flag user my customer review given explicit value to item binary bool")
 _TALLY = words("count times num n")
 _COUNTED = words("play played listen listened watch watched click clicked view viewed bought")
+_FEW_COLUMNS = 2
 _COUNT = words("quantity qty units plays playcount listens")
 
 
@@ -56,6 +66,7 @@ def of_events(roles: Roles) -> None:
             meanings = {role: f"{role}s all the same", "weight": "counts"}
             raise roles.ask(at, problem, **meanings, relevance="yes and no")
     _refuse_vague_feedback(roles)
+    _refuse_lone_feedback(roles)
 
 
 def _fits(roles: Roles, role: str, at: int) -> bool:
@@ -73,7 +84,8 @@ def _fits(roles: Roles, role: str, at: int) -> bool:
     if role == "timestamp":  # Plain numbers can give an order, if they do rise.
         return numbers.n_unique() == len(numbers) or (numbers.is_sorted() and ends(numbers)[1] > 1)
     if role == "rating" and roles.headerless and vars(roles.options).get("min_rating") is None:
-        return ends(numbers)[1] <= 10 or 90 <= ends(numbers)[1] <= 100
+        top = ends(numbers)[1]
+        return top <= 10 or (90 <= top <= 100 and not roles.is_attribute(at, ["item"]))
     return True
 
 
@@ -137,11 +149,10 @@ def _find_rating(roles: Roles) -> None:
 
 def _answers(roles: Roles) -> list[int]:
     """The spare columns that are named and filled like a yes or no, or a grade."""
-    answers = (INTEREST - {"order", "subscribed", "paid"}) | UNDOING | DISLIKE | _LABEL | {"not"}
     places = []
     for at, named in roles.spare().items():
-        telling = named - _OWN
-        flags = roles.sample.flags(at) if telling and telling <= answers else None
+        telling = named - _OWN - {"score"}
+        flags = roles.sample.flags(at) if telling and telling <= _YES_OR_NO else None
         if flags is not None and (telling <= _LABEL or flags.is_in([-1.0, 0.0, 1.0]).all()):
             places.append(at)
     return places
@@ -155,13 +166,15 @@ def _find_relevance(roles: Roles) -> None:
     if not roles.is_open("relevance"):
         return
     sample, places = roles.sample, _answers(roles)
-    labels = [at for at in places if words_in(sample.headers[at]) - _OWN <= _LABEL]
+    labels = [at for at in places if words_in(sample.headers[at]) - _OWN <= _LABEL | {"score"}]
     has_rival = roles.at("rating") is not None or roles.at("event") is not None
     for at in labels or list(places):
         flags, header = sample.flags(at), sample.headers[at]
         assert flags is not None
         low, high = ends(flags)
-        graded = header_key(header) in GRADE_NAMES or (is_whole(flags) and (low <= 0 or high == 1))
+        graded = header_key(header) in GRADE_NAMES or (
+            is_whole(flags) and (low <= 0 or high == 1 or bool(words_in(header) & GRADE_NAMES))
+        )
         if not graded or high > 10:
             if roles.at("rating") is None and not roles.is_attribute(at):
                 raise _ask_feedback(roles, at, "relevance")
@@ -199,6 +212,29 @@ def _refuse_vague_feedback(roles: Roles) -> None:
         # In a wide table, "value" is more often a sum of money.
         if len(roles.spare()) == 1 or (is_whole(numbers * 2) and ends(numbers)[1] <= 10):
             raise _ask_feedback(roles, at)
+
+
+def _refuse_lone_feedback(roles: Roles) -> None:
+    """With little else in the table, the values tell, whatever language the header is in."""
+    known = CONTEXT_WORDS | ID_WORDS | SUMMARY_WORDS | TIME_WORDS
+    spare = {at: named for at, named in roles.spare().items() if not named & ID_WORDS}
+    if roles.headerless or _has_feedback(roles) or len(spare) > _FEW_COLUMNS:
+        return
+    for at, named in spare.items():
+        if named <= {"score"} or named & known or roles.sample.text(at).n_unique() == 1:
+            continue
+        numbers = roles.sample.flags(at)
+        if numbers is None:
+            # Two words that we do not know, under a header such as "clicked".
+            fits = named - _OWN <= _YES_OR_NO - {"label"} and roles.sample.text(at).n_unique() == 2
+            if fits and named - _OWN and not roles.is_attribute(at):
+                raise roles.ask(at, "may say which rows are likes", event="types to weigh")
+        elif _is_feedback(numbers) and not roles.is_attribute(at):
+            raise _ask_feedback(roles, at, "relevance" if ends(numbers)[1] <= 1 else "rating")
+
+
+def _is_feedback(numbers: pl.Series) -> bool:
+    return numbers.is_in([-1.0, 0.0, 1.0]).all() or is_rating_scale(numbers)
 
 
 def _ask_feedback(roles: Roles, at: int, first: str = "rating") -> InputError:

@@ -1,6 +1,9 @@
 """Finding each column's role in any kind of table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.io.tables.cells import Cells
@@ -12,6 +15,7 @@ from recsys.io.tables.roles.events import of_events
 from recsys.io.tables.roles.ranked import of_ranked
 from recsys.io.tables.roles.sample import is_rating_scale, is_whole
 from recsys.io.tables.roles.time import find_time
+from recsys.io.tables.vocabulary import header_key
 
 
 def find_roles(cells: Cells, columns: Sequence[Column], options: ReadOptions) -> Found:
@@ -28,6 +32,24 @@ def find_roles(cells: Cells, columns: Sequence[Column], options: ReadOptions) ->
         find_time(roles)
     order = {column: at for at, column in enumerate(columns)}
     return dict(sorted(found.items(), key=lambda pair: order.get(pair[0], len(order))))
+
+
+def with_vector_header(cells: Cells, columns: Sequence[Column]) -> Sequence[Column]:
+    """A table's only column of lists of floats holds its vectors, whatever it is called."""
+    keys = set(map(header_key, cells.headers))
+
+    def renamed(column: Column) -> Column:
+        if column.kind != "vector" or keys & set(map(header_key, (column.name, *column.spellings))):
+            return column
+        types = {header: cells.first_rows(at).dtype for at, header in enumerate(cells.headers)}
+        lists = tuple(
+            header
+            for header, dtype in types.items()
+            if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_float()
+        )
+        return replace(column, spellings=lists) if len(lists) == 1 else column
+
+    return [renamed(column) for column in columns]
 
 
 def is_trec(cells: Cells) -> bool:

@@ -22,7 +22,7 @@ from recsys.io.tables.vocabulary import (
 
 _MONEY = words("price cost amount revenue discount total tax margin spend")
 _SCORE = words("score similarity sim probability prob proba logit prediction predicted pred")
-_DISTANCE = words("distance distances dist l2 euclidean loss cost error")
+_DISTANCE = words("distance distances dist l2 euclidean loss cost error neg")
 
 
 def of_ranked(roles: Roles, trec: bool) -> None:
@@ -94,8 +94,8 @@ def _find_score(roles: Roles, others: dict[int, str]) -> None:
     numeric = {
         at: named
         for at, named in roles.spare().items()
-        if (named or roles.headerless) and not named & (ID_WORDS | TIME_WORDS)
         if (numbers := sample.numbers(at)) is not None and numbers.n_unique() > 1
+        if (named or roles.headerless) and _may_order(roles, at, named, numbers)
     }
     scores = [at for at, named in numeric.items() if named & _SCORE and not named & _DISTANCE]
     scores = [at for at in scores if not numeric[at] & (SUMMARY_WORDS | {"review", "rank"})]
@@ -114,6 +114,20 @@ def _find_score(roles: Roles, others: dict[int, str]) -> None:
             roles.give("rank", ranks[0])
     elif numeric:
         raise _ask_order(roles, max(numeric, key=lambda at: bool(numeric[at] & _DISTANCE)))
+
+
+def _may_order(roles: Roles, at: int, named: frozenset[str], numbers: pl.Series) -> bool:
+    """Ids and times do not, unless their values belie the header."""
+    if not named & (ID_WORDS | TIME_WORDS):
+        return True
+    if not is_whole(numbers):
+        return not roles.sample.holds_times(at)
+    key = roles.at("user") if roles.at("request") is None else roles.at("request")
+    if key is None or named & {"id", "ids", "unnamed", "version"} or ends(numbers)[0] not in (0, 1):
+        return False
+    # Places in each list, in another order than the rows have.
+    steps, longest = roles.sample.steps(at, key), ends(roles.sample.text(key).unique_counts())[1]
+    return ends(numbers)[1] <= longest and (steps != 0).all() and (steps < 0).any()
 
 
 def _ask_order(roles: Roles, at: int) -> InputError:

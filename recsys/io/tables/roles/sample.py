@@ -4,7 +4,7 @@ from typing import cast
 
 import polars as pl
 
-from recsys.io.tables.cells import SAMPLE_ROWS, Cells
+from recsys.io.tables.cells import Cells
 from recsys.io.tables.numbers import as_flags, without_missing_marks
 from recsys.io.tables.times import in_utc
 from recsys.io.tables.vocabulary import event_weight
@@ -31,7 +31,7 @@ class Sample:
 
     def _head(self, at: int) -> pl.Series:
         if at not in self._heads:
-            values = (self._cells.head or self._cells.column)(at).alias("").head(SAMPLE_ROWS)
+            values = self._cells.first_rows(at)
             if isinstance(values.dtype, pl.BaseExtension):
                 values = values.ext.storage()
             if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Object, pl.Duration):
@@ -45,7 +45,8 @@ class Sample:
         return self._texts[at]
 
     def example(self, at: int) -> str:
-        return str(self.text(at).first(ignore_nulls=True))[:40]
+        first = str(self.text(at).first(ignore_nulls=True))[:40]
+        return first.removesuffix(".0") if self._head(at).dtype.is_float() else first
 
     def numbers(self, at: int) -> pl.Series | None:
         """The column's numbers, if that is what it holds."""
