@@ -79,7 +79,13 @@ def add_up(
 
 
 @inner_kernel
-def inner(left: Doubles, right: Doubles) -> float:
+def add_row(total: Doubles, row: NDArray[Any], weight: float) -> None:
+    for at in range(len(total)):
+        total[at] += weight * row[at]
+
+
+@inner_kernel
+def inner(left: NDArray[Any], right: Doubles) -> float:
     """Of sums, which need more digits than the rows' own float32."""
     total = 0.0
     for at in range(len(left)):

@@ -13,7 +13,7 @@ from recsys.base.jit import inner_kernel, kernel, leaf_kernel
 from recsys.base.vectors import dot, normalise, project
 from recsys.data.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
-from recsys.density.gather import UNWEIGHTED, Workspace, add_up, inner
+from recsys.density.gather import UNWEIGHTED, Workspace, add_row, add_up, inner
 from recsys.density.jackknife import jackknife
 
 SAMPLED_PAIRS = 16
@@ -76,8 +76,7 @@ def _density_of_rows(
             return np.nan, row
         share = present[0] * (weights[row] if len(weights) else 1.0)
         weight, squared = weight + share, squared + share * share
-        for column in range(len(total)):
-            total[column] += share * unit[0, column]
+        add_row(total, unit[0], share)
     return pair_mean(inner(total, total), weight, squared), -1
 
 

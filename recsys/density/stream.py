@@ -15,6 +15,7 @@ from recsys.base.jit import leaf_kernel
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids, as_series
 from recsys.data.provenance import Provenance
+from recsys.density.gather import add_row, inner
 from recsys.density.intervals import SHORT
 from recsys.density.statistic import pair_means
 from recsys.io.archive import read_table_stamp, write_stamped_table
@@ -40,24 +41,20 @@ class GroupSums:
             raise InputError("groups must be one name for each vector")
         ids, group = Ids.encode(names.filter(space.has_vector))
         unit = space.vectors if len(group) == len(space) else space.vectors[space.has_vector]
-        _add_up(unit, group, sums := np.zeros((len(ids), space.dimensions)))
+        _sum_groups(unit, group, sums := np.zeros((len(ids), space.dimensions)))
         return cls(ids, group, unit, np.bincount(group, minlength=len(ids)), sums)
 
 
 @leaf_kernel
-def _add_up(unit: Floats, group: Indices, sums: Doubles) -> None:
+def _sum_groups(unit: Floats, group: Indices, sums: Doubles) -> None:
     for row in range(len(group)):
-        for column in range(unit.shape[1]):
-            sums[group[row], column] += unit[row, column]
+        add_row(sums[group[row]], unit[row], 1.0)
 
 
 @leaf_kernel
-def _project(unit: Floats, group: Indices, sums: Doubles, out: Doubles) -> None:
+def _along_own_sum(unit: Floats, group: Indices, sums: Doubles, out: Doubles) -> None:
     for row in range(len(group)):
-        total = 0.0
-        for column in range(unit.shape[1]):
-            total += unit[row, column] * sums[group[row], column]
-        out[row] = total
+        out[row] = inner(unit[row], sums[group[row]])
 
 
 def density_of_sums(n: Offsets, sums: Doubles) -> Doubles:
@@ -89,7 +86,7 @@ class DensityStream:
         n, sums = self.n[at], self.sums[at]
         before, old = density_of_sums(n, sums), np.maximum(n, 1)
         cosines = np.empty(len(batch.group))
-        _project(batch.unit, batch.group, sums, cosines)
+        _along_own_sum(batch.unit, batch.group, sums, cosines)
         cosines /= old[batch.group]
         arrivals = np.bincount(batch.group, cosines, len(n)) / batch.n
         squares = np.bincount(batch.group, (cosines - arrivals[batch.group]) ** 2, len(n))
