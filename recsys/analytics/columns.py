@@ -12,9 +12,15 @@ _TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n"), False)
 
 
+def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """Without its name, since polars takes one such as * or ^a.*$ for a pattern."""
+    return frame[name].alias("")
+
+
 def filled(table: Table, names: list[str]) -> pl.DataFrame:
     """The rows that have all these columns, with their `_row` numbers from 1."""
-    frame = table.frame.with_row_index("_row", 1).drop_nulls(names)
+    present = pl.all_horizontal(column_of(table.frame, name).is_not_null() for name in names)
+    frame = table.frame.with_row_index("_row", 1).filter(present)
     if dropped := len(table.frame) - len(frame):
         lacking = " or ".join(name for name in names if table.frame[name].has_nulls())
         notify(Remark(f"{table.name}: {dropped} rows without {lacking} are left out."))
@@ -25,7 +31,8 @@ def filled(table: Table, names: list[str]) -> pl.DataFrame:
 
 def as_truth(written: pl.Series) -> tuple[pl.Series, pl.Series]:
     """True, false or null, and which cells could be read so."""
-    text = written.cast(pl.String).str.to_lowercase().str.strip_suffix(".0").replace("nan", None)
+    text = written.alias("").cast(pl.String).str.to_lowercase()
+    text = text.str.strip_suffix(".0").replace("nan", None)
     truth = text.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
     return truth, truth.is_not_null() | text.is_null()
 
@@ -37,6 +44,7 @@ def matches(values: pl.Series, wanted: Any) -> pl.Series:
         text = str(value).removesuffix(" 00:00:00").removesuffix(".0")
         return text.lower() if values.dtype == pl.Boolean else text
 
+    values = values.alias("")
     if values.dtype == pl.String:
         return values == str(wanted)
     return values.is_in([each for each in values.unique() if spelled(each) == spelled(wanted)])

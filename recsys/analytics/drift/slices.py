@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from recsys.analytics.columns import filled, pair_among
+from recsys.analytics.columns import column_of, filled, pair_among
 from recsys.analytics.results import check_free
 from recsys.base.arrays import Offsets, plain
 from recsys.base.errors import InputError
@@ -81,7 +81,8 @@ class Sliced:
         columns = [Column(name, "time" if name == by and options.period else "id") for name in keys]
         read = read_table(source, [*(Column(t, "text") for t in options.text), *columns], options)
         table = filled(read, keys)
-        values = table[by].dt.strftime(_PERIODS[options.period]) if options.period else table[by]
+        values = column_of(table, by)
+        values = values.dt.strftime(_PERIODS[options.period]) if options.period else values
         names = _in_order(values.unique())
         if len(names) > MAX_SLICES:
             raise InputError(
@@ -91,13 +92,17 @@ class Sliced:
         rows = np.arange(len(table))
         return cls(
             table.select(
-                pl.concat_str([table[t] for t in options.text], separator=" ", ignore_nulls=True)
+                pl.concat_str(
+                    [column_of(table, t) for t in options.text], separator=" ", ignore_nulls=True
+                )
             ).to_series(),
             names,
             plain(
                 values.replace_strict(names, rows[: len(names)], return_dtype=pl.Int64), np.int64
             ),
-            plain(Ids.encode(table[options.cluster])[1], np.int64) if options.cluster else rows,
+            plain(Ids.encode(column_of(table, options.cluster))[1], np.int64)
+            if options.cluster
+            else rows,
             options.compare and pair_among(names, by, *options.compare),
         )
 

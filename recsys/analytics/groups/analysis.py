@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from recsys.analytics.breadth.shapes import shape_columns
-from recsys.analytics.columns import as_truth, matches
+from recsys.analytics.columns import as_truth, column_of, matches
 from recsys.analytics.groups.options import Grouped, GroupOptions
 from recsys.analytics.results import Analysis, check_free, table_of, with_holm, with_interval
 from recsys.base.errors import InputError
@@ -60,7 +60,7 @@ def group_density(table: Source, by: str | list[str], **options: Any) -> GroupDe
             np.where(labels.is_null(), np.nan, groups["density"].to_numpy()),
             labels.fill_null(False),
             miss_cost=settings.miss_cost,
-            slices=groups[settings.slice] if settings.slice else None,
+            slices=column_of(groups, settings.slice) if settings.slice else None,
             seed=settings.seed,
         )
         slices = found.slices
@@ -104,22 +104,26 @@ def _measure(grouped: Grouped) -> pl.DataFrame:
 
 def _compare(grouped: Grouped, a: Any, b: Any) -> pl.DataFrame:
     keys = grouped.keys
+    by, keys = keys.columns, pl.DataFrame({str(at): each for at, each in enumerate(keys)})
     holders = [each.name for each in keys if matches(each, a).any() and matches(each, b).any()]
     if not holders or a == b:
         known = "; ".join(
-            f"{each.name} has {', '.join(map(str, each.unique().sort().head(8)))}" for each in keys
+            f"{name} has {', '.join(map(str, each.unique().sort().head(8)))}"
+            for name, each in zip(by, keys, strict=True)
         )
         raise InputError(
             f"--compare needs two values of one --by column, not {a!r} and {b!r}: {known}"
         )
-    others = [name for name in keys.columns if name != holders[-1]]
+    others = {at: name for at, name in zip(keys.columns, by, strict=True) if at != holders[-1]}
     first, second = (
         keys.with_row_index(f"_{side}").filter(matches(keys[holders[-1]], value)).drop(holders[-1])
         for side, value in (("a", a), ("b", b))
     )
-    both = first.join(second, on=others, maintain_order="left") if others else first.hstack(second)
+    both = first.join(second, [*others], maintain_order="left") if others else first.hstack(second)
     if both.is_empty():
-        raise InputError(f"no group of {', '.join(others)} has rows of both {a!r} and {b!r}")
+        raise InputError(
+            f"no group of {', '.join(others.values())} has rows of both {a!r} and {b!r}"
+        )
     # The least p-value must be able to pass the correction for all these tests.
     permutations = max(PERMUTATIONS, 40 * len(both))
     seed = grouped.options.seed
@@ -128,7 +132,7 @@ def _compare(grouped: Grouped, a: Any, b: Any) -> pl.DataFrame:
         for pair in track(both.select("_a", "_b").rows(), "Permuting")
     ]
     frame = with_holm(table_of([asdict(test) for test in tests]))
-    return both.select(others).hstack(frame) if others else frame
+    return pl.DataFrame([*(both[at].alias(name) for at, name in others.items()), *frame])
 
 
 def _verdict(comparisons: pl.DataFrame, a: Any, b: Any) -> str:
@@ -152,7 +156,7 @@ def _verdict(comparisons: pl.DataFrame, a: Any, b: Any) -> str:
 def _labels(grouped: Grouped, column: str) -> pl.Series:
     """Each group's label; null if it has none."""
     truth, readable = as_truth(grouped.table[column])
-    if len(odd := grouped.table[column].filter(~readable)):
+    if len(odd := column_of(grouped.table, column).filter(~readable)):
         raise InputError(f"{column!r} must be true or false, 1 or 0, or empty, not {odd[0]!r}")
     lists = grouped.lists
     yes, no = (

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from recsys.analytics.columns import column_of
 from recsys.analytics.groups.analysis import GroupDensity
 from recsys.analytics.groups.options import Grouped, GroupOptions
 from recsys.base.errors import InputError
@@ -22,7 +23,7 @@ def update_state(
             raise InputError(f"--state keeps only counts and sums, so it cannot do --{name}")
     stream = DensityStream.load(state) if remove or state.exists() else DensityStream()
     grouped = Grouped.load(table, settings)
-    parts = [pl.lit(f"{name}=") + pl.col(name).cast(pl.String) for name in by]
+    parts = [pl.lit(f"{name}=") + column_of(grouped.table, name).cast(pl.String) for name in by]
     names = grouped.table.select(pl.concat_str(parts, separator=", ")).to_series()
     if remove:
         stream.remove(names, grouped.space)

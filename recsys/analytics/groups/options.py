@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from recsys.analytics.columns import filled
+from recsys.analytics.columns import column_of, filled
 from recsys.analytics.results import check_free
 from recsys.base.arrays import Floats, Offsets, plain
 from recsys.base.errors import InputError
@@ -91,10 +91,10 @@ class Grouped:
         read = read_table(source, columns, options)
         table = filled(read, needed)
 
-        keys = table.select(options.by).unique().sort(options.by)
-        numbered = table.select(options.by).join(
-            keys.with_row_index("_group"), on=options.by, maintain_order="left"
-        )
+        rows = pl.DataFrame({str(at): table[name] for at, name in enumerate(options.by)})
+        keys = rows.unique().sort(rows.columns)
+        numbered = rows.join(keys.with_row_index("_group"), rows.columns, maintain_order="left")
+        keys.columns = list(options.by)
         offsets, order = group_rows(plain(numbered["_group"], np.int32), len(keys))
         space = _row_vectors(table, source, options)
         if options.encoder and space.provenance.encoder == "unknown":
@@ -104,7 +104,9 @@ class Grouped:
         if weights is not None and not np.all((weights >= 0) & (weights < np.inf)):
             raise InputError(f"{read.name}: the weights in {options.weight!r} must be 0 or more")
         clusters = (
-            Ids.encode(table[options.cluster])[1].astype(np.int64) if options.cluster else None
+            Ids.encode(column_of(table, options.cluster))[1].astype(np.int64)
+            if options.cluster
+            else None
         )
         return cls(options, table, keys, lists, space, weights, clusters)
 
@@ -122,7 +124,9 @@ class Grouped:
     def documents(self) -> Embeddings:
         """The vector of each row's document."""
         assert self.options.cluster is not None
-        return _looked_up(self.table[self.options.cluster], self.options.documents, self.options)
+        return _looked_up(
+            column_of(self.table, self.options.cluster), self.options.documents, self.options
+        )
 
 
 def _row_vectors(table: pl.DataFrame, source: Source, options: GroupOptions) -> Embeddings:

@@ -10,22 +10,20 @@ from recsys.report.wording import is_known
 _MOST_ROWS, _LONGEST_TEXT = 40, 48
 
 
-def print_frame(title: str, frame: pl.DataFrame | None, needs: str | None = None) -> None:
-    """Text comes first. Rows that lack `needs` are left out, unless all do."""
+def print_frame(title: str, frame: pl.DataFrame | None) -> None:
+    """Text comes first."""
     if frame is None or frame.is_empty():
         return
-    shown = frame.drop_nulls(needs) if needs and frame[needs].count() else frame
     first, *rest = frame.columns
     text = [name for name in rest if frame[name].dtype in (pl.String, pl.List)]
     text = text if first == "delta" else [first, *text]
-    shown = shown.head(_MOST_ROWS).select(
-        *text, *(name for name in frame.columns if name not in text)
-    )
+    order = [*text, *(name for name in frame.columns if name not in text)]
+    shown = frame.head(_MOST_ROWS)
     rows = (
-        [cell(value, name, name in text) for name, value in row.items()]
+        [cell(row[name], name, name in text) for name in order]
         for row in shown.iter_rows(named=True)
     )
-    print_table(title, shown.columns, rows, len(text))
+    print_table(title, order, rows, len(text))
     if hidden := len(frame) - len(shown):
         say(f"... and {hidden:,} more, listed by --json.")
 
