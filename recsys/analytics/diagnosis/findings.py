@@ -8,8 +8,8 @@ _SKEWED, _UNEVEN, _ORPHANED = 1.4, 0.25, 0.1
 _ANISOTROPIC, _COLLAPSED, _DUPLICATED, _RELATED = 0.3, 0.2, 0.02, 0.3
 _CLEARLY_LOWER = 0.9
 _CENTRE = (
-    "centre the vectors. `slatewise run --centre` does so, and `slatewise diagnose --save-centred "
-    "FILE` writes them for any --embeddings."
+    "centre the vectors. `slatewise run --centre` does so, and `slatewise diagnose VECTORS "
+    "--save-centred FILE` writes them for any --embeddings."
 )
 
 
@@ -81,7 +81,7 @@ def _faults(figures: dict[str, Any], faults: dict[str, str]) -> list[str]:
         lines.append(
             f"Duplicates: {figures['duplicate_share']:.0%} of items have a near twin."
             + (f" So do {hubs:.0%} of the hubs." if hubs > _RELATED else "")
-            + (" These are mostly rare items that share their only users." * _from_events(figures))
+            + (" Rare items are twins if they have the same few users." * _from_events(figures))
         )
     return lines
 
@@ -101,16 +101,16 @@ def _next_step(figures: dict[str, Any], faults: dict[str, str], centring_helps: 
     if faults.keys() & {"duplicate_share", "effective_rank"}:
         if _from_events(figures):
             return (
-                "tell the items apart by more of their text, with `slatewise run --items FILE "
-                "--text COLUMN --space blend`."
+                "tell the items apart by more of their text: add `--items FILE --text COLUMN "
+                "--space blend` to `slatewise run`."
             )
         if "duplicate_share" in faults:
             return (
                 "give repeated items one id, or embed more of their text. `slatewise diagnose "
-                "--out FILE` lists each item's nearest neighbour and their cosine."
+                "VECTORS --out FILE` lists each item's nearest neighbour and their cosine."
             )
         return "train the encoder for longer, with less regularisation, or on more varied text."
     return (
-        "if a few items also fill too many slates, spread them with `slatewise rerank --set "
-        "exposure=0.2`. If not, the vectors can stay as they are."
+        "if a few items also fill too many slates, spread them: add `--set exposure=0.2` to "
+        "`slatewise rerank`. If not, the vectors can stay as they are."
     )

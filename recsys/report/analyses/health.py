@@ -62,7 +62,7 @@ def health_charts(found: Summary) -> dict[str, charts.Figure]:
     shares, k = found["occurrence"], found["k"]
     colours = [charts.BLUE if 0 < at < 2 * k else charts.AMBER for at in range(len(shares))]
     bars = {"type": "bar", "y": shares, "marker": {"color": colours}, "name": ""}
-    across = {"title": f"Neighbour lists that hold an item ({5 * k}: or more)"}
+    across = {"title": f"Neighbour lists that hold an item (up to {5 * k}+)"}
     up = {"title": "Share of items", "tickformat": ".0%"}
     return {"health": charts.figure_of([bars], across, up)}
 
