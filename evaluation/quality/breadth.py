@@ -1,13 +1,15 @@
 """Whether breadth measures taste: python -m evaluation.quality.breadth STUDY DATA [TRIALS] [SET...]
 
 real      what density goes with, and how near the re-ranker's targets come to it
-shuffled  findings in logs that have no taste, in the taste space and in given embeddings
+shuffled  findings in logs that have no taste, in the taste space and in given embeddings; users
+          are sampled down to 100,000 likes, and `whole` does the same on all of them
 baskets   how often two halves of one customer's invoices differ
 planted   how well a known breadth is recovered
 """
 
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +28,7 @@ PERIODS = {
     "amazon-beauty": "1y",
     "amazon-books": "1y",
 }
-LEAST_LIKES = 15
+LEAST_LIKES, MOST_LIKES = 15, 100_000
 
 
 def shuffle(likes, rng, period=None):
@@ -86,9 +88,22 @@ def popularity(history):
     return history.sum(np.log(history.item_counts[history.items])) / np.maximum(history.lengths, 1)
 
 
+def shared_audience(history, users):
+    """With no model: how many other users like both of two of a user's items, over chance."""
+    liked = history.to_csr().astype(bool).astype(np.float32).tocsc()
+    found = np.full(len(history), np.nan)
+    for user in users:
+        items = history.items[history.offsets[user] : history.offsets[user + 1]]
+        shared, others = liked[:, items].sum(axis=1), history.item_counts[items] - 1.0
+        pairs = (shared * (shared - 1)).sum() - len(items) * (len(items) - 1)
+        found[user] = pairs / max(others.sum() ** 2 - others @ others, 1)
+    return found
+
+
 def chance_findings(likes, space=None):
     """The users' table, and what `breadth` says of them, and of the light against the heavy."""
-    sizes = likes.group_by("user").len().sort("len", "user")
+    # A user with one like has no density, and may be a whole third of a log.
+    sizes = likes.group_by("user").len().filter(pl.col("len") > 1).sort("len", "user")
     sizes = sizes.with_columns(third=pl.int_range(pl.len()) * 3 // pl.len())
     found = rs.breadth(likes, space, users=sizes, by="third", compare=(0, 2), interests=0)
     heavy = found.users.filter(pl.col("third").cast(pl.Int64) == 2)
@@ -101,11 +116,14 @@ def chance_findings(likes, space=None):
 
 
 def trend_findings(likes, period, space=None):
-    figures = rs.breadth(likes, space, window=period, interests=0).figures
-    own = figures["user_trends"]
+    found = rs.breadth(likes, space, window=period, interests=0)
+    figures, own = found.figures, found.figures["user_trends"]
+    plain, equal = (found.outcomes["p_value"].to_numpy() < 0.05).reshape(-1, 2).mean(axis=0)
     return {
         "trend": figures["trend"]["p_value"] < 0.05,
         "own trends": (own["narrowing"] + own["broadening"]) / own["users"],
+        "outcomes": plain,
+        "at equal activity": equal,
     }
 
 
@@ -118,11 +136,13 @@ def real(folder, name, _):
     plain = rs.densities(history, taste)
     line = Bias.fit(history, taste).corrected(plain).density
     categories = found.users.get_column("category_density", default=pl.Series(density * np.nan))
+    audience = shared_audience(history, np.flatnonzero(long)[:: 1 + long.sum() // 2_500])
     yield {
         "reliability": found.figures["reliability"],
         "narrower": found.figures["narrower_than_random"],
         "popularity": correlation(density, popularity(history), long),
         "popularity, all users": correlation(density, popularity(history)),
+        "popularity, with no model": correlation(audience, popularity(history)),
         "categories": correlation(density, categories, long)
         if "categories" in found.figures
         else np.nan,
@@ -130,11 +150,13 @@ def real(folder, name, _):
         "targets' bias": np.nanmean(line - density),
         "in-sample error": np.nanmean(abs(plain.density - density)[long]),
         "targets' error": np.nanmean(abs(line - density)[long]),
+        "targets' correlation": correlation(line, density, long),
     }
 
 
-def shuffled(folder, name, trials):
+def shuffled(folder, name, trials, most=MOST_LIKES):
     history = rs.ItemLists.from_frame(events_file(folder, name))
+    history = history.sample(int(len(history) * min(most / len(history.items), 1)), seed=0)
     likes = history.to_frame().drop("rank", "score")
     # Raw factors are mostly popularity, which makes them the hardest embeddings to be given.
     factors = rs.ALS().fit(history).embeddings
@@ -147,7 +169,13 @@ def shuffled(folder, name, trials):
             if period := PERIODS.get(name):
                 row |= trend_findings(shuffle(likes, rng, period), period, space)
             rows.append(row)
-        yield {"space": label, "trials": trials} | pl.DataFrame(rows).mean().row(0, named=True)
+        table = pl.DataFrame(rows)
+        worst = table.select(pl.col("of the active", "reliability", "twin").abs().max())
+        yield (
+            {"space": label, "users": len(history), "trials": trials}
+            | table.mean().row(0, named=True)
+            | {f"most {key}": value for key, value in worst.row(0, named=True).items()}
+        )
 
 
 def baskets(folder, name, _):
@@ -155,10 +183,13 @@ def baskets(folder, name, _):
     taste = fit_taste(rs.ItemLists.from_frame(orders))
     half = pl.col("InvoiceNo").hash().rank("dense").over("CustomerID") % 2
     halves = orders.with_columns(CustomerID=pl.format("{} {}", "CustomerID", half))
+    tested = None
     for label, events in (("invoices", halves), ("items", halves.drop("InvoiceNo", "InvoiceDate"))):
         users = rs.interest_breadth(events, taste, in_sample=False).drop_nulls("error")
         z = pl.col("density").diff().abs().last() / (pl.col("error") ** 2).sum().sqrt()
         pairs = users.group_by(pl.col("user").str.head(-2)).agg(z=z).drop_nulls()
+        tested = pairs.select("user") if tested is None else tested
+        pairs = pairs.join(tested, "user")
         yield {"units": label, "customers": len(pairs), "differ": (pairs["z"] > 1.96).mean()}
 
 
@@ -177,8 +208,9 @@ def main(study, folder=".", trials=20, *names):
     if study == "planted":
         planted()
         return
+    whole = partial(shuffled, most=np.inf)
     for name in names or (["online-retail"] if study == "baskets" else STUDY_SETS):
-        work = {"real": real, "shuffled": shuffled, "baskets": baskets}[study]
+        work = {"real": real, "shuffled": shuffled, "baskets": baskets, "whole": whole}[study]
         for row in work(Path(folder), name, int(trials)):
             cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items())
             print(name, *cells, sep=" | ", flush=True)

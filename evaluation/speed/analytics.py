@@ -1,15 +1,19 @@
-"""Speed of the analytics: python -m evaluation.speed.analytics breadth|terms|exact|million|recall
+"""Speed of the analytics: python -m evaluation.speed.analytics STUDY
 
-`recall` takes the files of real embeddings after it.
+STUDY is breadth, terms, exact, million, `logs DATA [SET...]`, or `recall FILE...` of real vectors.
 """
 
+import logging
 import sys
 import time
+from functools import partial
+from pathlib import Path
 
 import faiss
 import numpy as np
 
 import recsys as rs
+from evaluation.datasets import STUDY_SETS, events_file
 from recsys.data.synthetic import generate
 from recsys.density.multiple import holm
 
@@ -44,7 +48,7 @@ def breadth(users=1_000_000, items=50_000):
         twice=True,
         sparse_product=lambda: matrix @ vectors,
         breadth=lambda: rs.interest_breadth(history, space),
-        with_als_correction=lambda: rs.interest_breadth(history, space, in_sample=True),
+        with_summary=lambda: rs.breadth(history, space),
     )
     for n in (10_000, 100_000):
         one, own = rs.ItemLists.from_arrays(np.arange(n)), clustered(n, 3)
@@ -52,6 +56,17 @@ def breadth(users=1_000_000, items=50_000):
             f"one user of {n:,}": lambda one=one, own=own: rs.interest_breadth(one, own, shape=True)
         }
         best_times(2, **task)
+
+
+def logs(folder, *names):
+    """From the file to the summary, in given embeddings and by default."""
+    logging.disable(logging.WARNING)
+    for name in names or STUDY_SETS:
+        file = events_file(Path(folder), name)
+        ids = rs.ItemLists.from_frame(file).item_ids
+        given = rs.Embeddings(clustered(len(ids), 100).vectors, ids)
+        print(name)
+        best_times(3, given=partial(rs.breadth, file, given), default=partial(rs.breadth, file))
 
 
 def terms(count=100, contexts=10_000, dimensions=256):
@@ -103,5 +118,5 @@ def recall(*files):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (breadth, terms, exact, million, recall)}
+    studies = {study.__name__: study for study in (breadth, logs, terms, exact, million, recall)}
     studies[sys.argv[1]](*sys.argv[2:])

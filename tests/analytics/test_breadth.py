@@ -157,19 +157,20 @@ def test_slates_are_set_against_the_density_and_ties_share_a_rank(events, space)
 
 
 def test_titles_are_the_commonest_and_users_may_lack_a_cohort(space):
-    log = pl.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": [0, 1] * 3, "p": [1, 1, 1, 0, 1, 1]})
+    log = pl.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": [0, 1] * 3})
     log = log.with_columns(title=pl.Series(["a", None, "b", None, "b", None]))
     users = pl.DataFrame({"user": [3, 1], "plan": ["paid", "free"]})
     found = rs.breadth(log, space, by="plan", users=users)
     assert sorted(found.narrowest["items"][0]) == ["1", "b"]
     assert found.users["plan"].to_list() == ["free", None, "paid"]
     for options, message in (
-        ({"propensities": "p"}, "an event of user 2 has 0"),
         ({"by": "plan", "users": users, "compare": ("paid", "paid")}, "needs two values"),
         ({"users": users}, "needs --by"),
     ):
         with pytest.raises(rs.InputError, match=message):
             rs.breadth(log, space, **options)
+    with pytest.raises(rs.InputError, match="an event of user 2 has 0"):
+        rs.breadth(log.with_columns(p=pl.Series([2, 3, 7, 0, 20, 1])), space, propensities="p")
 
 
 def test_cohorts_are_corrected_for_their_number(events, space):

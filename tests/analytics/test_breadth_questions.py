@@ -9,7 +9,7 @@ from scipy import stats
 
 import recsys as rs
 from recsys.analytics.breadth.cohorts import binned
-from recsys.analytics.breadth.outcomes import ACTIVITY, RETURN, next_period
+from recsys.analytics.breadth.outcomes import DAYS, EVENTS, RETURN, next_period
 from recsys.analytics.breadth.regression import Regression
 from recsys.cli.main import main
 from recsys.density.baseline import among_strangers
@@ -88,13 +88,21 @@ def test_what_activity_explains_vanishes_at_equal_activity(shop):
     assert plain["high"] < -200 and equal["low"] < 0 < equal["high"]
     assert found.comparisons["p_value"][0] < 1e-6
     assert found.comparisons_at_equal_activity["p_value"][0] > 0.05
-    assert "associations" in found.findings[-1]
+    assert "broad users are higher by" in found.findings[1]
+    assert "At equal activity, the difference may be chance" in found.findings[1]
+    assert found.findings[1].endswith("may explain the gap.")
+    assert "associations" in found.findings[2]
 
 
 def test_what_breadth_explains_stays_and_cohorts_without_overlap_are_not_compared(shop):
     log, users = shop
     found = rs.breadth(log, SPACE, users=users, outcome="loyal", by="size")
-    assert found.outcomes["high"][1] < -0.2
+    equal = found.outcomes.row(1, named=True)
+    assert equal["high"] < -0.2
+    gap = "{:.1f} points ({:.1f} to {:.1f}).".format(
+        *(-100 * equal[at] for at in ("delta", "high", "low"))
+    )
+    assert found.findings[1].endswith(f"At equal activity, broad users are higher by {gap}")
     assert found.comparisons_at_equal_activity["delta"][0] is None
     assert "differ too much in activity" in " ".join(found.findings)
     for options in ({"outcome": "plan", "users": users}, {"outcome": "spend"}):
@@ -126,8 +134,9 @@ def test_regression_equals_least_squares_with_dummies():
 def test_the_next_period_is_the_very_next_and_the_last_has_none():
     months = [date(2024, month, 1) for month in (1, 2, 1, 3, 2)]
     rows = pl.DataFrame({"user": [1, 1, 2, 2, 3], "window": months, "events": [5, 7, 1, 2, 4]})
-    found = next_period(rows, "1mo")
-    assert found[ACTIVITY]["outcome"].to_list() == [7, 0, 0, 0]
+    found = next_period(rows.with_columns(days=pl.col("events") // 2), "1mo")
+    assert found[EVENTS]["outcome"].to_list() == [7, 0, 0, 0]
+    assert found[DAYS]["outcome"].to_list() == [3, 0, 0, 0]
     assert found[RETURN]["outcome"].to_list() == [True, False, False, False]
 
 
@@ -156,7 +165,12 @@ def test_who_is_narrowing_and_who_returns(seasons):
     slope = np.polyfit(years, own["density"] - own["random"], 1)[0]
     assert found.users["trend"][0] == pytest.approx(slope)
     assert (found.outcomes.filter(outcome=RETURN)["high"] < -0.2).all()
-    assert set(found.plots()) == {"breadth", "interests", "windows", "outcome_1", "outcome_2"}
+    assert set(found.plots()) == {
+        "breadth",
+        "interests",
+        "windows",
+        *(f"outcome_{at}" for at in "123"),
+    }
 
 
 def test_the_page_and_the_tables(seasons, tmp_path, capsys):
@@ -175,3 +189,41 @@ def test_the_page_and_the_tables(seasons, tmp_path, capsys):
 )
 def test_tiny_logs_give_a_row_for_each_user(rows):
     assert len(rs.interest_breadth(rs.ItemLists.from_arrays(np.array(rows)))) == len(rows)
+
+
+def test_a_day_is_active_even_if_it_only_repeats_items():
+    times = [
+        datetime(2024, 1, day, hour) for day, hour in ((1, 9), (1, 23), (2, 0), (9, 5), (9, 6))
+    ]
+    log = pl.DataFrame({"user": [1, 1, 1, 1, 2], "item": [0, 1, 0, 1, 2], "timestamp": times})
+    found = rs.interest_breadth(log, SPACE, window="month")
+    assert found.select("events", "days", "n").rows() == [(4, 3, 2), (1, 1, 1)]
+
+
+def test_users_who_rebuy_often_are_compared_at_equal_days():
+    """All have 12 items and 24 events a month. Those who spread them out are narrower, and stay."""
+    rng, rows = np.random.default_rng(0), []
+    for user in range(600):
+        days = rng.integers(2, 14)
+        items = draw(rng, 12, rng.uniform(0.2, 0.7) + days / 60)
+        rows += [(user, item, datetime(2024, 1, 1)) for item in items]
+        rows += [(user, items[0], datetime(2024, 1, 2 + at % (days - 1))) for at in range(12)]
+        rows += [(user, user, datetime(2024, 2, 1 + day)) for day in range(days + rng.integers(3))]
+    log = pl.DataFrame(rows, ["user", "item", "timestamp"], orient="row")
+    plain, equal = rs.breadth(log, SPACE, window="month").outcomes.filter(outcome=DAYS).to_dicts()
+    assert plain["low"] > 1 and abs(equal["delta"]) < 0.3
+
+
+def test_an_example_user_is_surely_at_that_end(shop):
+    log = shop[0].filter(pl.len().over("user") > 40).with_columns(order_id=pl.int_range(pl.len()))
+    # Nearly all of it is one order, so the density is the highest and says little.
+    unsure = {"user": 600, "item": [*range(0, 800, 8), 1, 2], "order_id": [-1] * 100 + [-2, -3]}
+    found = rs.breadth(pl.concat([log, pl.DataFrame(unsure).cast(log.schema)]), SPACE)
+    assert found.users["density"][-1] > found.narrowest["density"].min()
+    assert 600 not in found.narrowest["user"]
+
+
+def test_a_cohort_without_densities_is_named_as_the_cause():
+    log = pl.DataFrame({"user": [1, 1, 2], "item": [0, 1, 2], "plan": ["paid", "paid", "free"]})
+    with pytest.raises(rs.InputError, match="no user whose 'plan' is 'free' has a density"):
+        rs.breadth(log, SPACE, by="plan", compare=("paid", "free"))

@@ -92,3 +92,12 @@ def test_a_catalogue_that_narrows_is_no_trend_in_users():
     assert found.windows["mean"].diff().min() > 0.1
     assert found.figures["trend"]["p_value"] > 0.05
     assert found.windows["period"].to_list() == ["2021", "2022", "2023"]
+
+
+def test_a_real_link_with_popularity_is_told(planted):
+    likes, truth, found, _ = planted
+    assert "popular items" not in " ".join(found.findings)
+    fame = study.popularity(rs.ItemLists.from_frame(likes))
+    alike = np.flatnonzero((truth > np.median(truth)) == (fame > np.median(fame)))
+    linked = rs.breadth(likes.filter(pl.col("user").is_in(alike)))
+    assert "narrow users also choose more popular items" in " ".join(linked.findings)

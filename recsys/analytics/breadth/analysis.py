@@ -17,11 +17,14 @@ from recsys.analytics.columns import as_truth
 from recsys.analytics.results import Analysis
 from recsys.base.arrays import Floats, Offsets
 from recsys.base.errors import InputError
+from recsys.data.lists import ItemLists
+from recsys.density.intervals import SHORT
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists
 from recsys.io.tables.columns import Column
 
 _SHOWN_USERS, _SHOWN_ITEMS = 5, 3
+_USERS_FOR_A_CORRELATION = 50
 _QUANTILES = (5, 25, 50, 75, 95)
 
 
@@ -141,6 +144,8 @@ def _figures(users: pl.DataFrame, measurement: Measurement) -> dict[str, Any]:
         "provenance": measurement.scale.space.provenance.model_dump(),
         "timed": "timestamp" in measurement.data.headers,
     }
+    if measurement.given is None:
+        figures["popularity_correlation"] = _with_popularity(users, measurement.whole_history)
     if "category_density" in users:
         # Over short histories, both measures are mostly noise.
         both = users.filter(pl.col("n") >= LEAST_USERS).drop_nulls("category_density")
@@ -155,6 +160,15 @@ def _figures(users: pl.DataFrame, measurement: Measurement) -> dict[str, Any]:
             "correlation": users.select(pl.corr("slate_density", "density")).item(),
         }
     return figures
+
+
+def _with_popularity(users: pl.DataFrame, history: ItemLists) -> float:
+    """The rank correlation of density with how many users a user's items have."""
+    fame = history.sum(np.log(history.item_counts[history.items])) / np.maximum(history.lengths, 1)
+    long = users.with_columns(_fame=fame).filter(pl.col("n") >= SHORT)
+    if len(long) < _USERS_FOR_A_CORRELATION:
+        return np.nan
+    return float(long.select(pl.corr("density", "_fame", method="spearman")).item())
 
 
 def split_half(users: pl.DataFrame) -> float:
@@ -189,11 +203,15 @@ def _extremes(users: pl.DataFrame, measurement: Measurement) -> dict[str, pl.Dat
     """Users at both ends, with items: a narrow user's most typical, a broad one's most unlike."""
     ranked = users.select("user", "n", "unmeasured", "density", "low", "high", "short")
     ranked = ranked.with_row_index("row").drop_nulls("density")
+    middle = ranked["density"].median()
     if (~ranked["short"]).sum() >= 2 * _SHOWN_USERS:
         ranked = ranked.filter(~pl.col("short"))
     shown, space, tables = min(_SHOWN_USERS, -(-len(ranked) // 2)), measurement.scale.space, {}
     for name, narrow in (("narrowest", True), ("broadest", False)):
-        end = ranked.top_k(shown, by=["density", "row"], reverse=not narrow).sort("row")
+        # A user whose interval reaches past the median is no example of either end.
+        sure = ranked.filter(pl.col("low") > middle if narrow else pl.col("high") < middle)
+        among = sure if len(sure) >= shown else ranked
+        end = among.top_k(shown, by=["density", "row"], reverse=not narrow).sort("row")
         lists = measurement.data.histories_at(end["row"].to_numpy().astype(np.int64))
         placed, items = measurement.scale.place(lists, lists.key_ids)[0], []
         rows, names = (

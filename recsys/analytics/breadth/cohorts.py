@@ -15,7 +15,7 @@ from recsys.analytics.breadth.regression import (
     standard_error,
     tested,
 )
-from recsys.analytics.columns import pair_among
+from recsys.analytics.columns import matches, pair_among
 from recsys.analytics.results import table_of, with_holm
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
@@ -51,15 +51,16 @@ def compare_cohorts(
 
     The differences are of `pair`, or of each cohort from the rest.
     """
-    rows = users.filter(users[by].is_not_null(), EXCESS.is_not_null())
+    users = users.with_columns(_cohort=users[by])
+    rows = users.filter(pl.col("_cohort").is_not_null(), EXCESS.is_not_null())
     if rows.is_empty():
         raise InputError(f"no user with a {by!r} has a density")
-    kind = rows[by].dtype
+    kind = rows["_cohort"].dtype
     if isinstance(kind, pl.Enum):
-        codes, place = Ids.encode(rows[by].to_physical())
+        codes, place = Ids.encode(rows["_cohort"].to_physical())
         ids = Ids(kind.categories.gather(codes.values))
     else:
-        ids, place = Ids.encode(rows[by])
+        ids, place = Ids.encode(rows["_cohort"])
     if len(ids) > _MOST_COHORTS:
         raise InputError(f"{by!r} has {len(ids):,} values; the limit is {_MOST_COHORTS:,} cohorts")
     order = (
@@ -73,6 +74,9 @@ def compare_cohorts(
     if pair is None:
         rivals = [(order[0], order[1])] if len(ids) == 2 else [(at, -1) for at in order]
     else:
+        for name in pair:
+            if matches(users["_cohort"], name).any() and not matches(ids.values, name).any():
+                raise InputError(f"no user whose {by!r} is {name!r} has a density")
         rivals = [tuple(order[list(pair_among(ids.values.gather(order), by, *pair))])]
         rows, place = rows.filter(kept := np.isin(place, rivals[0])), place[kept]
     excess = rows.select(EXCESS).to_series().to_numpy()

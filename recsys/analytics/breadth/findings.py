@@ -10,7 +10,7 @@ from recsys.analytics.results import with_interval
 from recsys.density.baskets import LEAST_BASKETS
 from recsys.density.intervals import SHORT
 
-_RELIABLE, _NOISE = 0.7, 0.2
+_RELIABLE, _NOISE, _LINKED = 0.7, 0.2, 0.3
 _MOST_NAMED = 5
 _DECIMALS = ((100, 0), (10, 1), (0.1, 2))
 
@@ -18,21 +18,14 @@ Figures = dict[str, Any]
 
 
 def describe(figures: Figures, tables: dict[str, pl.DataFrame]) -> list[str]:
-    lines = _population(figures)
-    if (found := figures.get("categories")) and found["users"] >= LEAST_USERS:
-        lines += _categories(found)
-    if "interests" in tables and len(interests := tables["interests"]) > 1:
-        name, share = interests["interest"][0].partition(". ")[2], interests["share"][0]
-        lines.append(
-            f'The items fall into {len(interests)} interests. The largest, "{name}", has '
-            f"{share:.0%} of the likes."
-        )
+    """The scale first, then the answers to what was asked, then how far to trust them."""
+    lines = [_population(figures)]
+    if figures["outcomes_asked"]:
+        lines += _outcomes(figures["outcomes_asked"], tables.get("outcomes"))
     if "comparisons" in tables:
         lines += _cohorts(tables["comparisons"], tables["comparisons_at_equal_activity"])
     if "trend" in figures:
         lines += _time(figures)
-    if figures["outcomes_asked"]:
-        lines += _outcomes(figures["outcomes_asked"], tables.get("outcomes"))
     if (slates := figures.get("slates")) and slates["users"] >= LEAST_USERS:
         relation = _direction(slates, "narrower than", "broader than", "about as broad as")
         lines.append(
@@ -40,27 +33,41 @@ def describe(figures: Figures, tables: dict[str, pl.DataFrame]) -> list[str]:
             f"{with_interval(slates)}, and {slates['narrower']:.0%} of users get a narrower one. "
             f"The two correlate at {slates['correlation']:.2f}."
         )
+    if "interests" in tables and len(interests := tables["interests"]) > 1:
+        name, share = interests["interest"][0].partition(". ")[2], interests["share"][0]
+        lines.append(
+            f'The items fall into {len(interests)} interests. The largest, "{name}", has '
+            f"{share:.0%} of the likes."
+        )
+    if (found := figures.get("categories")) and found["users"] >= LEAST_USERS:
+        lines += _categories(found)
+    lines += _cautions(figures)
     if figures["timed"] and "trend" not in figures:
         lines.append(
-            "Add --window quarter to see who is narrowing, and whether narrow users return."
+            "Add --window quarter to see who is narrowing, and whether broad users come back more."
         )
     return lines
 
 
-def _population(figures: Figures) -> list[str]:
-    measured, taste = figures["users"] - figures["undefined"], figures["space"] == "taste"
-    lines = [
+def _population(figures: Figures) -> str:
+    measured = figures["users"] - figures["undefined"]
+    line = (
         f"The mean density of {measured:,} users is {figures['mean_density']:z.3f} "
         "(higher is narrower)."
-    ]
+    )
     if figures["mean_random"] is not None:
-        chance = "0" if taste else f"{figures['mean_random']:z.3f}"
-        lines[0] += f" Users who chose by popularity alone would have {chance}."
+        chance = "0" if figures["space"] == "taste" else f"{figures['mean_random']:z.3f}"
+        line += f" Users who chose by popularity alone would have {chance}."
     if (share := figures["narrower_than_random"]) is not None:
         some = figures["with_interval"] < measured
         who = f"the {figures['with_interval']:,} users with an interval" if some else "users"
-        lines[0] += f" {share:.0%} of {who} are clearly narrower than that"
-        lines[0] += ", which chance alone could give." if share <= 0.05 else "."
+        line += f" {share:.0%} of {who} are clearly narrower than that"
+        line += ", which chance alone could give." if share <= 0.05 else "."
+    return line
+
+
+def _cautions(figures: Figures) -> list[str]:
+    lines, taste = [], figures["space"] == "taste"
     if not math.isnan(reliability := figures["reliability"]):
         verdict = "one user's density is noisy, so read it with its interval"
         if not _NOISE <= reliability < _RELIABLE:
@@ -68,6 +75,11 @@ def _population(figures: Figures) -> list[str]:
             verdict += "real" if reliability >= _RELIABLE else "noise"
         lines.append(
             f"Two halves of a history agree with a reliability of {reliability:.2f}: {verdict}."
+        )
+    if abs(link := figures.get("popularity_correlation", 0)) > _LINKED and reliability >= _NOISE:
+        lines.append(
+            f"In this log, narrow users also choose {'more' if link > 0 else 'less'} popular items "
+            f"(rank correlation {link:.2f}), so what goes with breadth may go with that instead."
         )
     if figures["short"] or figures["undefined"]:
         few = f"under {SHORT} items"
@@ -96,17 +108,18 @@ def _cohorts(plain: pl.DataFrame, equal: pl.DataFrame) -> list[str]:
     pairs = zip(plain.to_dicts(), equal.to_dicts(), strict=True)
     tested = sorted((p for p in pairs if p[0]["low"] is not None), key=lambda p: p[0]["p_value"])
     clear, lines = [pair for pair in tested if any(map(_is_clear, pair))], []
+    unclear = f"the difference may be chance{' among so many comparisons' * (len(tested) > 1)}:"
     for row, level in clear[:_MOST_NAMED]:
         lead = row if _is_clear(row) else level
         how = "narrower" if lead["delta"] > 0 else "broader"
         claim = f"{row['a']} is {how} than {row['b']}"
         if lead is level:
-            rest = f"As it is, the difference is not clear: {with_interval(row)}."
+            rest = f"As it is, {unclear} {with_interval(row)}."
             claim += " at equal activity"
         elif level["delta"] is None:
             rest = "They differ too much in activity to be compared at equal activity."
         else:
-            verdict = "it is" if _is_clear(level) else "the difference is not clear:"
+            verdict = "it is" if _is_clear(level) else unclear
             rest = f"At equal activity {verdict} {with_interval(level)}."
         lines.append(f"{claim}: {with_interval(lead)}. {rest}")
     counts = [sum(_is_clear(pair[side]) for pair in tested) for side in (0, 1)]
@@ -137,7 +150,7 @@ def _time(figures: Figures) -> list[str]:
         lines.append(
             f"Of the {own['users']:,} users whose own trend can be tested, {own['narrowing']:,} "
             f"are narrowing and {own['broadening']:,} are broadening. Chance alone could give "
-            f"about {0.025 * own['users']:,.0f} of each."
+            f"up to {0.025 * own['users']:,.0f} of each."
         )
     return lines
 
@@ -150,30 +163,47 @@ def _outcomes(asked: dict[str, str], outcomes: pl.DataFrame | None) -> list[str]
             lines.append(f"Too few users to relate breadth to {name}.")
             continue
         plain, equal = rows
-        ends = [outcome_value(plain[third], kind) for third in ("narrowest", "broadest")]
+        broad, narrow = (outcome_value(plain[third], kind) for third in ("broadest", "narrowest"))
         line = (
-            f"{name[:1].upper()}{name[1:]}: {ends[0]} for the narrowest third of users, and "
-            f"{ends[1]} for the broadest. The difference is {_gap(plain, kind)}"
+            f"{name[:1].upper()}{name[1:]}: {broad} for the broadest third of users, and {narrow} "
+            f"for the narrowest, so {_gap(plain, kind)}."
         )
-        lines.append(
-            line
-            + (f"; at equal activity, {_gap(equal, kind)}." if equal["delta"] is not None else ".")
-        )
+        if equal["delta"] is None:
+            line += " They differ too much in activity to be compared at equal activity."
+        else:
+            line += f" At equal activity, {_gap(equal, kind)}."
+            if _leader(plain) not in ("", _leader(equal)):
+                line += " Activity may explain the gap."
+        lines.append(line)
     caution = "These are associations: they do not show what changing a user's breadth would do."
     return lines + [caution] * (outcomes is not None)
 
 
-def outcome_value(value: float, kind: str, sign: str = "") -> str:
-    if kind == "share":
-        return f"{100 * value:{sign}z.1f}" if sign else f"{value:.1%}"
-    decimals = next((places for least, places in _DECIMALS if abs(value) >= least), 4)
-    return f"{value:{sign}z,.{decimals}f}"
+def outcome_value(value: float, kind: str) -> str:
+    return f"{value:.1%}" if kind == "share" else f"{value:z,.{_decimals(abs(value))}f}"
+
+
+def outcome_gap(row: Figures, kind: str, signed: bool = True) -> str:
+    """The difference with its interval; between shares, in points."""
+    scale, unit = (100, " points") if kind == "share" else (1, "")
+    scale *= 1 if signed or row["delta"] > 0 else -1
+    low, high = sorted([scale * row["low"], scale * row["high"]])
+    form = f"{'+' * signed}z,.{1 if unit else _decimals(max(-low, high))}f"
+    return f"{scale * row['delta']:{form}}{unit} ({low:{form}} to {high:{form}})"
+
+
+def _decimals(size: float) -> int:
+    return next((places for least, places in _DECIMALS if size >= least), 4)
+
+
+def _leader(row: Figures) -> str:
+    return _direction(row, "narrow", "broad", "")
 
 
 def _gap(row: Figures, kind: str) -> str:
-    delta, low, high = (outcome_value(row[name], kind, "+") for name in ("delta", "low", "high"))
-    unclear = "" if row["p_value"] < 0.05 else ", which may be chance"
-    return f"{delta}{' points' if kind == 'share' else ''} ({low} to {high}){unclear}"
+    if leader := _leader(row):
+        return f"{leader} users are higher by {outcome_gap(row, kind, signed=False)}"
+    return f"the difference may be chance: {outcome_gap(row, kind)}"
 
 
 def _direction(change: Figures, higher: str, lower: str, neither: str) -> str:

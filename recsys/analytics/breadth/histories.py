@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from recsys.analytics.columns import column_of
 from recsys.base.arrays import Doubles, Floats, Mask, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.batches.dataset import Batch
@@ -45,7 +46,7 @@ class Histories:
     def column(self, name: str) -> pl.Series:
         """An extra column's value for each event."""
         assert self.events is not None and self.extra is not None
-        return self.extra[name].gather(self.events.source_rows)
+        return column_of(self.extra, name).gather(self.events.source_rows)
 
     def commonest(self, name: str) -> pl.Series:
         """Each user's commonest value of an extra column."""
@@ -62,18 +63,22 @@ class Histories:
         return counts.with_columns(item=log.item_ids.values.gather(counts["item"]))
 
     def by_window(self, span: str) -> tuple["Histories", pl.DataFrame]:
-        """Each user's window as a user of its own, with its `user`, `window` and `events`."""
+        """Each user's window as a user of its own, with its `user`, `window`, `events`, `days`."""
         assert self.events is not None
         whole = self.events.log
+        assert whole.times is not None
         window = pl.Series(whole.times).cast(pl.Datetime("us")).dt.truncate(span)
         ticks, users = window.to_physical().to_numpy(), whole.users
         starts = np.flatnonzero(np.r_[True, (np.diff(ticks) != 0) | (np.diff(users) != 0)])
         cut = replace(whole, offsets=np.r_[starts, len(ticks)], key_ids=Ids.count(len(starts)))
         window = window if span.endswith("h") else window.dt.date()
+        new_day = np.diff(whole.times // int(_DAY), prepend=0) != 0
+        new_day[starts] = True
         keys = {
             "user": whole.key_ids.values.gather(users[starts]),
             "window": window.gather(starts),
             "events": cut.lengths,
+            "days": cut.count(new_day),
             # The least length is of a whole history, not of each window.
             "_counts": (self.lists.lengths > 0)[users[starts]] | (self.events.min_history == 1),
         }

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.data.embeddings import Embeddings
@@ -46,7 +47,9 @@ class Interests:
             seed=seed % 2**31,
             max_points_per_centroid=_DRAWS,
         )
-        means.train(space.vectors[drawn])
+        # On so few vectors, threads cost more than they save.
+        with threadpool_limits(1):
+            means.train(space.vectors[drawn])
         cosines = space.vectors @ np.asarray(means.centroids).T
         nearest = cosines.argmax(axis=1)
         sizes = np.bincount(nearest, likes)

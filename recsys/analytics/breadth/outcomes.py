@@ -16,16 +16,22 @@ from recsys.analytics.results import table_of
 
 THIRDS = ("broadest", "middle", "narrowest")
 AS_IS, EQUAL_ACTIVITY = "as it is", "at equal activity"
-RETURN, ACTIVITY = "return in the next period", "events in the next period"
+RETURN = "coming back in the next period"
+DAYS, EVENTS = "active days in the next period", "events in the next period"
 
 
 def next_period(rows: pl.DataFrame, span: str) -> dict[str, pl.DataFrame]:
-    """The users' windows with an `outcome`, for return and for activity. The last has no next."""
+    """The users' windows with each `outcome` of the next one. The last has no next."""
     following = pl.col("window").dt.offset_by(span)
     came = (pl.col("user").shift(-1) == pl.col("user")) & (pl.col("window").shift(-1) == following)
-    rows = rows.with_columns(outcome=pl.when(came).then(pl.col("events").shift(-1)).otherwise(0))
-    rows = rows.filter(following.is_in(rows["window"].unique().implode()))
-    return {RETURN: rows.with_columns(pl.col("outcome") > 0), ACTIVITY: rows}
+    days, events = (
+        pl.when(came).then(pl.col(name).shift(-1)).otherwise(0) for name in ("days", "events")
+    )
+    has_next = following.is_in(rows["window"].unique().implode())
+    return {
+        name: rows.with_columns(outcome=value).filter(has_next)
+        for name, value in ((RETURN, events > 0), (DAYS, days), (EVENTS, events))
+    }
 
 
 def relate(outcomes: Mapping[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame] | None:

@@ -48,9 +48,9 @@ def mean_of(values: Doubles) -> dict[str, float]:
 
 
 def activity_curves(rows: pl.DataFrame) -> Doubles:
-    """Terms that let a value follow the numbers of items, baskets and events along any curve."""
+    """Terms that let a value follow the counts of items, baskets, events and days in any curve."""
     likes = rows["n"] + rows["unmeasured"]
-    counts = [likes, *(rows[name] for name in ("baskets", "events") if name in rows)]
+    counts = [likes, *(rows[name] for name in ("baskets", "events", "days") if name in rows)]
     knots, terms = _KNOTS[:: 1 + len(_KNOTS) * _ROWS_FOR_A_KNOT // (2 * len(rows) + 1)], []
     for count in (each.to_numpy() + 1.0 for each in counts):
         logs = np.log(count)

@@ -19,7 +19,7 @@ from recsys.density.baskets import by_basket
 from recsys.density.intervals import SHORT, estimate
 from recsys.density.statistic import densities
 
-_SPLITS, _MOST_SPLITS_OF_A_USER = 20_000, 8
+_MOST_SPLIT_USERS, _ENOUGH_SPLITS, _MOST_SPLITS_OF_A_USER = 20_000, 3_000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +67,25 @@ class UserRows:
 
         `times` label the baskets. Few users are split several times, and of many only some are.
         """
-        one_in = -(-self.split_users // _SPLITS)
+        one_in = -(-self.split_users // _MOST_SPLIT_USERS)
         drawn = np.flatnonzero(lists.key_ids.values.hash(self.seed) % one_in == 0)
         some = lists.take(drawn)
         labels = pl.Series(item_labels(some) if some.times is None else some.times)
-        some, folds = self.scale.place(some, some.key_ids)
-        splits = int(np.clip(_SPLITS // self.split_users, 1, _MOST_SPLITS_OF_A_USER))
+        keys = plain(labels.hash(self.seed), np.float64)
+        order = some.order_by(keys)
+        some, folds = self.scale.place(some.reordered(order), some.key_ids)
+        turns = np.cumsum(np.diff(keys[order], prepend=0) != 0)
+        turns -= turns[np.arange(len(turns)) - some.positions]
+        # The shuffled baskets go in pairs, and each bit here parts a pair in one of the splits.
+        coins = pl.Series(np.arange(some.longest) // 2).hash(self.seed).to_numpy().astype(np.uint8)
+        coins[1::2] ^= 255
+        sides = coins[turns]
+        splits = int(np.clip(_ENOUGH_SPLITS // self.split_users, 1, _MOST_SPLITS_OF_A_USER))
         halves = np.full((len(lists), 2 * splits), np.nan, np.float32)
-        for split in range(splits):
-            keys = plain((labels + split).hash(self.seed), np.float64)
-            order = some.order_by(keys)
-            turns = np.cumsum(np.diff(keys[order], prepend=0) != 0)
-            turns -= turns[np.arange(len(turns)) - some.positions]
-            for side in (0, 1):
-                half = some.reordered(order).where(turns % 2 == side)
-                excess = densities(half, self.scale.space).density - self.scale.expected(
-                    half, folds
-                )
-                halves[drawn, 2 * split + side] = excess
+        for half in range(2 * splits):
+            inside = plain((sides >> half // 2) & 1 == half % 2, np.float32)
+            density = densities(some, self.scale.space, weights=inside).density
+            halves[drawn, half] = density - self.scale.expected(some, folds, inside)
         return halves
 
 

@@ -76,7 +76,7 @@ class Measurement:
             scale = Scale.given(self.given, self.stats)
         else:
             log.info("Fitting the taste space %d times, each without some of the users.", FOLDS)
-            scale = Scale.cross_fitted(self._whole_history, self.options.seed)
+            scale = Scale.cross_fitted(self.whole_history, self.options.seed)
         self.data.executor.share(scale)
         return scale
 
@@ -121,7 +121,7 @@ class Measurement:
         labels = self.catalogue.labels(self.category) if self.catalogue and self.category else None
         if count == 0 or (count is None and labels is None and self.titles is None):
             return None
-        space = self.given or fit_taste(self._whole_history, self.options.seed)
+        space = self.given or fit_taste(self.whole_history, self.options.seed)
         found = Interests.fit(
             space.for_items(ids), self.stats, count or INTERESTS, self.options.seed
         )
@@ -192,7 +192,7 @@ class Measurement:
         return commonest_per("user", frame.select("user", value=frame[column.name]))
 
     @cached_property
-    def _whole_history(self) -> ItemLists:
+    def whole_history(self) -> ItemLists:
         return self.data.histories_at(np.arange(self.stats.lists))
 
     @cached_property

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recsys.analytics.breadth import analysis
-from recsys.analytics.breadth.findings import outcome_value
+from recsys.analytics.breadth.findings import outcome_gap, outcome_value
 from recsys.base.progress import progress_shown
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists
@@ -83,7 +83,7 @@ def readable_tables(found: analysis.Breadth) -> dict[str, list[Summary]]:
     def outcome(row: Summary) -> Summary:
         kind = kinds[row["outcome"]]
         ends = {end: outcome_value(row[end], kind) for end in ("narrowest", "broadest")}
-        gap = _ranged(row, "delta", written=lambda value: outcome_value(value, kind, "+"))
+        gap = outcome_gap(row, kind)
         return {"outcome": row["outcome"], "compared": row["basis"], **ends, "difference": gap}
 
     pairs = zip(
