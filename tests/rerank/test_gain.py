@@ -58,7 +58,7 @@ def test_predictions_follow_the_formula(gain):
         name: rng.normal(mean, 2 * deviation, 700).astype(np.float32)
         for name, mean, deviation in zip(model.names, model.means, model.deviations, strict=True)
     }
-    features["nearest"][::3] = np.nan
+    features["centroid"][::3] = np.nan
     table = np.array([*features.values()])
     z = np.nan_to_num((table.T - model.means) / model.deviations).clip(-4, 4)
     first, *by_context, squares = np.array(model.weights)

@@ -1,7 +1,7 @@
 """The features of each candidate, by the same kernels for a batch and for one request."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,8 +18,8 @@ from recsys.io.loading.lists import Lists
 from recsys.io.loading.options import EventOptions
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain import layout
-from recsys.rerank.gain.cooccurrence import describe_cooccurrence
-from recsys.rerank.gain.geometry import describe_geometry
+from recsys.rerank.gain.cooccurrence import describe_cooccurrence, sums_for
+from recsys.rerank.gain.geometry import describe_directions, describe_nearest
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.layout import SCORE_PREFIX, Reach
 from recsys.rerank.gain.profiles import describe_profiles, describe_repeats
@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 _BLOCK_ENTRIES = 8_000
 # Pinned items come on top of the candidates.
 _LOGS = np.log(np.arange(1, 2 * MAX_CANDIDATES + MAX_K), dtype=np.float32)
-NO_COUNTS, NO_TIMES = np.empty(0, np.float32), np.empty(0)
+NO_COUNTS, NO_TIMES, _NOW = np.empty(0, np.float32), np.empty(0), np.empty(0, np.int64)
 
 
 class Block(NamedTuple):
@@ -46,8 +46,9 @@ class Block(NamedTuple):
     counts: Floats = NO_COUNTS
     """How often each past item was had; with `times`, needed only for the features of repeats."""
     times: Doubles = NO_TIMES
-    own_table: Floats | None = None
-    """Item statistics for each entry and then each past one, if not those of the log's end."""
+    tables: Floats | None = None
+    """Item statistics at several moments, if not only at the log's end; and each list's moment."""
+    moments: Offsets = _NOW
 
 
 class Features:
@@ -60,51 +61,60 @@ class Features:
         item_stats: ItemStats,
         reach: Reach,
         sources: Sequence[str] = (),
-        repeats: bool = False,
+        wanted: Collection[str] = (),
     ) -> None:
-        """`ids` start with those of `item_stats`."""
+        """`ids` start with those of `item_stats`. `wanted` names the optional features."""
         self.ids, self.item_stats, self.reach = ids, item_stats, reach
-        self.sources, self.repeats = tuple(sources), repeats
+        self.sources = tuple(sources)
         self.names = [*layout.NAMES, *(n for at in sources for n in layout.source_names(at))]
-        spaces = [(slice(len(layout.GEOMETRY)), space, reach.nearest)]
-        for name, side in item_stats.side_spaces.items():
-            start = len(self.names)
-            self.names += layout.side_names(name, reach)
-            latest = reach.together if reach.brief_sides else reach.nearest
-            spaces.append((slice(start, len(self.names)), side, latest))
+
+        def add(names: Sequence[str], always: bool = False) -> int:
+            """Their first row, or 0 if they are not wanted."""
+            if not always and {*names}.isdisjoint(wanted):
+                return 0
+            self.names += names
+            return len(self.names) - len(names)
+
+        self._had, self._pool = add(layout.HAD), add(layout.POOL)
+        self.repeats = self._had > 0
         # The main space comes last, so that the densities are its own.
-        self._geometry = [
-            (rows, np.append(of.rows_of(ids), np.int32(-1)), of.vectors, latest)
-            for rows, of, latest in reversed(spaces)
-        ]
+        self._spaces: list[tuple[Indices, Floats, int, int]] = []
+        for name, of in (*item_stats.side_spaces.items(), ("", space)):
+            first = add([f"{name}_{own}" for own in layout.DIRECTIONS], always=True) if name else 0
+            nearest = add([f"{name}_{own}" if name else own for own in layout.NEAREST])
+            self._spaces.append(
+                (np.append(of.rows_of(ids), np.int32(-1)), of.vectors, first, nearest)
+            )
         self._log_head, self._scratch = float(_LOGS[reach.head - 1]), threading.local()
 
     def describe(self, block: Block) -> tuple[Floats, Doubles]:
-        """(names, entries), with NaN for what is not known, and `describe_geometry`'s densities.
-
-        The rows of `layout.HAD` are filled only if repeats were asked for.
-        """
-        offsets, items, scores, past_offsets, past, counts, times, table = block
+        """(names, entries), with NaN for what is not known, and the histories' densities."""
+        offsets, items, scores, past_offsets, past, counts, times, tables, moments = block
         stats, lists = self.item_stats, (offsets, items, past_offsets, past)
-        out, densities = (
-            np.empty((len(self.names), len(items)), np.float32),
-            np.empty((len(offsets) - 1, 3)),
-        )
-        if (marks := getattr(self._scratch, "marks", None)) is None:
-            marks = self._scratch.marks = np.zeros(len(self.ids) + len(_LOGS), np.int32)
+        out = np.empty((len(self.names), len(items)), np.float32)
+        densities, pairs = np.zeros((len(offsets) - 1, 3)), stats.cooccurrence
+        try:
+            marks, sums = self._scratch.own
+        except AttributeError:
+            marks, sums = np.zeros(len(self.ids) + len(_LOGS), np.int32), sums_for(len(_LOGS))
+            self._scratch.own = marks, sums
         describe_scores(offsets, scores, self.reach.head, _LOGS, out)
-        for features, rows, vectors, latest in self._geometry:
-            describe_geometry(*lists, rows, vectors, latest, out[features], densities)
-        pairs = stats.cooccurrence
-        describe_cooccurrence(*lists, pairs.items, pairs.strengths, self.reach.together, marks, out)
-        if self.repeats:
-            describe_repeats(*lists, counts, times, marks, out)
-        if table is None:
-            table = stats.table
-        else:
-            rows = np.arange(len(table), dtype=np.int32)
-            lists = (offsets, rows[: len(items)], past_offsets, rows[len(items) :])
-        describe_profiles(*lists, counts, table, densities, self._log_head, out)
+        if self._pool:  # As if the pool were the history.
+            describe_directions(
+                offsets, items, offsets, items, *self._spaces[-1][:2], self._pool, out, densities
+            )
+            out[self._pool + 1] = densities[:, 1].repeat(offsets[1:] - offsets[:-1])
+        for rows, vectors, first, nearest in self._spaces:
+            describe_directions(*lists, rows, vectors, first, out, densities)
+            if nearest:
+                describe_nearest(*lists, rows, vectors, nearest, out)
+        describe_cooccurrence(
+            *lists, pairs.items, pairs.strengths, self.reach.together, marks, sums, out
+        )
+        if self._had:
+            describe_repeats(*lists, counts, times, marks, self._had, out)
+        tables = stats.tables if tables is None else tables
+        describe_profiles(*lists, counts, tables, moments, densities, self._log_head, out)
         return out, densities
 
     @staticmethod
@@ -127,10 +137,9 @@ class Features:
         absent = np.broadcast_to(np.float32(np.nan), lists.items.shape)
         scores = [batch.scores, *(lists.columns.get(name, absent) for name in self.sources)]
         counts, latest = _repeats(past) if self.repeats else (NO_COUNTS, NO_TIMES)
-        table = None
+        tables, moments = None, _NOW
         if times is not None and batch.history is not None:
-            entries = (lists.offsets, own[lists.items]), (past.offsets, had[past.items])
-            table = self.item_stats.as_of(batch.history, times, *entries)
+            tables, moments = self.item_stats.as_of(batch.history, times)
 
         def work(start: int, stop: int) -> Result:
             at, before = (slice(each.offsets[start], each.offsets[stop]) for each in (lists, past))
@@ -142,9 +151,8 @@ class Features:
                 had.take(past.items[before]),
                 counts[before],
                 latest[before],
-                None
-                if table is None
-                else np.vstack([table[at], table[len(lists.items) :][before]]),
+                tables,
+                moments[start:stop],
             )
             return use(at, self.describe(block)[0])
 
@@ -185,7 +193,8 @@ def density_features(
     stats, lists = ItemStats.fit(batch.history, {}), batch.candidates
     repeats = batch.policy.allow_repeats
     ids = Features.ids_of(batch, stats)
-    features = Features(ids, batch.space, stats, Reach(), other_scores(lists), repeats)
+    wanted = (*layout.POOL, *layout.NEAREST, *(layout.HAD if repeats else ()))
+    features = Features(ids, batch.space, stats, Reach(), other_scores(lists), wanted)
     unknown = {*layout.OF_ITEMS} - {*stats.columns} | {*(() if repeats else layout.OF_REPEATS)}
     unknown |= set() if "trend_fast" in stats.columns else {"history_trend"}
     rows = {name: row for row, name in enumerate(features.names) if name not in unknown}

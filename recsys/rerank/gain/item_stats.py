@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Offsets
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
-from recsys.data.lists import ItemLists, group_rows
+from recsys.data.lists import ItemLists
 from recsys.rerank.gain.cooccurrence import CoOccurrence
 from recsys.rerank.gain.layout import OF_ITEMS
 
 # How fast old events fade, as a share of all events.
 _TRENDS = {"trend_fast": 0.02, "trend_slow": 0.1}
 _TIME_STEPS = 1_000
-_SNAPSHOTS, _MOST_COUNTED = (10, 100), 20_000_000
+# The log is counted at so many moments, or at fewer where moments × items would pass the limit.
+_MOMENTS, _MOST_CELLS = (100, 50, 20, 10), 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,12 @@ class ItemStats:
     @classmethod
     def fit(cls, history: ItemLists, side_spaces: Mapping[str, Embeddings]) -> Self:
         counts = np.append(history.item_counts, 0)
-        columns = _trends(history.items, history.times, len(counts), history.active_users)
+        columns = {"popularity": _popularity(counts, history.active_users)}
+        if history.times is not None:
+            steps = np.searchsorted(_step_edges(history.times), history.times)
+            columns |= {
+                name: own[0] for name, own in _trends(history, steps, 0, counts[None]).items()
+            }
         if history.disliked is not None:
             columns["disliked"] = _share(np.append(history.disliked.item_counts, 0), counts)
         if (times_had := history.columns.get("count")) is not None:
@@ -41,35 +47,30 @@ class ItemStats:
         return cls(history.item_ids, columns, CoOccurrence.fit(history), side_spaces)
 
     @cached_property
-    def table(self) -> Floats:
-        """(items + 1, `OF_ITEMS`), with NaN for what the log does not tell."""
-        return _table(self.columns)
+    def tables(self) -> Floats:
+        """(1, items + 1, `OF_ITEMS`), with NaN for what the log does not tell."""
+        return _tables(self.columns, 1)
 
-    def as_of(self, history: ItemLists, times: Offsets, *lists: tuple[Offsets, Indices]) -> Floats:
-        """The table's row for each entry of `lists`, from the events before its list's time.
+    def as_of(self, history: ItemLists, times: Offsets) -> tuple[Floats, Offsets]:
+        """`tables` at several moments, and for each time the last moment that is wholly before it.
 
-        `history` is the log that was fitted. Each of `lists` is offsets and indices into `ids`.
+        `history` is the log that was fitted.
         """
         assert history.times is not None
-        order = np.argsort(history.times, kind="stable")
-        items, moments = history.items[order], history.times[order]
-        arrivals = np.sort(
-            np.minimum.reduceat(history.times, history.offsets[:-1][history.lengths > 0])
-        )
-        # The log is counted at a few moments, and each list gets the last one before its time.
-        steps = np.clip(_MOST_COUNTED // len(items), *_SNAPSHOTS)
-        ends = np.append(np.searchsorted(moments, moments[:: -(-len(items) // steps)]), len(items))
-        own = np.searchsorted(ends, np.searchsorted(moments, times), "right") - 1
-        snapshots = np.concatenate([np.repeat(own, np.diff(offsets)) for offsets, _ in lists])
-        rows = np.minimum(np.concatenate([rows for _, rows in lists]), len(self.ids))
-        starts, entries = group_rows(snapshots.astype(np.int32), len(ends))
-        table: Floats = self.table[rows]
-        for snapshot in np.unique(own[ends[own] < len(items)]):
-            end, chosen = ends[snapshot], entries[starts[snapshot] : starts[snapshot + 1]]
-            users = int(np.searchsorted(arrivals, moments[end]))
-            found = _trends(items[:end], moments[:end], len(self.table), users)
-            table[chosen] = _table(self.columns | found)[rows[chosen]]
-        return table
+        size, edges = len(self.ids) + 1, _step_edges(history.times)
+        parts = next((n for n in _MOMENTS if n * size <= _MOST_CELLS), _MOMENTS[-1])
+        steps = np.searchsorted(edges, history.times)
+        # Moment 0 has no events, and the last has them all.
+        first_in = steps // (_TIME_STEPS // parts) + 1
+        counts = _running(first_in * size + history.items, None, (parts + 1, size))
+        arrivals = np.minimum.reduceat(first_in, history.offsets[:-1][history.lengths > 0])
+        users = _running(arrivals, None, (parts + 1, 1))
+        found = _trends(history, steps, first_in, counts) | {
+            "popularity": _popularity(counts, users)
+        }
+        moments = np.searchsorted(edges, times) // (_TIME_STEPS // parts)
+        moments[times > history.times.max()] = parts
+        return _tables(self.columns | found, parts + 1), moments
 
     @cached_property
     def events(self) -> int:
@@ -78,21 +79,34 @@ class ItemStats:
         return round(float(shares.sum() / shares[-1])) - len(shares)
 
 
-def _trends(items: Indices, times: Offsets | None, size: int, users: int) -> dict[str, Doubles]:
-    """Each item's log share of the users, and its recent events against all of its events."""
-    counts = np.bincount(items, minlength=size)
-    columns = {"popularity": np.log((counts + 1) / max(1, users))}
-    if times is None:
-        return columns
-    if not len(times):
-        return columns | {name: np.zeros(size) for name in _TRENDS}
+def _popularity(counts: Any, users: Any) -> Doubles:
+    return np.asarray(np.log((counts + 1) / np.maximum(1, users)))
+
+
+def _step_edges(times: Offsets) -> Offsets:
+    """They cut the log into steps of as many events. Events of one time share a step."""
     some = np.sort(times[:: 1 + len(times) // 100_000])
-    steps = np.searchsorted(some[np.arange(1, _TIME_STEPS) * len(some) // _TIME_STEPS], times)
+    return some[np.arange(1, _TIME_STEPS) * len(some) // _TIME_STEPS] if len(some) else some
+
+
+def _trends(history: ItemLists, steps: Offsets, first_in: Any, counts: Any) -> dict[str, Doubles]:
+    """Each item's recent events against all of its events, as (moments, items) like `counts`.
+
+    `first_in` is the first moment that has each event.
+    """
+    cells, found = first_in * counts.shape[1] + history.items, {}
     for name, scale in _TRENDS.items():
         weights = np.exp((np.arange(_TIME_STEPS) / _TIME_STEPS - 1) / scale)[steps]
-        recent = np.bincount(items, weights, size) / weights.mean()
-        columns[name] = np.log((recent + 1 / scale) / (counts + 1 / scale))
-    return columns
+        recent = _running(cells, weights, counts.shape)
+        recent *= counts.sum(axis=1)[:, None] / np.maximum(recent.sum(axis=1)[:, None], 1e-100)
+        found[name] = np.log((recent + 1 / scale) / (counts + 1 / scale))
+    return found
+
+
+def _running(cells: Any, weights: Doubles | None, shape: tuple[int, int]) -> Doubles:
+    """For each moment, the sums over the cells of that moment and of all before it."""
+    sums = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
+    return np.cumsum(sums, axis=0, dtype=np.float64)
 
 
 def _share(some: Offsets, others: Offsets) -> Doubles:
@@ -101,8 +115,8 @@ def _share(some: Offsets, others: Offsets) -> Doubles:
     return np.asarray((some + 4 * usual) / (some + others + 4))
 
 
-def _table(columns: Mapping[str, Doubles]) -> Floats:
-    table = np.full((len(columns["popularity"]), len(OF_ITEMS)), np.nan, np.float32)
+def _tables(columns: Mapping[str, Doubles], moments: int) -> Floats:
+    tables = np.full((moments, columns["popularity"].shape[-1], len(OF_ITEMS)), np.nan, np.float32)
     for name, values in columns.items():
-        table[:, OF_ITEMS.index(name)] = values
-    return table
+        tables[:, :, OF_ITEMS.index(name)] = values
+    return tables

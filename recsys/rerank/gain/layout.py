@@ -3,23 +3,29 @@
 from recsys.base.limits import MAX_CANDIDATES
 from recsys.base.settings import Settings
 
-GEOMETRY = ("centroid", "recent", "pool", "last", "nearest", "nearest_3", "close_share")
+DIRECTIONS = ("centroid", "recent")
 TOGETHER = ("together", "together_recent", "together_best")
 OF_ITEMS = ("popularity", "trend_fast", "trend_slow", "disliked", "repeated")
 OF_USERS = (
-    *("history_length", "history_density", "pool_density"),
+    *("history_length", "history_density"),
     *("history_popularity", "history_trend", "history_repeats"),
 )
-HAD = ("had", "had_often", "had_lately", "had_lately_share")
-RELATIVE = ("centroid", "recent", "nearest_3", "popularity", "together")
+RELATIVE = ("centroid", "recent", "popularity", "together")
 NAMES = (
-    *(*GEOMETRY, *TOGETHER, *OF_ITEMS, *OF_USERS, *HAD, "popularity_gap"),
+    *(*DIRECTIONS, *TOGETHER, *OF_ITEMS, *OF_USERS, "popularity_gap"),
     *(f"{name}_z" for name in RELATIVE),
     *("score_share", "fused", "score_z", "log_rank"),
 )
-"""Two rows for each further score follow, and then those of the side spaces."""
+"""Two rows for each further score follow, and then any of the groups below that are wanted."""
+HAD = ("had", "had_often", "had_lately", "had_lately_share")
+POOL = ("pool", "pool_density")
+"""They change with the pool's depth, so only a gain with no histories learns from them."""
+NEAREST = ("last", "nearest", "nearest_3", "close_share", "nearest_3_z")
+"""They cost the most and add nothing to the rest. Gains of format 1 and the export have them."""
 OF_REPEATS = ("repeated", "history_repeats", *HAD)
 SCORE_PREFIX = "score_"
+FADE = 0.85
+"""What each item of a history weighs, against the next one, in the features of recent taste."""
 
 
 class Reach(Settings):
@@ -27,17 +33,9 @@ class Reach(Settings):
 
     head: int = MAX_CANDIDATES
     """Z-scores are against this many best-scored candidates, however deep the pool is."""
-    nearest: int = 128
-    """Each candidate is compared with this many of the history's latest items."""
     together: int = 512
     """This many of the latest items count for co-occurrence."""
-    brief_sides: bool = False
-    """Whether a side space gives only the directions of those latest items."""
 
 
 def source_names(source: str) -> tuple[str, str]:
     return f"{source}_z", f"{source}_log_rank"
-
-
-def side_names(side: str, reach: Reach) -> tuple[str, ...]:
-    return tuple(f"{side}_{name}" for name in (GEOMETRY[:2] if reach.brief_sides else GEOMETRY))

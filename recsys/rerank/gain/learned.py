@@ -9,7 +9,7 @@ import numpy as np
 
 from recsys.base.arrays import Floats, Offsets
 from recsys.base.errors import InputError
-from recsys.base.notices import Remark, notify
+from recsys.base.notices import Notice, Remark, notify
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
@@ -18,13 +18,24 @@ from recsys.io.loading.lists import Lists
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.features import Features, histories
 from recsys.rerank.gain.item_stats import ItemStats
-from recsys.rerank.gain.layout import HAD, Reach
+from recsys.rerank.gain.layout import Reach
 from recsys.rerank.gain.model import Logistic
 
 _STALE = Remark(
     "The log has grown since the gain's popularity and trends were counted. "
     "--refit, or refit(), counts them again."
 )
+
+
+@dataclass(frozen=True)
+class ScoresLacking(Notice):
+    column: str
+
+    def __str__(self) -> str:
+        return (
+            f"The candidates lack {self.column}, which the gain was learned with. It does without "
+            "any further scores, and may be less accurate than was reported."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +95,10 @@ class LearnedGain:
         """The features and the prediction from them, for candidates that have these columns."""
         model, sources = self.model, self.sources
         if lacking := [name for name in sources if name not in columns]:
-            if len(lacking) < len(sources):
-                notify(
-                    Remark(f"The candidates lack {lacking[0]}, so the gain reads no such column.")
-                )
+            notify(ScoresLacking(lacking[0]))
             model, sources = self.plain, ()
         assert model is not None
-        features = Features(ids, space, self.item_stats, self.reach, sources, HAD[0] in model.names)
+        features = Features(ids, space, self.item_stats, self.reach, sources, model.names)
         return features, model.predictor(features.names, self.scale)
 
     def apply(self, batch: PreparedBatch, times: Offsets | None = None) -> PreparedBatch:
@@ -123,7 +131,3 @@ class LearnedGain:
         """
         slope, intercept = self.hit_line
         return np.float32(np.exp(intercept + slope * np.log(np.maximum(lengths, 1))))
-
-
-def cross_fit(*arguments: Any, **options: Any) -> Any:
-    return resolve_name("recsys.rerank.gain.training:cross_fit")(*arguments, **options)

@@ -7,6 +7,7 @@ import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets
 from recsys.base.jit import kernel
+from recsys.base.lanes import LANES, load, spread, store, times_plus
 from recsys.base.settings import Settings
 
 CONTEXT = (
@@ -16,8 +17,7 @@ CONTEXT = (
 """Every feature's effect may change with each of these."""
 # In hits' worth of evidence. Second-order terms are scaled down, and so held back more.
 _RIDGE, _SECOND_ORDER = 250.0, np.float32(0.3)
-_CLIP = np.float32(4)
-_TILE = 64
+_CLIP, _UNKNOWN = np.float32(4), np.float32(0)
 _CURVATURE_ROWS = 8_000
 
 
@@ -37,7 +37,7 @@ class Logistic(Settings):
 
     def predictor(self, names: Sequence[str], scale: float = 1.0) -> Callable[[Floats], Floats]:
         """For (features, entries) matrices whose rows have these names; it gives scale · chance."""
-        rows = np.array([names.index(name) if name in names else -1 for name in self.names])
+        rows = np.array([names.index(name) for name in self.names])
         numbers = np.array([self.means, np.reciprocal(self.deviations), *self.weights], np.float32)
         context = np.array(self.context, np.int64)
         return partial(_predict, rows, numbers, context, float(self.intercept), float(scale))
@@ -57,7 +57,7 @@ class Regression:
         names, (means, deviations) = tuple(spreads), zip(*spreads.values(), strict=True)
         at = tuple(names.index(name) for name in context if name in names)
         self.blank = Logistic(names=names, means=means, deviations=deviations, context=at)
-        z = np.array([(sample[name] - mean) / spread for name, (mean, spread) in spreads.items()])
+        z = np.array([(sample[name] - mean) / unit for name, (mean, unit) in spreads.items()])
         self.z = np.clip(np.where(np.isnan(z), 0, z), -_CLIP, _CLIP)
         self.squares = _SECOND_ORDER * (self.z * self.z - 1)
         self.factors = np.vstack([np.ones_like(z[0]), _SECOND_ORDER * self.z[list(at)]])
@@ -133,36 +133,29 @@ def _predict(
     features: Floats,
 ) -> Floats:
     """In tiles of one size, not by a matrix product, whose last bits depend on the batch's size."""
-    means, scales, weights = numbers[0], numbers[1], numbers[2:]
-    chances, z = np.empty(features.shape[1], np.float32), np.zeros((len(rows), _TILE), np.float32)
-    sums, second = np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
-    for start in range(0, len(chances), _TILE):
-        size = min(_TILE, len(chances) - start)
-        for at in range(_TILE):
-            second[at] = 0
-        for feature in range(len(rows)):
-            if rows[feature] >= 0:
-                values, own = features[rows[feature]][start:], z[feature]
-                mean, scale = means[feature], scales[feature]
-                for at in range(size):
-                    value = (values[at] - mean) * scale
-                    value = value if value == value else np.float32(0)
-                    own[at] = min(max(value, -_CLIP), _CLIP)
-            own, weight = z[feature], weights[-1, feature]
-            for at in range(_TILE):
-                second[at] += weight * (own[at] * own[at] - np.float32(1))
+    size, width = features.shape[1], len(rows)
+    # The last row takes the logits.
+    chances, z = np.empty(size, np.float32), np.empty((width + 1, LANES), np.float32)
+    for start in range(0, size, LANES):
+        count, second = min(LANES, size - start), spread(0.0)
+        for feature in range(width):
+            store(z, feature * LANES, spread(0.0))
+            row, mean, scale = np.uint64(rows[feature]), numbers[0, feature], numbers[1, feature]
+            for at in range(count):
+                value = (features[row, np.uint64(start + at)] - mean) * scale
+                z[feature, at] = min(max(value, -_CLIP), _CLIP) if value == value else _UNKNOWN
+            own, weight = load(z, feature * LANES), spread(numbers[-1, feature])
+            second = times_plus(weight, times_plus(own, own, spread(-1.0)), second)
         for term in range(len(context), -1, -1):
-            for at in range(_TILE):
-                sums[at] = 0
-            for feature in range(len(rows)):
-                own, weight = z[feature], weights[term, feature]
-                for at in range(_TILE):
-                    sums[at] += weight * own[at]
+            total = spread(0.0)
+            for feature in range(width):
+                total = times_plus(
+                    spread(numbers[2 + term, feature]), load(z, feature * LANES), total
+                )
             if term:
-                own = z[context[term - 1]]
-                for at in range(_TILE):
-                    second[at] += own[at] * sums[at]
-        for at in range(size):
-            logit = np.float32(intercept) + sums[at] + _SECOND_ORDER * second[at]
-            chances[start + at] = unit / (1 + np.exp(-logit))
+                second = times_plus(load(z, context[term - 1] * LANES), total, second)
+            else:
+                store(z, width * LANES, times_plus(spread(_SECOND_ORDER), second, total))
+        for at in range(count):
+            chances[start + at] = unit / (1 + np.exp(-np.float32(intercept) - z[width, at]))
     return chances

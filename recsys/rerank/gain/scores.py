@@ -2,108 +2,76 @@
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.jit import inner_kernel, kernel
-from recsys.data.ragged import sort_range
+from recsys.base.arrays import Floats, Offsets
+from recsys.base.jit import leaf_kernel
 from recsys.rerank.gain.layout import NAMES
 
 _SHARE, _FUSED, _Z, _RANK = map(NAMES.index, ("score_share", "fused", "score_z", "log_rank"))
 FUSION = 10
 """The constant of reciprocal rank fusion (Cormack, Clarke and Büttcher, 2009)."""
 _LEAST_SHARE = 0.03
-_COUNTED = 1_000
+_ZERO, _ONE, _NONE = np.float32(0), np.float32(1), np.float32(-np.inf)
 
 
-@kernel
+@leaf_kernel
 def describe_scores(offsets: Offsets, scores: Floats, head: int, logs: Floats, out: Floats) -> None:
     """`scores` is (sources, entries), the lists' own first, and `logs[i]` is log(i + 1).
 
     A source's z-score is against its own best `head`. What it gave no score ranks last, and what
     it scored alike shares a rank, except in the first source, where the earlier entry wins.
     """
-    longest = 0
     for user in range(len(offsets) - 1):
-        longest = max(longest, offsets[user + 1] - offsets[user])
-    values, ranks = np.empty(longest, np.float32), np.empty(longest, np.int32)
-    keys, order, spare = np.empty(longest), np.empty(longest, np.int64), np.empty(longest, np.int64)
-    for user in range(len(offsets) - 1):
-        start, n = offsets[user], offsets[user + 1] - offsets[user]
-        fused, share = out[_FUSED][start:], out[_SHARE][start:]
-        for index in range(n):
-            fused[index] = 0
+        start, stop = np.uint64(offsets[user]), np.uint64(offsets[user + 1])
         for source in range(len(scores)):
-            own, known = scores[source][start:], 0
-            z, log_ranks = out[_Z + 2 * source][start:], out[_RANK + 2 * source][start:]
-            for index in range(n):
-                is_known = np.isfinite(own[index])
-                values[index], known = own[index] if is_known else -np.inf, known + is_known
-            if not known:
-                for index in range(n):
-                    z[index] = log_ranks[index] = np.nan
-                continue
-            if source and n <= _COUNTED:
-                _rank_by_counting(values, n, ranks)
-            else:
-                _rank_by_sorting(values, n, source > 0, keys, order, spare, ranks)
-            best, last, lowest, mean, deviation = _head(values, ranks, n, min(head, known))
-            factor = 1 / deviation if deviation > 0 else 0.0
-            for index in range(n):
-                z[index] = (max(values[index], lowest) - mean) * factor
-                fused[index] += np.float32(1) / np.float32(ranks[index] + 1 + FUSION)
-            for index in range(n):
-                log_ranks[index] = logs[np.uint32(ranks[index])]
-            factor = 1 / (best - last) if best > last else 0.0
-            for index in range(n if source == 0 else 0):
-                above = max(values[index] - last, 0.0) * factor
-                share[index] = np.log(np.float32(above + _LEAST_SHARE))
-        for index in range(n):
-            fused[index] = np.log(fused[index] / np.float32(len(scores)))
-
-
-@inner_kernel
-def _rank_by_counting(values: Floats, n: int, ranks: Indices) -> None:
-    """Quadratic, but vectorised, and so the faster way for a usual pool."""
-    for index in range(n):
-        ranks[index] = 0
-    for other in range(0, n - 1, 2):
-        first, second = values[other], values[other + 1]
-        for index in range(n):
-            ranks[index] += np.int32(first > values[index]) + np.int32(second > values[index])
-    for index in range(n if n % 2 else 0):
-        ranks[index] += np.int32(values[n - 1] > values[index])
-
-
-@inner_kernel
-def _rank_by_sorting(
-    values: Floats,
-    n: int,
-    ties_share: bool,
-    keys: Doubles,
-    order: Offsets,
-    spare: Offsets,
-    ranks: Indices,
-) -> None:
-    for index in range(n):
-        keys[index], order[index] = -values[index], index
-    sort_range(keys, order, spare, 0, n)
-    rank = 0
-    for place in range(n):
-        if not ties_share or keys[order[place]] != keys[order[rank]]:
-            rank = place
-        ranks[order[place]] = rank
-
-
-@inner_kernel
-def _head(values: Floats, ranks: Indices, n: int, size: int) -> tuple[float, ...]:
-    """The best value, the last of the best `size`, the lowest known, and the head's moments."""
-    best, last, lowest = -np.inf, np.inf, np.inf
-    for index in range(n):
-        value = np.float64(values[index])
-        best, last = max(best, value), min(last, value if ranks[index] < size else np.inf)
-        lowest = min(lowest, value if value > -np.inf else np.inf)
-    # Measured from the last, whose ties then add nothing, however many there are.
-    total = square = 0.0
-    for index in range(n):
-        above = max(values[index] - last, 0.0)
-        total, square = total + above, square + above * above
-    return best, last, lowest, last + total / size, np.sqrt(square / size - (total / size) ** 2)
+            # Until the last loop, the source's two rows hold its values and its ranks from 0.
+            z, rank = np.uint64(_Z + 2 * source), np.uint64(_RANK + 2 * source)
+            known, best, lowest, in_order = 0, _NONE, -_NONE, source == 0
+            for entry in range(start, stop):
+                value = scores[source, entry]
+                if abs(value) < np.inf:
+                    in_order &= value <= lowest
+                    known, best, lowest = known + 1, max(best, value), min(lowest, value)
+                else:
+                    value, in_order = _NONE, False
+                out[z, entry], out[rank, entry] = value, 0 if source else entry - start
+            # Counting is quadratic but vectorised: up to some 1,000 entries it beats a sort.
+            for entry in range(start, start if source or in_order else stop):
+                ties = _ZERO
+                for earlier in range(start, entry):
+                    ties += np.float32(out[z, earlier] == out[z, entry])
+                out[rank, entry] = ties
+            for other in range(offsets[user], offsets[user + (not in_order)], 4):
+                left = offsets[user + 1] - other
+                first, second = out[z, other], out[z, other + 1] if left > 1 else _NONE
+                third = out[z, other + 2] if left > 2 else _NONE
+                fourth = out[z, other + 3] if left > 3 else _NONE
+                for entry in range(start, stop):
+                    value = out[z, entry]
+                    ahead = np.float32(first > value) + np.float32(second > value)
+                    out[rank, entry] += (
+                        ahead + np.float32(third > value) + np.float32(fourth > value)
+                    )
+            size, last, total, square, count = min(head, known), best, 0.0, 0.0, 0
+            for entry in range(start, stop):
+                if out[rank, entry] < size:
+                    below = np.float64(best) - out[z, entry]
+                    total, square, count = total + below, square + below * below, count + 1
+                    last = min(last, out[z, entry])
+            # Ties with the last may be any number, and only so many of them are in the head.
+            span = np.float64(best) - last
+            mean = (total - (count - size) * span) / size
+            variance = (square - (count - size) * span * span) / size - mean * mean
+            factor = 1 / np.sqrt(variance) if span > 0 else 0.0
+            for entry in range(start, stop):
+                value, place = max(out[z, entry], lowest), out[rank, entry]
+                if source == 0:
+                    share = max(np.float64(value) - last, 0.0) / span if span > 0 else 0.0
+                    out[_SHARE, entry] = np.log(np.float32(share + _LEAST_SHARE))
+                    out[_FUSED, entry] = 0
+                out[z, entry] = out[rank, entry] = np.nan
+                if known:
+                    out[z, entry] = (np.float64(value) - best + mean) * factor
+                    out[rank, entry] = logs[np.uint32(place)]
+                    out[_FUSED, entry] += _ONE / (place + np.float32(1 + FUSION))
+        for entry in range(start, stop):
+            out[_FUSED, entry] = np.log(out[_FUSED, entry] / np.float32(len(scores)))

@@ -26,7 +26,7 @@ from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.gain.model import CONTEXT, Regression
 from recsys.rerank.gain.scores import FUSION
 
-REACH = layout.Reach(head=50, nearest=32, together=64, brief_sides=True)
+REACH = layout.Reach(head=50, together=64)
 _FOLDS = 4
 # The gain must beat the scores, and its one-sided 90% bound must not be far below them.
 _Z, _TOLERATED_LOSS = 1.28, 0.01
@@ -34,7 +34,7 @@ _LEAST_HITS, _LEAST_USERS = 100, 20
 _MOST_MISSES, _MOST_HITS = 60_000, 30_000
 # A candidate counts by its rank to this power, so that a deep pool's tail cannot drown its head.
 _FOCUS = -0.75
-_FUSED, _RANK = map(layout.NAMES.index, ("fused", "log_rank"))
+_FUSED = layout.NAMES.index("fused")
 
 
 def fit_gain(
@@ -62,11 +62,11 @@ def cross_fit(
     side_spaces: Mapping[str, Embeddings],
     *,
     without: Collection[str] = (),
-    context: Sequence[str] = CONTEXT,
+    more: Collection[str] = (),
 ) -> tuple[LearnedGain, PreparedBatch]:
     """The gain fitted on all users, and the batch with gains from models that never saw its user.
 
-    Tuning on the first would trust it too much. `without` and `context` are for ablations.
+    Tuning on the first would trust it too much. `without` and `more` are for ablations.
     """
     lists, log = batch.candidates, histories(batch) if batch.history is None else batch.history
     clusters = np.arange(len(lists)) if lists.requests is None else lists.requests.clusters()
@@ -77,9 +77,10 @@ def cross_fit(
     ideal = ideal_dcg(truth.for_keys(lists.key_ids).lengths, batch.k)
     worth = np.repeat((1 / ideal).astype(np.float32), lists.lengths) * hits.astype(np.float32)
     stats, times = ItemStats.fit(log, side_spaces), request_times(batch, truth)
-    sources, repeats = other_scores(lists), batch.policy.allow_repeats
-    ids = Features.ids_of(batch, stats)
-    features = Features(ids, batch.space, _unaware(stats, batch), REACH, sources, repeats)
+    sources, ids = other_scores(lists), Features.ids_of(batch, stats)
+    wanted = [*more, *(layout.POOL if batch.history is None else ())]
+    wanted += layout.HAD if batch.history is not None and batch.policy.allow_repeats else ()
+    features = Features(ids, batch.space, _unaware(stats, batch), REACH, sources, wanted)
     entries, sample, weights = _sample(batch, features, hits, times)
     for name in {*without, *_unused(batch, sources)} & sample.keys():
         del sample[name]
@@ -87,12 +88,12 @@ def cross_fit(
     # One BLAS thread, so that the weights' last bits do not depend on the machine's cores.
     with threadpool_limits(1, "blas"):
         subsets = [folds[entries] != fold for fold in range(_FOLDS)]
-        model, *others = Regression(sample, worth[entries], weights, context).fit(subsets)
+        model, *others = Regression(sample, worth[entries], weights, CONTEXT).fit(subsets)
         plain = None
         if sources:
             read = {"fused", *(name for source in sources for name in layout.source_names(source))}
             sample = {name: values for name, values in sample.items() if name not in read}
-            plain = Regression(sample, worth[entries], weights, context).fit()[0]
+            plain = Regression(sample, worth[entries], weights, CONTEXT).fit()[0]
     predictors = [other.predictor(features.names) for other in others]
 
     def out_of_fold(entries: slice, found: Floats) -> Floats:
@@ -179,14 +180,11 @@ def _scores(batch: PreparedBatch, note: str) -> LearnedGain:
 def _unused(batch: PreparedBatch, sources: Sequence[str]) -> set[str]:
     """Features that say nothing here, or that one request could not give as the batch does."""
     unused = set() if sources else {"fused"}
-    if batch.history is None:
-        return unused
     if not batch.policy.allow_repeats:
         unused |= {*layout.OF_REPEATS}
-    elif batch.history.times is None:
+    elif batch.history is not None and batch.history.times is None:
         unused |= {"had_lately", "had_lately_share"}
-    # These change with the pool's depth, and add nothing to what a history tells.
-    return unused | {"pool", "pool_density"}
+    return unused
 
 
 def _sample(

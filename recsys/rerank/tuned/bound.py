@@ -18,14 +18,15 @@ from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.engine.compiled import Greedy, Personaliser
 from recsys.rerank.gain.features import Features
-from recsys.rerank.gain.geometry import describe_geometry
-from recsys.rerank.gain.layout import GEOMETRY, SCORE_PREFIX
+from recsys.rerank.gain.geometry import describe_directions
+from recsys.rerank.gain.layout import SCORE_PREFIX
 from recsys.rerank.tuned.admission import Admission
-from recsys.rerank.tuned.request import Codes
+from recsys.rerank.tuned.request import Codes, span
 from recsys.rerank.tuned.state import TunedState
 
 # Engines for so many slate lengths are kept, and scorers for so many sets of sources.
 _KEPT = 16
+_NO_FEATURES = np.empty((2, 0), np.float32)
 
 
 class Engine(NamedTuple):
@@ -67,6 +68,8 @@ class Bound:
         )
         self.blank = state.with_norms(replace(blank, policy=self.admission.policy))
         self.rows = self.blank.rows
+        self.needs_density = state.reranker.uses_norms()
+        self.needs_pool_density = bool(getattr(state.reranker, "pool_slope", 0))
         self.unlabelled: frozenset[int] = frozenset()
         if self.rules.caps and state.catalogue is not None:
             lacking = np.flatnonzero(state.catalogue.ids.locate(self.ids)[:-1] < 0)
@@ -93,10 +96,12 @@ class Bound:
         self._say(*notices)
         return Scorer(features, predict, [given[name] for name in features.sources])
 
-    def densities(self, lists: tuple[Any, Indices, Any, Indices]) -> Doubles:
-        """What the gain's features give otherwise."""
-        found, unused = np.empty((1, 3)), np.empty((len(GEOMETRY), len(lists[1])), np.float32)
-        describe_geometry(*lists, self.rows, self.space.vectors, 0, unused, found)
+    def density(self, items: Indices) -> Doubles:
+        """(1, 3): the number of these items that have vectors, their density, and a free place."""
+        found, none = np.zeros((1, 3)), (span(0), items[:0])
+        describe_directions(
+            *none, span(len(items)), items, self.rows, self.space.vectors, 0, _NO_FEATURES, found
+        )
         return found
 
     def lack_vectors(self, codes: Collection[int]) -> bool:

@@ -6,13 +6,12 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import count
-from struct import pack
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices
 from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates
 from recsys.base.notices import Notice, Remark, collecting, notify
@@ -33,10 +32,12 @@ from recsys.rerank.tuned.admission import Pool
 from recsys.rerank.tuned.bound import Bound
 from recsys.rerank.tuned.request import (
     as_list,
+    indices_of,
     read_numbers,
     read_scores,
     read_showings,
     read_times,
+    span,
 )
 from recsys.rerank.tuned.state import TunedState
 
@@ -106,7 +107,11 @@ class Server:
         if scores is None:
             pool.scores[0] = discounts(size)
 
-        offsets, items, pasts = _span(size), _indices(pool.codes), (_span(len(had)), _indices(had))
+        offsets, items, pasts = (
+            span(size),
+            indices_of(pool.codes),
+            (span(len(had)), indices_of(had)),
+        )
         gains, chances, densities = pool.scores[0], _NO_CHANCES, None
         if scorer is not None:
             repeats = _repeats(past, moments) if scorer.features.repeats else ()
@@ -116,8 +121,10 @@ class Server:
             gains = chances = scorer.predict(found)
             if bound.rules.value and bound.gain:
                 chances = gains * bound.gain.chance_per_gain(len(had))
-        elif self._state.reranker.uses_norms():
-            densities = bound.densities((offsets, items, *pasts))
+        elif bound.needs_density:
+            densities = bound.density(pasts[1])
+        if bound.needs_pool_density and densities is not None:
+            densities[0, 2] = bound.density(items)[0, 1]
         if is_timed:
             showings, when = read_showings(shown)
             now = time.time() * 1e6 if now is None else read_times(now).item()
@@ -134,7 +141,7 @@ class Server:
             lists = lists._replace(pins=_pin_table(pins, pages, int(k)))
         if pages:
             pages = [code for code in pages if not bound.lack_vectors([code])][-MOST_SHOWN:]
-            lists = lists._replace(shown_offsets=_span(len(pages)), shown=_indices(pages))
+            lists = lists._replace(shown_offsets=span(len(pages)), shown=indices_of(pages))
         chosen = np.empty((1, int(k)), np.int64)
         # Only a batch can word a missed rule. It is slow, so it is asked ever more rarely.
         if fill_slates(engine.plan, lists, chosen, 0, 1) and next(self._misses).bit_count() == 1:
@@ -240,20 +247,9 @@ def _pin_table(pins: dict[int, int], pages: list[int], k: int) -> Indices:
     table = [-1] * k
     for code, rank in {code: rank for rank, code in pins.items() if rank <= k}.items():
         table[rank - 1] = -1 if code in pages else code
-    return _indices(table)[None]
+    return indices_of(table)[None]
 
 
 def _one_list(ids: list[Any], user: str) -> ItemLists:
-    distinct, indices = Ids.in_order(ids) if ids else (Ids.count(0), _indices([]))
-    return ItemLists(_span(len(ids)), indices, None, Ids.in_order([user])[0], distinct)
-
-
-@lru_cache(4_096)
-def _span(size: int) -> Offsets:
-    """The offsets of one list."""
-    return np.array([0, size])
-
-
-def _indices(codes: Any) -> Indices:
-    # Three times as fast as NumPy's own reading of a list.
-    return np.frombuffer(bytearray(pack(f"{len(codes)}i", *codes)), np.int32)
+    distinct, indices = Ids.in_order(ids) if ids else (Ids.count(0), indices_of([]))
+    return ItemLists(span(len(ids)), indices, None, Ids.in_order([user])[0], distinct)

@@ -131,7 +131,7 @@ def _gain(stored: dict[str, Any], tables: Tables) -> LearnedGain:
     )
     # The kernels trust these numbers as indices.
     closest, size = stats.cooccurrence.items, len(stats.ids)
-    if len(stats.table) != size + 1 or (closest.view(np.uint32) >= size).any():
+    if stats.tables.shape[1] != size + 1 or (closest.view(np.uint32) >= size).any():
         raise ValueError("its tables of items do not match")
     return LearnedGain(
         model=Logistic(**stored["model"]),
