@@ -4,7 +4,7 @@ import argparse
 import inspect
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -13,7 +13,18 @@ from recsys.base.settings import Settings
 READING = "reading files"
 _FEW_FLAGS = 12
 # What a beginner needs. These come first, before any group.
-_FIRST = ("events", "truth", "embeddings", "items", "out", "k")
+_FIRST = ("events", "truth", "out", "items", "embeddings", "tuned", "k", "keep", "repeats")
+_METAVARS = {
+    **dict.fromkeys(("category", "text", "value", "provider"), "COLUMN"),
+    **dict.fromkeys(("max_per", "apart"), "COLUMN=N"),
+    **dict.fromkeys(("floor", "aim"), "METRIC=RATIO"),
+    "at_least": "COLUMN=LABEL:N",
+    "exposure_share": "COLUMN=LABEL:SHARE",
+    "pin": "RANK=ITEM",
+    "block": "ITEM",
+    "maximize": "METRIC",
+    "scheduler": "ADDRESS",
+}
 # A flag's group, by the class or else the package that defines it.
 _TOPICS = {
     "TuningOptions": "the goal and the search",
@@ -51,8 +62,24 @@ def add_flags(
             default=argparse.SUPPRESS,
             required=name in required,
             help=_help(field).replace("%", "%%"),
-            **_shape(name, field, name in settings.input_fields()),
+            **_shape(field, name in settings.input_fields())
+            | ({"metavar": _METAVARS[name]} if name in _METAVARS else {}),
         )
+
+
+def short_usage(parser: argparse.ArgumentParser) -> str | None:
+    """Only what must be given, where all the flags would fill the screen."""
+    if len(parser._actions) <= _FEW_FLAGS:
+        return None
+    words = []
+    for action in sorted(parser._actions, key=lambda action: bool(action.option_strings)):
+        word = " ".join([*action.option_strings[:1], str(action.metavar or action.dest.upper())])
+        word += " ..." * (action.nargs in ("+", "*"))
+        if not action.option_strings and action.nargs in ("?", "*"):
+            words.append(f"[{word}]")
+        elif action.required:
+            words.append(word)
+    return " ".join(["%(prog)s", *words, "[OPTIONS]"])
 
 
 def _topic(settings: type[Settings], name: str) -> str | None:
@@ -67,7 +94,7 @@ class _Assign(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, text: Any, flag: str | None = None) -> None:
         key, equals, value = text.partition("=")
         if not equals:
-            raise argparse.ArgumentError(self, f"expected KEY=VALUE, not {text!r}")
+            raise argparse.ArgumentError(self, f"expected {self.metavar}, not {text!r}")
         table = vars(namespace).setdefault(self.dest, {})
         if self.metavar == "METHOD.FIELD=VALUE":
             method, _, key = key.rpartition(".")
@@ -78,7 +105,7 @@ class _Assign(argparse.Action):
         table[key] = value
 
 
-def _shape(name: str, field: FieldInfo, is_input: bool) -> dict[str, Any]:
+def _shape(field: FieldInfo, is_input: bool) -> dict[str, Any]:
     kinds = (field.annotation, *get_args(field.annotation))
     if bool in kinds:
         return {
@@ -94,10 +121,9 @@ def _shape(name: str, field: FieldInfo, is_input: bool) -> dict[str, Any]:
     for kind in kinds:
         if get_origin(kind) is Literal:
             return {"choices": get_args(kind)}
-    if name == "scheduler":
-        return {"metavar": "ADDRESS"}
     if is_input or Path in kinds:
         return {"metavar": "FILE" if is_input else "PATH"}
+    kinds = tuple(get_args(kind)[0] if get_origin(kind) is Annotated else kind for kind in kinds)
     return {"metavar": "N" if int in kinds else "X" if float in kinds else "NAME"}
 
 

@@ -51,6 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     command, own = importlib.import_module(f"recsys.cli.commands.{words[0]}"), parsers[words[0]]
     command.add_arguments(own)
     own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
+    from recsys.cli.flags import short_usage  # Not above, as it loads pydantic.
+
+    own.usage = own.usage or short_usage(own)
     given = vars(own.parse_intermixed_args(words[1:]))
 
     if isinstance(sys.stdout, io.TextIOWrapper):

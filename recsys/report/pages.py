@@ -1,14 +1,17 @@
 """Self-contained HTML pages. The templates escape all that they are given."""
 
 import json
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from recsys import __version__
+from recsys.base.cache import cache_folder
 from recsys.io.formats.write import check_output, whole_file
 from recsys.io.versions import to_json
 from recsys.report import charts, wording
@@ -41,6 +44,22 @@ def fragment(template: str, **context: Any) -> str:
     return _templates().get_template(template).render(**context)
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling the templates takes far longer than filling them. A failure costs only that."""
+
+    def __init__(self) -> None:
+        super().__init__(str(cache_folder() / "templates"), f"{__version__}-%s")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -49,12 +68,15 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        bytecode_cache=_CompiledTemplates(),
     )
     templates.globals.update(version=__version__)
     templates.filters.update(
+        headline_metrics=wording.headline_metrics,
         heading=wording.heading,
         percent=wording.percent,
         interval=wording.interval,
+        margin=wording.margin,
         amount=wording.amount,
         plain=wording.plain,
         meaning=wording.meaning,

@@ -1,33 +1,33 @@
 """Tables for the terminal. Users' text is never read as markup."""
 
 import re
-import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from recsys.metrics.options import HEADLINE
+from recsys.metrics.segments import BUILT_IN_SEGMENTS
 from recsys.report import wording
-from recsys.report.wording import Summary
+from recsys.report.wording import Summary, headline_metrics
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_MOST_NAMED = 30
 
 
 def say(*lines: str) -> None:
-    for line in lines:
-        _console().print(_CONTROL.sub(" ", line), soft_wrap=True)
+    _console().print(_CONTROL.sub(" ", "\n".join(lines)), soft_wrap=True)
 
 
 def say_wrapped(*paragraphs: str) -> None:
-    console = _console()
-    for paragraph in paragraphs:
-        say(
-            textwrap.fill(
-                paragraph, min(100, console.width), break_long_words=False, break_on_hyphens=False
-            )
-        )
+    width = min(100, terminal_width())
+    say(*(fill(text, width, break_long_words=False, break_on_hyphens=False) for text in paragraphs))
+
+
+def terminal_width() -> int:
+    return _console().width
 
 
 def print_table(
@@ -42,16 +42,20 @@ def print_table(
     _console().print(table)
 
 
-def print_evaluation(summary: Summary, marked: Collection[str] = ()) -> None:
-    """The `marked` systems miss a floor."""
+def print_evaluation(
+    summary: Summary,
+    marks: Mapping[str, str] | None = None,
+    legend: str = "",
+    leave_out: Collection[str] = (),
+) -> None:
+    """`marks` follow the names of systems. The caller prints the metrics to `leave_out`."""
     systems, users = summary["systems"], summary["users"]
     metrics = list(next(iter(systems.values())))
-    headline = [name for name in metrics if name in (*HEADLINE, "categories", "value")]
+    headline = headline_metrics(summary)
     lists = summary["lists"]
-    names = {system: system + " !" * (system in marked) for system in systems}
+    names = {system: f"{system} {(marks or {}).get(system, '')}".strip() for system in systems}
     print_table(
-        f"Means at k = {summary['k']} over {users['scored']:,} {lists}"
-        + "; ! marks a method's nearest setting, which misses a floor" * bool(marked),
+        f"Means at k = {summary['k']} over {users['scored']:,} {lists}{legend}",
         ["system", *map(wording.label, headline)],
         (
             [names[system], *(number(means[name]) for name in headline)]
@@ -76,32 +80,37 @@ def print_evaluation(summary: Summary, marked: Collection[str] = ()) -> None:
         (
             [wording.label(name), *(number(systems[system][name]) for system in few)]
             for name in metrics
-            if name not in headline
+            if name not in (*headline, *leave_out)
         ),
     )
     for by, segments in summary["segments"].items():
-        print_table(
-            f"By {by} (every metric is in the JSON)",
-            [by, "system", "users", *map(wording.label, headline)],
-            (
-                [name, system, f"{part['users']['scored']:,}"]
-                + (
-                    [number(part["systems"][system][metric]) for metric in headline]
-                    if part["users"]["scored"] >= wording.LEAST_USERS
-                    else ["too few users"]
-                )
-                for name, part in sorted(
-                    segments.items(),
-                    key=lambda pair: (
-                        -pair[1]["users"]["scored"] * (by not in ("breadth", "activity"))
-                    ),
-                )
-                for system in few
-            ),
-            text_columns=2,
-        )
+        _print_segments(by, segments, few, headline)
     if left_out := users.get("without_truth"):
         say(f"Users without held-out items, left out of accuracy: {left_out:,}.")
+
+
+def _print_segments(by: str, segments: Summary, systems: list[str], metrics: list[str]) -> None:
+    sizes = {
+        name: part["users"].get("users", part["users"]["scored"]) for name, part in segments.items()
+    }
+    names = list(sizes) if by in BUILT_IN_SEGMENTS else sorted(sizes, key=lambda at: -sizes[at])
+    print_table(
+        f"By {by} (every metric is in the JSON)",
+        [by, "system", "users", *map(wording.label, metrics)],
+        (
+            [name, system, f"{sizes[name]:,}"]
+            + [number(segments[name]["systems"][system][metric]) for metric in metrics]
+            for name in names
+            if sizes[name] >= wording.LEAST_USERS
+            for system in systems
+        ),
+        text_columns=2,
+    )
+    if small := [f"{name} ({sizes[name]})" for name in names if sizes[name] < wording.LEAST_USERS]:
+        more = [f"{len(small) - _MOST_NAMED:,} more"] * (len(small) > _MOST_NAMED)
+        say_wrapped(
+            f"With too few users for figures: {wording.joined(small[:_MOST_NAMED] + more)}."
+        )
 
 
 def number(value: float | None) -> str:
@@ -111,11 +120,9 @@ def number(value: float | None) -> str:
 def _change(found: dict[str, float]) -> str:
     if not wording.is_known(found["change"]):
         return "–"
-    margin = (
-        f" ±{50 * (found['high'] - found['low']):.1f}" if wording.is_known(found["low"]) else ""
-    )
+    margin = wording.margin(found)
     star = "*" if margin and found["p_adjusted"] < 0.05 else " "
-    return f"{100 * found['change']:+z.1f}{margin}{star}"
+    return f"{100 * found['change']:+z.1f} {margin}".rstrip() + star
 
 
 def _console() -> Console:

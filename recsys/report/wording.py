@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from recsys.metrics.options import HEADLINE
+
 Summary = dict[str, Any]
 
 LEAST_USERS = 10
@@ -18,21 +20,37 @@ _PLAIN = {
     "ild_taste": ("variety in taste", "how different the items' audiences are"),
     "ild_categories": ("variety in categories", "how little the items' categories overlap"),
     "ild_text": ("variety in content", "how unlike the items' text, or your own vectors, are"),
-    "ild_als": ("variety in ALS factors", "which largely reflect popularity"),
-    "categories": ("categories per list", "the number of distinct ones"),
-    "top_category_share": ("largest category's share", "of a list's items"),
-    "near_duplicates": ("near-duplicate pairs", "in a list; their cosine is above 0.9"),
+    "ild_als": (
+        "variety in ALS factors",
+        "how unlike the factors are, which is largely popularity",
+    ),
+    "categories": ("categories per list", "how many different categories a list holds"),
+    "top_category_share": (
+        "largest category's share",
+        "the share of a list that its commonest category has",
+    ),
+    "near_duplicates": (
+        "near-duplicate pairs",
+        "pairs in a list that are nearly the same (cosine over 0.9)",
+    ),
     "interests_served": ("interests served", "how near the list comes to each later like"),
     "future_gap": ("future gap", "how far a list's variety is from that of the later likes"),
     "coverage": ("catalogue shown", "the share of all items that someone is shown"),
     "novelty": ("novelty", "how little known the items are"),
     "value": ("value", "what the later likes in a list are worth"),
     "provider_gini": ("inequality of providers", "0 if all have the same exposure"),
-    "providers_unshown": ("providers never shown", "those with no item in any list"),
+    "providers_unshown": ("providers never shown", "how many have no item in any list"),
     "alpha_ndcg": ("accuracy over subtopics", "a subtopic counts less each time it comes"),
     "subtopic_recall": ("subtopics covered", "the share of the wanted subtopics in the list"),
 }
 _SHARES = ("coverage", "top_category_share", "recall", "subtopic_recall")
+
+
+def headline_metrics(summary: Summary) -> list[str]:
+    """Those that get a column in a table of systems."""
+    wanted = (*HEADLINE, "categories", "value", *summary.get("goal", {}).get("own_maximize", ()))
+    measured = next(iter(summary["systems"].values()))
+    return [name for name in dict.fromkeys(wanted) if name in measured]
 
 
 def label(metric: str) -> str:
@@ -82,6 +100,11 @@ def interval(found: Summary) -> str:
     return f"{percent(found['low'])} to {percent(found['high'])}" if is_known(found["low"]) else ""
 
 
+def margin(found: Summary) -> str:
+    """Half of the interval, where there is no room for its ends."""
+    return f"±{50 * (found['high'] - found['low']):.1f}" if is_known(found["low"]) else ""
+
+
 def change_with_interval(found: Summary) -> str:
     return percent(found["change"]) + (f" ({interval(found)})" if interval(found) else "")
 
@@ -94,10 +117,6 @@ def amount(value: float | None, metric: str) -> str:
         return f"{value:.1%}"
     if metric == "providers_unshown" or abs(value) >= 100:
         return f"{value:,.0f}"
-    return (
-        f"{value:.2f}"
-        if abs(value) >= 1
-        else f"{value:.3f}"
-        if abs(value) >= 0.01
-        else f"{value:.2g}"
-    )
+    if abs(value) >= (2 if metric.startswith("ild") else 1):
+        return f"{value:.2f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.2g}"

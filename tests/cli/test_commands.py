@@ -148,7 +148,7 @@ def test_each_example_config_runs_with_paths_from_its_own_folder(config, log):
         ("run --events events.csv --out .", "--out"),
         ("run typo.toml --out new", "did you mean 'trials'"),
         ("run events.csv --out new", "TOML"),
-        (f"{TUNE} --out new", "embeddings"),
+        ("tune candidates.parquet --truth truth.parquet --out new", "--embeddings"),
         (f"{RERANK} --out train.parquet", "train.parquet"),
         (f"{RERANK} --out new.csv --diversity 2", "diversity"),
         (f"{RERANK} --out new.csv --tuned earlier --method dpp", "not for dpp"),
@@ -186,7 +186,7 @@ def test_ctrl_c_exits_with_130(monkeypatch, capsys):
 def test_a_setting_without_its_value_is_refused(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["run", "--events", "events.csv", "--out", "new", "--floor", "coverage"])
-    assert "expected KEY=VALUE" in capsys.readouterr().err
+    assert "expected METRIC=RATIO" in capsys.readouterr().err
 
 
 def test_only_a_search_reads_two_dots_as_a_range():
@@ -195,6 +195,6 @@ def test_only_a_search_reads_two_dots_as_a_range():
     search = "--method mmr --search mmr.diversity=0.1..0.2"
     assert slatewise(f"{TUNE} --embeddings embeddings.parquet {search} --out ranged") == 0
     assert all(
-        0.1 <= float(spelt.split("=")[1]) <= 0.2
+        0.1 <= float(spelt.split(",")[0].split("=")[1]) <= 0.2
         for spelt in pl.read_parquet("ranged/trials.parquet")["fields"]
     )

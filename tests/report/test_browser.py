@@ -76,7 +76,9 @@ def test_pages_fit_a_phone_and_show_markup_as_text(kind, visit, marked_up, marku
     path = folder / "report.html"
     if kind != "run":
         space, path = folder / "embeddings.parquet", tmp_path / "page.html"
-        found = rs.breadth(events, space, by="cohort") if kind == "breadth" else rs.diagnose(space)
+        twice = pl.col("vector").gather(pl.int_range(pl.len()) // 2)  # So that items are named.
+        twins = pl.read_parquet(space).with_columns(twice)
+        found = rs.breadth(events, space, by="cohort") if kind == "breadth" else rs.diagnose(twins)
         found.save_report(path)
     page = visit(path, width=390)
     assert markup in page.inner_text("main")
@@ -109,9 +111,9 @@ def test_no_figure_is_cut_off_broken_or_without_its_names(width, visit, marked_u
     page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
     assert page.evaluate(CUT_OFF) == []
     assert page.evaluate(BROKEN) == []
-    cell = page.locator("#comparison tr.chosen td").nth(1)
+    cell = page.locator("#comparison tr.chosen td").nth(2)
     name = cell.evaluate("cell => getComputedStyle(cell, '::before').content")
-    header = page.locator("#comparison th").nth(1)
+    header = page.locator("#comparison th").nth(2)
     assert header.text_content() == "Accuracy (NDCG)"
     assert header.is_visible() != (name == '"Accuracy (NDCG)"')
     assert width != 390 or not header.is_visible()
@@ -148,8 +150,10 @@ def test_a_clicked_dot_shows_its_metrics_and_the_command_that_ships_it(visit, ma
         for misses in tried["misses"]
     ]
     number = trials["ild"].arg_max()  # At the edge, where no other dot covers it.
-    dots.nth(number).scroll_into_view_if_needed()
-    box = dots.nth(number).bounding_box()
+    methods = result.details["trade_off"]["methods"].values()
+    dot = dots.nth([at for tried in methods for at in tried["trials"]].index(number))
+    dot.scroll_into_view_if_needed()
+    box = dot.bounding_box()
     page.mouse.move(box["x"] + 4, box["y"] + 4)
     page.wait_for_selector(".hovertext")
     page.mouse.click(box["x"] + 4, box["y"] + 4)

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,10 @@ import pytest
 import recsys as rs
 from recsys.cli.main import main
 from recsys.data.synthetic import generate
+from recsys.experiment.choosing.offers import offers
 from recsys.experiment.choosing.packing import pack, unpack
 from recsys.experiment.pipeline.run import split_inputs
+from recsys.metrics.paired import Ratio
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format1" / "run"
 
@@ -42,6 +45,7 @@ def rich(quick, tmp_path_factory):
         frame.write_csv(inputs / f"{name}.csv", separator=";")
     files = {name: inputs / f"{name}.csv" for name in tables}
     settings = quick | {"trials": 12, "text": "title", "by": "land", "user_column": "who"}
+    settings["protocol"] = "global-time"  # Else each list sees the trends of its own time.
     result = rs.run(**files, max_per={"genres": 6}, out=out, **settings)
     shutil.rmtree(inputs)
     return result, out
@@ -88,12 +92,26 @@ def test_a_trial_below_a_floor_is_delivered_with_the_gain_and_labelled(rich, tmp
 
 
 def test_the_offers_run_from_careful_to_bold(rich):
-    offers = rich[0].summary["offers"]
-    gains = [offer["validation"]["ild"]["ratio"] for offer in offers.values()]
-    assert list(offers) == ["careful", "balanced", "bold"]
+    offered = rich[0].summary["offers"]
+    gains = [offer["validation"]["ild"]["ratio"] for offer in offered.values()]
+    assert list(offered) == ["careful", "balanced", "bold"]
     assert gains == sorted(set(gains))
-    assert gains[0] - 1 >= (gains[1] - 1) / 2
-    assert offers["balanced"]["trial"] == rich[0].summary["chosen"]["trial"]
+    assert offered["balanced"]["trial"] == rich[0].summary["chosen"]["trial"]
+
+
+def test_each_offer_is_the_most_accurate_at_its_distance_that_keeps_the_floors():
+    # Variety, accuracy, and whether the floors are kept. The first is the tuner's choice.
+    points = [(1.1, 1.0, 1), (1.099, 1.02, 1), (1.05, 1.015, 0), (1.05, 1.01, 1), (1.01, 1.03, 1)]
+    points += [(1.15, 0.99, 1), (1.21, 0.95, 0), (1.3, 0.9, 0), (1.6, 0.5, 0)]
+    trials = [
+        SimpleNamespace(ratios={"ild": Ratio(ild, 0, 9), "ndcg": Ratio(ndcg, 0, 9), "kept": kept})
+        for ild, ndcg, kept in points
+    ]
+    goal = SimpleNamespace(maximize=["ild"], qualifies=lambda ratios: ratios["kept"])
+    tuning = SimpleNamespace(trials=trials, goal=goal, nearest=lambda: trials[0])
+    assert offers(tuning) == {"careful": 3, "balanced": 0, "bold": 6}
+    del trials[6:]
+    assert offers(tuning)["bold"] == 5
 
 
 def test_no_unused_column_is_stored(rich):

@@ -9,6 +9,7 @@ import pytest
 import recsys as rs
 from recsys.data.synthetic import generate
 from recsys.report.run.terminal import print_run
+from recsys.report.run.verdict import answer
 
 QUICK = {"method": "mmr", "maximize": "ild", "keep": 0.7, "trials": 4, "k": 5, "gain": "scores"}
 
@@ -36,6 +37,7 @@ def test_queries_with_no_events(tmp_path, capsys):
     assert "tested on 60 requests" in said
     assert "--request" in said + capsys.readouterr().out
     assert not [word for word in ("Latest likes", "train.parquet", "None", "nan") if word in said]
+    assert "requests in each of its two arms" in said
     key = result.details["examples"][0]["request"]
     assert rs.show(tmp_path / "run", request=key).story == result.show(request=key).story
     again = rs.choose(tmp_path / "run", "balanced", out=tmp_path / "again")
@@ -104,6 +106,24 @@ def test_exposure_by_group_is_weighted_by_position(ruled):
     small = (slots["size"] == "small").to_numpy()
     assert rows["small"]["exposure"] == pytest.approx(weights[small].sum() / weights.sum())
     assert rows["small"]["slots"] == pytest.approx(small.mean())
+
+
+def test_a_share_that_the_candidates_cannot_reach_is_in_the_verdict():
+    items = pl.DataFrame({"item": range(70), "size": ["large"] * 58 + ["small"] * 12})
+    result = rs.tune(**requests(users=0), items=items, exposure_share="size=small:0.5", **QUICK)
+    assert "fall short of your rule of 50% of all slots" in " ".join(answer(result.summary).notes)
+
+
+def test_with_no_setting_chosen_after_is_the_rescored_lists(tmp_path):
+    pools = requests(users=0)
+    hits = pools["truth"].select("request_id", "item", hint=1.0)
+    pools["candidates"] = pools["candidates"].join(hits, how="left", on=hits.columns[:2])
+    pools["candidates"] = pools["candidates"].with_columns(score_hint=pl.col("hint").fill_null(0))
+    result = rs.tune(**pools, method="mmr", trials=2, k=5, floor={"ndcg": 50}, out=tmp_path)
+    assert (result.summary["chosen"], result.details["after"]) == (None, "gain")
+    wanted = result.summary["comparisons"]["gain"]["ndcg"]["change"]
+    assert result.details["segments"][0]["ndcg"]["change"] == pytest.approx(wanted)
+    assert "is the re-scored lists, which the run does not deliver" in page_of(tmp_path)
 
 
 def test_another_trial_keeps_the_rules(ruled, tmp_path):

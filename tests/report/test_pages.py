@@ -9,6 +9,7 @@ import pytest
 
 import recsys as rs
 from recsys.cli.main import main
+from recsys.report import pages
 from recsys.report.run.verdict import answer
 
 
@@ -106,3 +107,19 @@ def test_a_catalogue_too_small_to_diagnose_still_gets_a_page(tmp_path):
         out=tmp_path,
     )
     assert "Too few items" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("fault", ["cut", "unwritable"])
+def test_a_faulty_cache_of_templates_changes_nothing(fault, finished, tmp_path, monkeypatch):
+    def drawn():
+        pages._templates.cache_clear()
+        return finished[0]._repr_html_()
+
+    monkeypatch.setenv("SLATEWISE_CACHE", str(tmp_path))
+    first = drawn()
+    (file,) = (tmp_path / "templates").iterdir()
+    file.write_bytes(file.read_bytes()[:20])
+    if fault == "unwritable":
+        monkeypatch.setenv("SLATEWISE_CACHE", str(file))
+    assert drawn() == first
+    pages._templates.cache_clear()

@@ -3,18 +3,21 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from rich.cells import cell_len
 
 import recsys as rs
 from recsys.cli.main import main
 from recsys.experiment.details.story import Item, tell
+from recsys.report.run.story import as_text
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format1" / "run"
 ITEMS = {
-    "a": Item("A", ["x"], np.array([1.0, 0, 0])),
+    "a": Item("A", ["x"], np.array([1.0, 0, 0]), 3),
     "twin": Item("Twin", ["x"], np.array([1.0, 0, 0])),
     "b": Item("B", ["x"], np.array([0.6, 0.8, 0])),
     "c": Item("C", ["x"], np.array([0.8, 0.6, 0])),
     "western": Item("Western", ["x", "y"], np.array([0.6, 0.8, 0])),
+    "dear": Item("Dear", ["x"], np.array([0.0, 0, 1]), 4),
     "far": Item("Far", ["x"], np.array([0.0, 0, 1])),
 }
 
@@ -29,8 +32,9 @@ ITEMS = {
         ),
         ({"gain": "a b c", "tuned": "a b c"}, "moved down by re-scoring", "moved up by re-scoring"),
         ({"gain": "a b c", "tuned": "a b far"}, "moved down by re-scoring", "unlike the rest"),
-        ({"gain": "a twin b", "tuned": "a b western"}, "nearest to “A”", "for variety: adds y"),
-        ({"tuned": "a b c"}, "nearest to “A”", "to show more of the catalogue"),
+        ({"gain": "a twin b", "tuned": "a b western"}, "too like “A”", "for variety: adds y"),
+        ({"tuned": "a b dear"}, "too like “A”", "for its value, 4.0 times the list's mean"),
+        ({"tuned": "a b c"}, "too like “A”", "to show more of the catalogue"),
     ],
 )
 def test_a_reason_names_the_step_that_moved_the_item(steps, out, come):
@@ -39,6 +43,28 @@ def test_a_reason_names_the_step_that_moved_the_item(steps, out, come):
     assert [slot["kept"] for slot in story["before"]] == [True, False, True]
     assert out in story["before"][1]["why"]
     assert come in story["after"][2]["why"]
+
+
+@pytest.mark.parametrize("width", [120, 50])
+def test_the_lists_stand_side_by_side_within_the_width(width):
+    items = ITEMS | {"twin": ITEMS["twin"]._replace(title="双子\n" * 15)}
+    lists = {
+        "base": ["a", "twin"],
+        "tuned": ["a", "western"],
+        "liked": ["western"],
+        "history": ["c"],
+    }
+    story = tell(lists, lambda ids: [items[item] for item in ids])
+    story |= {"user": "7", "after_is": "tuned", "delivers": "base"}
+    likes, table, moves, remarks = as_text(story, width).split("\n\n")
+    head, first, second = table.splitlines()
+    assert likes == "User 7 lately liked: C"
+    assert head.split() == ["Before", "(1", "category)", "After", "(2", "categories)"]
+    assert second.endswith("+ Western *")
+    assert cell_len(second.split("Western")[0]) == head.index("After") == first.rindex("A")
+    assert cell_len(second) <= width
+    assert "+ Western: for variety: adds y" in moves
+    assert "the run delivers today's ranking" in " ".join(remarks.split())
 
 
 def test_every_user_reads_the_same_from_the_folder_and_the_result(finished):

@@ -8,7 +8,7 @@ import pytest
 
 import recsys as rs
 from recsys.experiment.choosing.verdict import judge
-from recsys.report.run import wording
+from recsys.report.run import limits, variety, wording
 from recsys.report.run.terminal import print_verdict
 from recsys.report.run.verdict import answer
 
@@ -51,7 +51,7 @@ def judged(finished):
     [
         ({}, "ship", "tuned", "Ship it"),
         ({"ndcg": UNSURE}, "test", "tuned", "(-5.0% to +5.0%), and your limit is -2.0%"),
-        ({"ndcg": LOSS}, "keep", "base", "It fell too far: accuracy changed by -10.0%"),
+        ({"ndcg": LOSS}, "keep", "base", "went too far: accuracy changed by -10.0%"),
         ({"ndcg": LOSS, "rescored": CLEAR}, "rescore", "gain", "Only re-scoring helps"),
         ({"ild": UNSURE}, "keep", "base", "no clear gain in variety"),
         ({"means": (0.0036, 0.0038)}, "keep", "base", "from 0.0036 to 0.0038"),
@@ -81,6 +81,73 @@ def test_rescoring_must_keep_the_users_own_floors(judged):
     assert judged(ndcg=LOSS, rescored=CLEAR, change=floored)[0].advice == "keep"
 
 
+@pytest.mark.parametrize(("asked", "advice"), [(["ild"], "keep"), ([], "rescore")])
+def test_rescoring_is_not_shipped_against_the_users_own_goal(asked, advice, judged):
+    def narrower(summary):
+        summary["goal"]["own_maximize"] = asked
+        summary["comparisons"]["gain"]["ild"] |= {"change": -0.1, "low": -0.15, "high": -0.05}
+
+    verdict, said = judged(ndcg=LOSS, rescored=CLEAR, change=narrower)
+    assert verdict.advice == advice
+    assert ("costs the variety you asked for" if asked else "10.0% less variety than") in said
+
+
+@pytest.mark.parametrize(("metric", "advice"), [("value", "ship"), ("coverage", "keep")])
+def test_value_is_a_gain_without_variety_but_coverage_is_not(metric, advice, judged):
+    def raised(summary):
+        summary["goal"]["maximize"] = ["ndcg", "ild", metric]
+        summary["systems"]["base"][metric], summary["systems"]["tuned"][metric] = 0.5, 0.6
+        summary["comparisons"]["tuned"][metric] = {"change": 0.2, "low": 0.1, "high": 0.3}
+
+    verdict, said = judged(ild=FLAT, change=raised)
+    assert verdict.advice == advice
+    assert ("Ship it: more value" in said) == (advice == "ship")
+
+
+def test_a_large_change_in_a_small_variety_is_no_gain(judged):
+    verdict, said = judged(means=(0.02, 0.028))
+    assert verdict.reason == "trivial"
+    assert "it gives no real gain in variety" in said
+
+
+def test_the_headline_tells_of_accuracy_that_the_rules_lost(judged):
+    def ruled(summary):
+        changes = summary["against_rules"] = copy.deepcopy(summary["comparisons"]["tuned"])
+        changes["ndcg"] |= {"change": 0.2, "low": 0.1, "high": 0.3}
+        summary["goal"]["against"], summary["systems"]["rules"] = (
+            "rules",
+            summary["systems"]["base"],
+        )
+
+    assert "more variety, for 10.0% less accuracy than today" in judged(LOSS, change=ruled)[1]
+
+
+def test_the_limits_are_spelt_out(finished):
+    floors = {
+        "ndcg": 0.98,
+        "recall": 0.98,
+        "ild": 1.0,
+        "ild_taste": 1.0,
+        "gini": 1.25,
+        "novelty": 0,
+    }
+    goal = finished[0].summary["goal"] | {"floors": floors}
+    assert limits.stated({"goal": goal}) == (
+        "Your limits, measured from today's ranking: at least 98% of its accuracy and likes found; "
+        "at least 100% of its variety; at most 80% of its Gini."
+    )
+
+
+def test_the_signs_of_real_variety_are_told_for_and_against(finished):
+    summary = copy.deepcopy(finished[0].summary)
+    for name, change in (("near_duplicates", -0.2), ("future_gap", 0.2), ("interests_served", 0)):
+        found = {"change": change, "low": change - 0.1, "high": change + 0.1}
+        summary["comparisons"]["tuned"][name] = found
+    assert variety.signs(summary, "tuned").startswith(
+        "The lists hold fewer near-duplicates. But they match less well how varied"
+    )
+
+
 def test_the_cost_of_variety_is_set_against_what_rescoring_won(judged):
     def means(summary):
         for system, ndcg in (("base", 0.10), ("gain", 0.14), ("tuned", 0.13)):
@@ -92,8 +159,8 @@ def test_the_cost_of_variety_is_set_against_what_rescoring_won(judged):
 @pytest.mark.parametrize(
     ("ratio", "words"),
     [
-        (0.989, "98.9% of today's likes found, which is above the limit of 98% but too near"),
-        (0.95, "95.0% of today's likes found, where the limit is 98%"),
+        (0.989, "kept 98.9% of the likes found (your limit: at least 98%), too narrow a margin"),
+        (0.95, "had 95.0% of the likes found (your limit: at least 98%)."),
     ],
 )
 def test_keeping_gives_the_true_reason(ratio, words, judged):

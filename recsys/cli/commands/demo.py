@@ -1,7 +1,6 @@
 """slatewise demo"""
 
 from argparse import ArgumentParser
-from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,15 +13,14 @@ def execute(synthetic: bool, out: str) -> None:
     from recsys.experiment.demo import demo_data, typical_user
     from recsys.report.run import terminal
     from recsys.report.run.result import run
+    from recsys.report.run.user import UserLists
     from recsys.report.terminal import say
 
     events, items, origin = demo_data(synthetic)
     say(origin)
     result = run(events=events, items=items, category="genres", out=out)
-    terminal.print_figures(result.summary)
-    terminal.print_side_by_side(
-        "the test user with the median gain in genres", typical_user(result)
-    )
-    terminal.print_verdict(result.summary)
-    terminal.print_next_steps(result.summary, Path(out))
+    terminal.print_run(result.summary, out)
     say("On your own log:  slatewise run --events ratings.csv --out results")
+    # The refitted list would be a third one, and the example is of before and after.
+    example = UserLists(typical_user(result) | {"delivered": []})
+    say("", "An example, whose gain in genres is the median:", "", repr(example))

@@ -12,7 +12,7 @@ from typing import Any
 from recsys.base.errors import InputError
 from recsys.base.plugins import plugin_file
 from recsys.base.progress import log
-from recsys.experiment.choosing.storage import INPUTS, SIDE_TABLES, load_record
+from recsys.experiment.choosing.storage import INPUTS, load_record, side_tables
 from recsys.experiment.config import RunConfig
 from recsys.experiment.folder.contents import Draw, write_run
 from recsys.experiment.folder.documents import CONFIG, SUMMARY
@@ -77,7 +77,7 @@ def choose(
     settings = {
         key: at for key, at in config["settings"].items() if key not in ReadOptions.model_fields
     }
-    settings |= _own_code(settings, methods, metrics) | given | record.once(SIDE_TABLES, dict)
+    settings |= _own_code(settings, methods, metrics) | given | side_tables(record)
     options = kind(**settings, out=Path(out))
     with _SameRun(options, config, study) as target:
         copy = target.study()

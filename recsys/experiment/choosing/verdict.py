@@ -9,6 +9,8 @@ Advice = Literal["ship", "test", "rescore", "keep"]
 
 # With many users any change is clear, but nobody would notice one below these.
 _LEAST_CHANGE, _LEAST_ILD_CHANGE = 0.01, 0.01
+# Re-scoring alone raises these, so they are no reason to diversify.
+_BY_PRODUCTS = ("ndcg", "recall", "coverage", "novelty")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Verdict:
 
 def judge(summary: Summary) -> Verdict:
     chosen, today = summary["chosen"], "rules" if "rules" in summary["systems"] else "base"
-    advice: Advice = "rescore" if _rescoring_helps(summary) else "keep"
+    helps = rescoring_gains(summary) and not rescoring_harms(summary)
+    advice: Advice = "rescore" if helps else "keep"
     fallback = "gain" if advice == "rescore" else today
     if chosen is None:
         return Verdict(advice, _flaw(summary) or "unqualified", fallback, [], {})
@@ -38,7 +41,8 @@ def judge(summary: Summary) -> Verdict:
         return Verdict("test" if gains else "keep", lacking or "broken", "tuned", gains, floors)
     if broken or not gains:
         return Verdict(advice, lacking or "broken", fallback, gains, floors)
-    if doubt := "unsure" if "unsure" in floors.values() else _flaw(summary):
+    flaw = _flaw(summary) if all(map(is_variety, gains)) else None
+    if doubt := "unsure" if "unsure" in floors.values() else flaw:
         return Verdict("test", doubt, "tuned", gains, floors)
     return Verdict("ship", "clear", "tuned", gains, floors)
 
@@ -83,16 +87,17 @@ def _ends(found: Summary) -> list[float]:
 
 
 def _gains(summary: Summary) -> tuple[list[str], str | None]:
-    """And if there are none, why. Where variety is in the goal, other gains do not stand in."""
+    """And if there are none, why. Where variety is in the goal, a `_BY_PRODUCTS` gain is none."""
     goal, changes, flaw = summary["goal"], judged_changes(summary), _flaw(summary)
     wanted = list(filter(is_variety, goal["maximize"]))
+    others = [name for name in goal["maximize"] if name not in (*wanted, *_BY_PRODUCTS)]
     if not wanted:
-        wanted, flaw = goal["maximize"], None
+        others = goal["maximize"]
     elif flaw:
         wanted = [name for name in ("categories", "ild_text") if name in changes]
     clear = [
         name
-        for name in wanted
+        for name in (*wanted, *others)
         if direction(changes[name], name in goal["lower_is_better"]) == "better"
     ]
     gains = [name for name in clear if _matters(summary, name)]
@@ -110,11 +115,22 @@ def _flaw(summary: Summary) -> str | None:
     return summary["space_flaw"] if any(map(is_variety, summary["goal"]["maximize"])) else None
 
 
-def _rescoring_helps(summary: Summary) -> bool:
-    """The default floors on variety are diversifying's to keep, but the user's own all hold."""
-    if (changes := summary["steps"].get("gain")) is None:
-        return False
-    if summary["goal"]["against"] == "base":
-        changes = summary["comparisons"]["gain"]
-    states = floor_states(summary, changes, summary["goal"]["own_floors"])
-    return direction(changes["ndcg"]) == "better" and "broken" not in states.values()
+def rescoring_harms(summary: Summary) -> list[str]:
+    """The user's own floors that re-scoring alone breaks, and their own goals that it sets back.
+
+    The default ones on variety are for diversifying to meet.
+    """
+    goal = summary["goal"]
+    changes = summary["comparisons" if goal["against"] == "base" else "steps"]["gain"]
+    states = floor_states(summary, changes, goal["own_floors"])
+    signs = {name: -1 if name in goal["lower_is_better"] else 1 for name in goal["own_maximize"]}
+    return [name for name, state in states.items() if state == "broken"] + [
+        name
+        for name, sign in signs.items()
+        if sign * (changes[name]["change"] or 0) < -_LEAST_CHANGE and states.get(name) != "broken"
+    ]
+
+
+def rescoring_gains(summary: Summary) -> bool:
+    """Whether re-scoring alone is clearly more accurate than what would be kept."""
+    return "gain" in summary["steps"] and direction(summary["steps"]["gain"]["ndcg"]) == "better"

@@ -21,27 +21,30 @@ from recsys.rerank.method import Method
 
 _MOST_LABELS, _MOST_LISTS = 20, 20_000
 _ALL = "all of these together"
+# Prices hold a share to within about this much.
+_SHARE_SLACK = 0.005
 
 
-def business_facts(test: Stage, evaluation: Evaluation, reranker: Method | None) -> dict[str, Any]:
-    """`reranker` is the chosen one. Without it, the rules are measured on today's ranking."""
+def business_facts(
+    test: Stage, evaluation: Evaluation, after: str, reranker: Method | None
+) -> dict[str, Any]:
+    """`after` is the last step's system, and `reranker` the chosen one, if there is one."""
     rules = test.batch.rules
     groups = [rule.column for rule in rules.one_label] if rules else []
     columns = dict.fromkeys(filter(None, [test.reference.provider, *groups]))
-    batch = test.batch if reranker else test.plain
     return {
-        "rules": _rule_costs(batch, reranker or TOP_K, evaluation),
-        "exposure_by": {column: _exposure(column, evaluation) for column in columns},
+        "rules": _rule_costs(test.batch, reranker or TOP_K, evaluation, after),
+        "exposure_by": {column: _exposure(column, evaluation, after) for column in columns},
     }
 
 
 def _rule_costs(
-    batch: PreparedBatch, reranker: Method, evaluation: Evaluation
+    batch: PreparedBatch, reranker: Method, evaluation: Evaluation, after: str
 ) -> list[dict[str, Any]]:
     """Each rule alone against no rule and, if there are several, all of them together."""
     if (rules := batch.rules) is None or not (each := rules.each()):
         return []
-    slates, unmet = evaluation.slates["tuned"], dict[str, Unmet]()
+    slates, unmet = evaluation.slates[after], dict[str, Unmet]()
     for missed in batch.unmet(slates):
         # A slate that is cut short is put down to all the caps.
         unmet |= {
@@ -50,6 +53,7 @@ def _rule_costs(
     everywhere = np.unique([row for missed in unmet.values() for row in missed.rows])
     reached = batch.shares_of(slates.items)
     notes = {str(rule): f"it has {reached[rule.key]:.1%}" for rule in rules.shares}
+    short = {str(rule) for rule in rules.shares if reached[rule.key] < rule.share - _SHARE_SLACK}
     notes |= {name: missed.problems[0] for name, missed in unmet.items()}
     counts = {name: len(missed.rows) for name, missed in unmet.items()} | {_ALL: len(everywhere)}
 
@@ -61,7 +65,12 @@ def _rule_costs(
 
     free = under(Rules(value=rules.value))
     return [
-        {"rule": name, "unmet": counts.get(name, 0), "note": notes.get(name)}
+        {
+            "rule": name,
+            "unmet": counts.get(name, 0),
+            "short": name in short,
+            "note": notes.get(name),
+        }
         | {
             metric: asdict(Comparison.of(values, free[metric], reference.clusters))
             for metric, values in under(these).items()
@@ -70,13 +79,13 @@ def _rule_costs(
     ]
 
 
-def _exposure(column: str, evaluation: Evaluation) -> dict[str, Any]:
+def _exposure(column: str, evaluation: Evaluation, last: str) -> dict[str, Any]:
     """Each label's share of position-weighted exposure, for those that have the most."""
     catalogue = evaluation.reference.catalogue
     assert catalogue is not None
     before, after = (
         exposure_by(column, Exposure.of(evaluation.slates[system]), catalogue)
-        for system in ("base", "tuned")
+        for system in ("base", last)
     )
     both = after.join(before, on="label", suffix="_before", maintain_order="left")
     unshown = after.filter(slots=0).sort("items", descending=True, maintain_order=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ def _centroids(space: Embeddings, lists: ItemLists) -> Floats:
     return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9))
 
 
-def live_test(evaluation: Evaluation, floor: float) -> dict[str, float] | None:
+def live_test(evaluation: Evaluation, floor: float) -> dict[str, Any] | None:
     """The users that each of two arms needs to detect the loss in NDCG that the floor allows.
 
     n = 2 (z₁ + z₂)² σ² / (loss × mean)², from the spread between users today.
@@ -60,4 +61,7 @@ def live_test(evaluation: Evaluation, floor: float) -> dict[str, float] | None:
     residuals = np.bincount(users[known], values[known] - mean)[lists > 0]
     spread = math.sqrt(residuals @ residuals / max(1, len(residuals) - 1)) / lists[lists > 0].mean()
     loss = round(1 - floor, 6) if 0 < floor < 1 else _USUAL_LOSS
-    return {"loss": loss, "users": math.ceil(2 * (_Z_SUM * spread / (loss * mean)) ** 2)}
+    needed = math.ceil(2 * (_Z_SUM * spread / (loss * mean)) ** 2)
+    requests = evaluation.reference.requests
+    unit = "requests" if requests is not None and not len(requests.user_ids) else "users"
+    return {"loss": loss, "users": needed, "unit": unit}

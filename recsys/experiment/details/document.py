@@ -17,6 +17,7 @@ from recsys.experiment.details.distributions import (
     rounded,
 )
 from recsys.experiment.details.latency import latency, peak_memory
+from recsys.experiment.details.story import steps_of
 from recsys.experiment.details.summary import missed_floors
 from recsys.experiment.details.users import example_users
 from recsys.experiment.pipeline.result import Result
@@ -26,20 +27,22 @@ from recsys.metrics.paired import Comparison
 from recsys.metrics.segments import segment_users
 
 _MOST_TRIALS, _MOST_AXES, _MOST_DOTS = 2_000, 7, 1_000
-# Multiplications in the neighbour search: about 20,000 items of 64 dimensions.
-_MOST_HEALTH_WORK = 3e10
+# Bounds on the neighbour search: its items, and its multiplications.
+_MOST_HEALTH_ITEMS, _MOST_HEALTH_WORK = 10_000, 1e10
 _POPULARITY_CUTS = (0.01, 0.05, 0.2)
-_SYSTEMS = ("base", "tuned")
 
 
 def details_of(result: Result) -> dict[str, Any]:
     evaluation, memory = result.evaluation, peak_memory()
+    # The documents call the last step `tuned`, also where no setting was chosen.
+    sides = {"base": "base", "tuned": steps_of(result.summary)[-1]}
     return stamped(
         "report",
+        after=sides["tuned"],
         trade_off=_trade_off(result),
-        segments=_segments(evaluation),
-        density=_density(evaluation),
-        exposure=_exposure(evaluation),
+        segments=_segments(evaluation, sides),
+        density=_density(evaluation, sides),
+        exposure=_exposure(evaluation, sides),
         health=_health(result),
         examples=example_users(result),
         latency=latency(result.tuned, result.test.plain),
@@ -93,7 +96,7 @@ def _trade_off(result: Result) -> dict[str, Any]:
     }
 
 
-def _segments(evaluation: Evaluation) -> list[dict[str, Any]]:
+def _segments(evaluation: Evaluation, sides: dict[str, str]) -> list[dict[str, Any]]:
     reference, rows = evaluation.reference, []
     groups = {"all": {"everyone": np.arange(len(reference.users))}}
     if reference.history is not None:
@@ -105,7 +108,8 @@ def _segments(evaluation: Evaluation) -> list[dict[str, Any]]:
             row: dict[str, Any] = {"by": by, "name": name, "users": users}
             for metric in ("ndcg", "ild"):
                 base, tuned = (
-                    np.asarray(evaluation.values[system][metric])[members] for system in _SYSTEMS
+                    np.asarray(evaluation.values[system][metric])[members]
+                    for system in sides.values()
                 )
                 row[metric] = asdict(Comparison.of(tuned, base, clusters)) | {
                     "better": float(np.mean(tuned > base + 1e-6)),
@@ -115,11 +119,11 @@ def _segments(evaluation: Evaluation) -> list[dict[str, Any]]:
     return rows
 
 
-def _density(evaluation: Evaluation) -> dict[str, Any] | None:
+def _density(evaluation: Evaluation, sides: dict[str, str]) -> dict[str, Any] | None:
     if evaluation.reference.history is None:
         return None
     values = {"history": evaluation.reference.history_density}
-    values |= {system: 1 - np.asarray(evaluation.values[system]["ild"]) for system in _SYSTEMS}
+    values |= {side: 1 - np.asarray(evaluation.values[sides[side]]["ild"]) for side in sides}
     known = np.flatnonzero(~np.isnan(sum(values.values())))
     if not len(known):
         return None
@@ -134,16 +138,14 @@ def _density(evaluation: Evaluation) -> dict[str, Any] | None:
     }
 
 
-def _exposure(evaluation: Evaluation) -> dict[str, Any]:
+def _exposure(evaluation: Evaluation, sides: dict[str, str]) -> dict[str, Any]:
     reference = evaluation.reference
     assert reference.space is not None
     items = reference.space.ids
     ranks = np.unique(np.geomspace(1, len(items), 120).round().astype(np.int64))
     history = reference.history
     by_popularity = (
-        None
-        if history is None
-        else np.argsort(-LogStats.of(history).audience(items), kind="stable")
+        None if history is None else np.argsort(-reference.stats.audience(items), kind="stable")
     )
     cuts = np.ceil(np.array(_POPULARITY_CUTS) * len(items)).astype(np.int64)
 
@@ -158,7 +160,7 @@ def _exposure(evaluation: Evaluation) -> dict[str, Any]:
             else [float(band.sum()) for band in np.split(shares[by_popularity], cuts)],
         }
 
-    lists = {system: evaluation.slates[system] for system in _SYSTEMS}
+    lists = {side: evaluation.slates[system] for side, system in sides.items()}
     lists["liked"] = reference.held_out
     return {
         "ranks": ranks.tolist(),
@@ -172,7 +174,7 @@ def _health(result: Result) -> dict[str, Any] | None:
     present = np.flatnonzero(space.has_vector)
     if len(present) <= 10:
         return None
-    most = int((_MOST_HEALTH_WORK / space.dimensions) ** 0.5)
+    most = min(_MOST_HEALTH_ITEMS, int((_MOST_HEALTH_WORK / space.dimensions) ** 0.5))
     rows = np.sort(np.random.default_rng(0).permutation(present)[:most])
     sample = Embeddings(space.vectors[rows], space.ids.values.gather(rows), space.provenance)
     found = diagnose(sample, items=result.content.catalogue)

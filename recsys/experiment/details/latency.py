@@ -15,7 +15,7 @@ from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.features import histories, other_scores
 from recsys.rerank.tuned.reranker import Tuned
 
-_MOST_CALLS, _MOST_SECONDS = 300, 0.1
+_MOST_CALLS, _MOST_SECONDS = 200, 0.03
 
 
 def latency(tuned: Tuned, batch: PreparedBatch) -> dict[str, Any] | None:
@@ -25,10 +25,10 @@ def latency(tuned: Tuned, batch: PreparedBatch) -> dict[str, Any] | None:
     pools = batch.candidates.take(users)
     pasts = histories(replace(batch, candidates=pools))
     sources = {name: pools.columns[name] for name in other_scores(pools)}
+    offered, had = (some.item_ids.values.gather(some.items).to_list() for some in (pools, pasts))
     for at, user in enumerate(pools.key_ids.values):
         entries, past = (slice(*lists.offsets[at : at + 2]) for lists in (pools, pasts))
-        items = pools.item_ids.values.gather(pools.items[entries]).to_list()
-        liked = pasts.item_ids.values.gather(pasts.items[past]).to_list()
+        items, liked = offered[entries], had[past]
         scores = None if pools.values is None else pools.values[entries]
         own = {name: column[entries] for name, column in sources.items()}
         serve = partial(tuned.rerank_one, items, scores, batch.space, user=user, sources=own)

@@ -10,15 +10,15 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
-from recsys.experiment.details.story import Item, tell, unknown_list
+from recsys.experiment.details.story import Item, outcome, steps_of, tell, unknown_list
 
 _KEYS = ("request", "user")
 
 
-def stored_story(folder: Path, steps: list[str], column: str, wanted: str) -> dict[str, Any]:
+def stored_story(folder: Path, summary: dict[str, Any], column: str, wanted: str) -> dict[str, Any]:
     """`column` is `user` or `request`. A user with several requests is shown by the last."""
     try:
-        return _story(folder, steps, column, wanted)
+        return _story(folder, steps_of(summary), column, wanted) | outcome(summary)
     except (pl.exceptions.PolarsError, FileNotFoundError) as error:
         raise InputError(f"{folder} is damaged, or lacks a table ({error})") from None
 
@@ -60,7 +60,8 @@ def _describe(folder: Path, items: list[str]) -> Iterator[Item]:
     width = max(len(row.get("vector") or [0]) for row in known.values())
     for item, row in known.items():
         vector = np.array(row.get("vector") or [0] * width, np.float32)
-        yield Item(row.get("title") or item, row.get("categories") or [], vector)
+        labels, value = row.get("categories") or [], row.get("value") or 0
+        yield Item(row.get("title") or item, labels, vector, value)
 
 
 def _scan(folder: Path, table: str) -> pl.LazyFrame:

@@ -14,6 +14,8 @@ STEPS = ("base", "rules", "gain", "tuned")
 """The systems from today's ranking to the diversified one. A run may lack any but base."""
 LATEST_LIKES = 10
 _LONGEST_TITLE, _MOST_LABELS = 200, 3
+# An item is put down to its value if that is this many times the mean of the list that it joins.
+_VALUABLE = 1.5
 
 
 class Item(NamedTuple):
@@ -21,6 +23,7 @@ class Item(NamedTuple):
     categories: Sequence[str]
     vector: Floats
     """Of unit length, or zeros."""
+    value: float = 0
 
 
 def tell(
@@ -55,6 +58,15 @@ def tell(
     }
 
 
+def steps_of(summary: Mapping[str, Any]) -> list[str]:
+    """The run's `STEPS`. The last is what the report calls "after"."""
+    return ["base", *summary["steps"]]
+
+
+def outcome(summary: Mapping[str, Any]) -> dict[str, str]:
+    return {"after_is": steps_of(summary)[-1], "delivers": summary["verdict"]["delivers"]}
+
+
 def unknown_list(column: str, wanted: str, keys: pl.DataFrame) -> InputError:
     """`keys` has some lists' `user` or `request`, or both, as text."""
     if column not in keys:
@@ -86,9 +98,12 @@ class _Moves:
         had = {label for other in earlier for label in self.items[other].categories}
         if new := [label for label in self.items[item].categories if label not in had]:
             return f"for variety: adds {', '.join(new[:_MOST_LABELS])}"
+        usual = sum(self.items[other].value for other in earlier) / max(1, len(earlier))
+        if self.items[item].value > _VALUABLE * usual > 0:
+            return f"for its value, {self.items[item].value / usual:.1f} times the list's mean"
         if len(later) > 1 and self._cosines(item, later).mean() < self._density(earlier):
             return "for variety: unlike the rest of the list"
-        return "for the list as a whole, or to show more of the catalogue"
+        return "to show more of the catalogue, or for the list as a whole"
 
     def why_out(self, item: str) -> str:
         step, earlier, later = self._last_move(item)
@@ -96,8 +111,8 @@ class _Moves:
             return "left out by your rules" if step == "rules" else "moved down by re-scoring"
         cosines = self._cosines(item, later)
         if not len(cosines) or cosines.max() <= max(0, self._density(earlier)):
-            return "made room for variety"
-        return f"made room for variety: nearest to “{self.title(later[int(cosines.argmax())])}”"
+            return "made room for other items"
+        return f"too like “{self.title(later[int(cosines.argmax())])}”"
 
     def _cosines(self, item: str, slate: Sequence[str]) -> Floats:
         own = self.items[item].vector

@@ -53,6 +53,7 @@ def summary_of(
             "gained": gained_metric(tuning),
             "floors": goal.floors,
             "own_floors": {name: at for name, at in goal.floors.items() if name.lower() in asked},
+            "own_maximize": goal.maximize if plan.options.maximize else (),
             "aims": goal.aims,
             "against": tuning.against,
             "lower_is_better": [one.name for one in evaluation.metrics if one.lower_is_better],
@@ -71,9 +72,10 @@ def summary_of(
             or {"ild_text", "subtopic_recall"} & set(evaluation.values["base"])
             or getattr(plan.options, "text", ())
         ),
+        own_embeddings=getattr(plan.options, "embeddings", None) is not None,
         space_flaw=space_flaw(test),
         live_test=live_test(evaluation, goal.floors.get("ndcg", 0)),
-        **business_facts(test, evaluation, tuning.reranker(chosen) if chosen else None),
+        **business_facts(test, evaluation, steps[-1], tuning.reranker(chosen) if chosen else None),
     )
     summary |= facts
     return summary | {"verdict": asdict(judge(summary))}

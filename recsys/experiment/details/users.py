@@ -1,7 +1,6 @@
 """Single users of a result: any one by id, and a few examples."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from recsys.base.arrays import Doubles
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.experiment.details.story import Item, tell, unknown_list
+from recsys.experiment.details.story import Item, outcome, steps_of, tell, unknown_list
 from recsys.experiment.pipeline.result import Result
 
 # Percentiles of density, where high is narrow.
@@ -47,7 +46,7 @@ def story_of(result: Result, column: str, wanted: str) -> dict[str, Any]:
 
 
 def tested_story(result: Result, row: int) -> dict[str, Any]:
-    reference, steps = result.test.reference, ["base", *result.summary["steps"]]
+    reference, steps = result.test.reference, steps_of(result.summary)
     lists = {name: result.slates[name] for name in steps}
     lists |= {"liked": reference.held_out, "pool": result.test.plain.candidates}
     lists |= {} if reference.history is None else {"history": reference.own_history}
@@ -64,22 +63,31 @@ def _story(result: Result, row: int, lists: dict[str, ItemLists] | None = None) 
     def describe(items: list[str]) -> Iterator[Item]:
         ids = Ids(pl.Series(items, dtype=pl.String))
         table, space = item_table(result, ids), result.test.batch.space.for_items(ids)
-        return map(Item, table["title"], table["categories"].to_list(), space.vectors)
+        return map(
+            Item, table["title"], table["categories"].to_list(), space.vectors, table["value"]
+        )
 
     named = {name: one.item_ids.take(one.items).text.to_list() for name, one in own.items()}
-    return _keys(own["base"]).row(0, named=True) | tell(named, describe)
+    return _keys(own["base"]).row(0, named=True) | tell(named, describe) | outcome(result.summary)
 
 
 def item_table(result: Result, ids: Ids) -> pl.DataFrame:
-    """`item`, `title` and a list of `categories`."""
+    """`item`, `title`, a list of `categories`, and `value`, which is 0 where there is none."""
     reference, titles = result.test.reference, result.content.titles(ids)
     frame = pl.DataFrame({"item": ids.values, "title": ids.text if titles is None else titles})
+    none = pl.lit([], pl.List(pl.String))
+    frame = frame.with_columns(categories=none, value=0.0)
+    if reference.value is not None and reference.catalogue is not None:
+        values = np.nan_to_num(reference.catalogue.numbers(reference.value, ids))
+        frame = frame.with_columns(value=pl.Series(values, dtype=pl.Float64))
     if reference.category is None:
-        return frame.with_columns(categories=pl.lit([], pl.List(pl.String)))
+        return frame
     labels = reference.labels.for_keys(ids)
-    names = labels.item_ids.text.gather(labels.items).to_list()
-    lists = [names[start:stop] for start, stop in pairwise(labels.offsets.tolist())]
-    return frame.with_columns(categories=pl.Series(lists, dtype=pl.List(pl.String)))
+    pairs = pl.DataFrame({"row": labels.users, "name": labels.item_ids.text.gather(labels.items)})
+    lists = pairs.group_by("row").agg("name")
+    rows = pl.DataFrame({"row": np.arange(len(ids), dtype=labels.users.dtype)})
+    names = rows.join(lists, on="row", how="left", maintain_order="left")["name"]
+    return frame.with_columns(categories=pl.lit(names).fill_null(none))
 
 
 def _keys(lists: ItemLists) -> pl.DataFrame:

@@ -58,17 +58,27 @@ class Result:
         unchanged = steps.get("rules", steps["base"])
         popular = {} if test.reference.history is None else {"popular": test.reference.popular}
         slates = {**popular, **test.rivals, **steps}
+        for name, rival in test.rivals.items():  # The base's own source is scored once.
+            if _same(rival, steps["base"]):
+                slates[name] = steps["base"]
+        chosen, priced = record.chosen(tuning), test.batch
         for method in tuning.spaces:
-            trial = record.shown(tuning, method)
-            slates[method] = tuning.reranker(trial).apply(test.batch) if trial else unchanged
-        chosen = record.chosen(tuning)
+            if (trial := record.shown(tuning, method)) is None:
+                slates[method] = unchanged
+                continue
+            reranker = tuning.reranker(trial)
+            bonus = reranker.item_bonus(test.batch)
+            slates[method] = reranker.apply(test.batch, bonus)
+            priced = replace(test.batch, known_bonus=bonus) if trial is chosen else priced
         slates["tuned"] = slates[chosen.method] if chosen else unchanged
         metrics = available_metrics(test.reference, [*plan.options.metric, *tuning.goal.metrics])
         evaluation = evaluation_of(slates, test.reference, plan.options, metrics)
         summary = summary_of(tuning, test, evaluation, plan, record, facts)
         delivers = summary["verdict"]["delivers"]
-        reranker = tuning.reranker(chosen) if chosen and delivers == "tuned" else TOP_K
-        tuned = _fitted(reranker, test, with_gain=delivers in ("gain", "tuned"))
+        if chosen and delivers == "tuned":
+            tuned = _fitted(tuning.reranker(chosen), replace(test, batch=priced), with_gain=True)
+        else:
+            tuned = _fitted(TOP_K, test, with_gain=delivers == "gain")
         return cls(tuned, tuning, test, slates, evaluation, content, summary, plan, record)
 
     def deliver(self, ready: dict[str, ItemLists]) -> Self:
@@ -123,4 +133,10 @@ def _early_steps(plain: PreparedBatch, weighed: PreparedBatch) -> dict[str, Item
 
 def _fitted(reranker: Method, test: Stage, with_gain: bool) -> Tuned:
     gain, batch = (test.gain, test.batch) if with_gain else (None, test.plain)
-    return Tuned(TunedState.fit(reranker, gain, batch))
+    blend = test.spaces.blend if test.spaces else None
+    return Tuned(TunedState.fit(reranker, gain, batch, blend))
+
+
+def _same(ours: ItemLists, theirs: ItemLists) -> bool:
+    pairs = ((ours.offsets, theirs.offsets), (ours.items, theirs.items))
+    return ours.item_ids is theirs.item_ids and all(np.array_equal(*pair) for pair in pairs)

@@ -20,13 +20,15 @@ from recsys.report.wording import LEAST_USERS, Summary, both_names
 
 _METHOD_COLOURS = (BLUE, AMBER, "#00976c", "#c2549a", "#49aee3", "#cf4a1c", "#7656c9", "#77742a")
 _MOST_GROUPS = 30
+# The offers lie near each other, so each label has a side of its own.
+_LABEL_SIDES = {"careful": "top left", "balanced": "top center", "bold": "top right"}
 
 
 def run_charts(summary: Summary, details: Summary) -> dict[str, Figure]:
-    charts = {}
+    charts, changed = {}, details["after"] != "base"
     if axes := default_axes(summary, details):
         charts["trade_off"] = trade_off(summary, details, *axes)
-    for by, rows in wording.groupings(details["segments"]).items():
+    for by, rows in wording.groupings(details["segments"]).items() if changed else ():
         shown = [row for row in rows if row["users"] >= LEAST_USERS][:_MOST_GROUPS]
         names = [
             f"{row['name'][:24]} ({row['users']:,})" if by else wording.segment(row)
@@ -73,20 +75,20 @@ def trade_off(summary: Summary, details: Summary, x: str, y: str) -> Figure:
         places |= dict(
             zip(tried["trials"], zip(points["x"], points["y"], strict=True), strict=True)
         )
-    marks = [_landmark("Today", 0, 0, "diamond", INK, "bottom center")]
+    origin = "Today" if summary["goal"]["against"] == "base" else "With rules"
+    marks = [_landmark(origin, 0, 0, "diamond", INK, "bottom left")]
     chosen = summary["chosen"] and summary["chosen"]["trial"]
     for name, offer in summary["offers"].items():
         if offer["trial"] != chosen and offer["trial"] in places:
+            side = _LABEL_SIDES[name]
             marks.append(
-                _landmark(
-                    name.capitalize(), *places[offer["trial"]], "square-open", INK, "top center"
-                )
+                _landmark(name.capitalize(), *places[offer["trial"]], "square-open", INK, side)
             )
     if point := found["chosen"]:
-        marks.append(_landmark("Chosen", point[x], point[y], "star", "#ffd23e", "top center"))
+        marks.append(_landmark("Chosen", point[x], point[y], "star", "#ffd23e", "bottom center"))
     across, up = (_change_axis(name) for name in (x, y))
     figure = figure_of([*lines, *dots, *marks], across, up, height=460)
-    figure["layout"]["margin"]["r"] = 24  # For the label of a point at the edge.
+    figure["layout"]["margin"]["r"] = 40  # For the label of a point at the edge.
     return figure
 
 

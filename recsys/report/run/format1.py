@@ -35,7 +35,7 @@ def summary_from_format_1(summary: Summary, methods: Sequence[str] = ()) -> Summ
     found: Summary = summary | {
         "chosen": chosen and chosen | {"trial": None, "misses": {}, "after_test": False},
         "goal": summary["goal"]
-        | {"gained": (maximize or ["ild"])[0], "own_floors": {}}
+        | {"gained": (maximize or ["ild"])[0], "own_floors": {}, "own_maximize": []}
         | {"lower_is_better": [*lower, *summary["goal"]["lower_is_better"]]},
         "independent_variety": "text" in summary or "category_coverage" in means["base"],
         "steps": steps,
@@ -53,7 +53,6 @@ def details_from_format_1(details: Summary) -> Summary:
     for tried in details["trade_off"]["methods"].values():
         tried |= {"trials": [None] * len(tried["fields"]), "misses": [{}] * len(tried["fields"])}
     for user in details["examples"]:
-        user |= {"delivered": [], "tested": True}
         for slot in (*user["before"], *user["after"]):
             slot |= {"why": None, "categories": [], "original_rank": slot.get("original_rank")}
-    return details | {"trade_off": details["trade_off"] | {"base": {}}}
+    return details | {"after": "tuned", "trade_off": details["trade_off"] | {"base": {}}}

@@ -10,7 +10,7 @@ from recsys.io.staging import finish_commit
 from recsys.io.versions import read_stamped
 from recsys.report.analyses.health import health_rows
 from recsys.report.pages import render, save_page
-from recsys.report.run import charts, verdict, wording
+from recsys.report.run import charts, limits, steps, story, variety, verdict, wording
 from recsys.report.run.commands import Commands
 from recsys.report.run.format1 import details_from_format_1, is_format_1, summary_from_format_1
 from recsys.report.wording import LEAST_USERS, Summary, amount, both_names, percent
@@ -62,7 +62,10 @@ def run_page(
         dots=_dots(summary, details["trade_off"], commands),
         axes=charts.default_axes(summary, details),
         answer=verdict.answer(summary),
-        verdict=verdict,
+        limits=limits,
+        steps=steps,
+        variety=variety,
+        words=story,
         wording=wording,
         health_rows=health_rows,
         least_users=LEAST_USERS,
@@ -80,7 +83,7 @@ def _dots(
         return {
             "title": method if trial is None else f"Trial {trial}: {method}",
             "setting": wording.setting(tried["fields"][at]),
-            "misses": verdict.shortfall(summary, misses),
+            "misses": limits.shortfall(summary, misses),
             "metrics": [
                 [
                     both_names(name),

@@ -15,7 +15,7 @@ from recsys.experiment.pipeline.result import Result
 from recsys.report import pages
 from recsys.report.charts import as_figures
 from recsys.report.notebook import extended
-from recsys.report.run import charts, page, verdict, wording
+from recsys.report.run import charts, page, verdict
 from recsys.report.run.user import UserLists, wanted_list
 
 if TYPE_CHECKING:
@@ -49,9 +49,7 @@ class ReportedResult(Result):
 
     def _repr_html_(self) -> str:
         summary = pages.as_stored(self.summary)
-        answer = pages.fragment(
-            "run/notebook.html", answer=verdict.answer(summary), wording=wording
-        )
+        answer = pages.fragment("run/notebook.html", answer=verdict.answer(summary))
         return answer + super()._repr_html_()
 
 

@@ -12,9 +12,10 @@ from recsys.experiment.folder.documents import SUMMARY
 from recsys.io.staging import finish_commit
 from recsys.io.versions import read_stamped
 from recsys.report.pages import fragment
-from recsys.report.run import wording
+from recsys.report.run import story as words
 from recsys.report.run.format1 import is_format_1, summary_from_format_1
-from recsys.report.wording import Summary, capital
+from recsys.report.terminal import terminal_width
+from recsys.report.wording import Summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,22 +40,10 @@ class UserLists:
         return _frame(self.story["after"])
 
     def __repr__(self) -> str:
-        story = self.story
-        lines = [f"{capital(wording.whose(story))}. {wording.stage(story)}"]
-        parts = {
-            "Latest likes": [f"  {title}" for title in story["history"]],
-            "Before (- went out)": _lines(story["before"], is_after=False),
-            "After (+ came in)": _lines(story["after"], is_after=True),
-            "In recommendations.parquet": [
-                f"{at:>4}. {title}" for at, title in enumerate(wording.delivered(story), 1)
-            ],
-        }
-        for title, rows in parts.items():
-            lines += ["", title, *rows] if rows else []
-        return "\n".join(lines)
+        return words.as_text(self.story, terminal_width())
 
     def _repr_html_(self) -> str:
-        return fragment("run/user.html", user=self.story, wording=wording)
+        return fragment("run/user.html", user=self.story, words=words)
 
 
 def show(folder: str | Path, user: Any = None, *, request: Any = None) -> UserLists:
@@ -65,8 +54,8 @@ def show(folder: str | Path, user: Any = None, *, request: Any = None) -> UserLi
     path, (column, wanted) = Path(folder).expanduser(), wanted_list(user, request)
     finish_commit(path)
     summary = read_stamped(path / SUMMARY, "summary")
-    steps = (summary_from_format_1(summary) if is_format_1(summary) else summary)["steps"]
-    return UserLists(stored_story(path, ["base", *steps], column, wanted))
+    summary = summary_from_format_1(summary) if is_format_1(summary) else summary
+    return UserLists(stored_story(path, summary, column, wanted))
 
 
 def wanted_list(user: Any, request: Any) -> tuple[str, str]:
@@ -74,18 +63,6 @@ def wanted_list(user: Any, request: Any) -> tuple[str, str]:
         raise InputError("give one of --user and --request")
     column, wanted = ("user", user) if request is None else ("request", request)
     return column, str(wanted).removesuffix(".0" * isinstance(wanted, float))
-
-
-def _lines(slots: list[Summary], is_after: bool) -> list[str]:
-    lines = []
-    for rank, slot in enumerate(slots, 1):
-        mark = " " if slot["kept"] else "+" if is_after else "-"
-        labels = f" [{', '.join(slot['categories'])}]" if slot["categories"] else ""
-        lines.append(
-            f"{mark}{rank:>3}. {slot['title']}{labels}" + " (liked in the test)" * slot["hit"]
-        )
-        lines += [] if slot["kept"] else [f"        {wording.reason(slot, is_after)}"]
-    return lines
 
 
 def _frame(slots: list[Summary]) -> pl.DataFrame:

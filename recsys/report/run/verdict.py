@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from recsys.experiment.choosing.verdict import direction, is_variety, judged_changes
+from recsys.experiment.choosing.verdict import (
+    direction,
+    is_variety,
+    judged_changes,
+    rescoring_gains,
+    rescoring_harms,
+)
+from recsys.report.run import limits
+from recsys.report.run.notes import FLAWS, notes
+from recsys.report.run.steps import LISTS, is_void, steps
 from recsys.report.wording import (
     Summary,
     amount,
@@ -12,27 +21,14 @@ from recsys.report.wording import (
     plain,
 )
 
-SOURCES = {
-    "als": "an ALS model",
-    "knn": "an item-kNN model",
-    "ease": "an EASE model",
-    "trending": "the trending items",
-    "text": "neighbours by text",
-    "own": "the user's own earlier items",
-}
-_FEW_USERS = 200
 _TONES = {"ship": "good", "test": "mixed", "rescore": "mixed", "keep": "bad"}
-_HELD = {
-    "base": "today's ranking",
-    "rules": "today's ranking under your rules",
-    "gain": "the re-scored lists, not diversified",
-    "tuned": "the diversified lists",
-}
-_FLAWS = {
-    "collapsed": "The item vectors have collapsed: nearly all point one way, so distances between "
-    "them are no measure of variety.",
-    "no_taste": "The log shows no sign of taste: users' later likes are no nearer to their own "
-    "history than to a stranger's. So variety in taste means nothing here.",
+_WHY_KEEP = {
+    "broken": "diversifying goes past your limits",
+    "unqualified": "no setting was safely within your limits",
+    "no_gain": "diversifying shows no clear gain",
+    "trivial": "the gain is too small to notice",
+    "collapsed": "these item vectors cannot measure variety",
+    "no_taste": "the log shows no sign of taste",
 }
 
 
@@ -47,100 +43,94 @@ class Answer:
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Step:
-    system: str
-    title: str
-    about: str
-
-
 def answer(summary: Summary) -> Answer:
     tone = _TONES[summary["verdict"]["advice"]]
-    return Answer(tone, _headline(summary), _findings(summary), _advice(summary), _notes(summary))
-
-
-def steps(summary: Summary) -> list[Step]:
-    """From today's ranking to the diversified one, each adding to the one before."""
-    best = f"The top {summary['k']} by your model's score."
-    if sources := summary.get("sources"):
-        count = len(sources["rows"])
-        rivals = f", the best of {count} tried" * (count > 1)
-        source = SOURCES.get(sources["base"], sources["base"])
-        best = f"The top {summary['k']} from {source}{rivals}. It stands in for yours."
-    elif "als" in summary:
-        best = f"The top {summary['k']} from an ALS model. It stands in for yours."
-    method = summary["chosen"] and summary["chosen"]["method"]
-    known = [
-        Step("base", "Today's ranking", best),
-        Step("rules", "With your rules", "The same, with your business rules applied."),
-        Step("gain", "Re-scored", "The candidates sorted by a learned chance of a like."),
-        Step("tuned", "Diversified", f"Then re-ranked for variety, by the {method} method."),
-    ]
-    return [step for step in known if step.system in ("base", *summary["steps"])]
-
-
-def step_metrics(summary: Summary) -> list[str]:
-    names = ["ndcg", "ild", "categories", "value", *summary["goal"]["maximize"], "coverage"]
-    names = [name for name in dict.fromkeys(names) if name in summary["systems"]["base"]]
-    return names[:5]
-
-
-def shortfall(summary: Summary, misses: dict[str, float]) -> str:
-    """How a trial missed its floors on validation: outright, or only by the margin for chance."""
-    below = [name for name, ratio in misses.items() if ratio < summary["goal"]["floors"][name]]
-    near = [name for name in misses if name not in below]
-    said = [f"below your limit on {_names(below)}"] * bool(below)
-    return ", and ".join(said + [f"too near your limit on {_names(near)}"] * bool(near))
+    return Answer(tone, _headline(summary), _findings(summary), _advice(summary), notes(summary))
 
 
 def _headline(summary: Summary) -> str:
     verdict = summary["verdict"]
     if verdict["advice"] == "keep":
-        return "Keep the current ranking"
+        unbeaten = verdict["reason"] == "unqualified" and _within_limits(summary)
+        why = _WHY_KEEP["no_gain" if unbeaten else verdict["reason"]]
+        return f"Keep the current ranking: {why}"
     if verdict["advice"] == "rescore":
         return "Only re-scoring helps: ship that, without diversifying"
-    gains = ["variety" if is_variety(name) else plain(name) for name in verdict["gains"]]
-    gained = f"better {gains[0]}" if gains[0] != "variety" else "more variety"
+    gains = list(dict.fromkeys(_gain(summary, name) for name in verdict["gains"]))[:2]
+    gained = joined(gains)
     if verdict["advice"] == "ship":
-        accuracy = direction(judged_changes(summary)["ndcg"])
-        if accuracy == "better" and gains[0] != "accuracy":
-            return f"Ship it: {gained}, and better accuracy than today"
+        accuracy = summary["comparisons"]["tuned"]["ndcg"]
+        if "ndcg" in verdict["gains"]:
+            return f"Ship it: {gained}, within your limits"
+        if direction(accuracy) == "better":
+            return f"Ship it: {joined([*gains, 'better accuracy'])} than today"
+        if direction(accuracy) == "worse":
+            return f"Ship it: {gained}, for {-accuracy['change']:.1%} less accuracy than today"
         return f"Ship it: {gained}, with accuracy within your limit"
+    doubted = limits.names(limits.in_state(summary, verdict["reason"]))
     if verdict["reason"] == "broken":
-        return f"Test it live first: {gained}, but below your limit on {_floors(summary, 'broken')}"
+        return f"Test it live first: {gained}, but below your limit on {doubted}"
     if verdict["reason"] == "unsure":
-        return f"Test it live: {gained}, with some risk to {_floors(summary, 'unsure')}"
+        return f"Test it live: {gained}, with some risk to {doubted}"
     return f"Test it live: {gained}, but little to show that users want it"
+
+
+def _gain(summary: Summary, metric: str) -> str:
+    if metric in summary["goal"]["lower_is_better"]:
+        return f"lower {plain(metric)}"
+    return f"more {'variety' if is_variety(metric) else plain(metric)}"
 
 
 def _findings(summary: Summary) -> list[str]:
     if (chosen := summary["chosen"]) is None:
         return [_why_none(summary), *_rescoring(summary)]
     changes, means = summary["comparisons"]["tuned"], summary["systems"]
-    which = f"the {chosen['method']} re-ranker" + _trial(chosen)
-    first = f"You chose {which}." if chosen["after_test"] else f"Tuning chose {which}."
+    first = f"Of {summary['trials']:,} settings tried, {_named(chosen)} did best."
+    if chosen["after_test"]:
+        first = f"You chose {_named(chosen)}."
     if chosen["misses"]:
-        first += f" On the validation data it was {shortfall(summary, chosen['misses'])}."
-    gained = dict.fromkeys([summary["goal"]["gained"], "ndcg"])
-    effects = joined([f"{plain(name)} by {percent(changes[name]['change'])}" for name in gained])
-    first += f" Against today's ranking, it changes {effects}."
+        first += f" On the validation data it was {limits.shortfall(summary, chosen['misses'])}."
+    told = dict.fromkeys([summary["goal"]["gained"], "value", "ndcg"])
+    effects = [
+        f"no real gain in {plain(name)}" if is_void(summary, name) else _effect(name, changes[name])
+        for name in told
+        if name in changes
+    ]
+    first += f" Against today's ranking, it gives {joined(effects)}."
     if "categories" in changes:
         before, after = (means[system]["categories"] for system in ("base", "tuned"))
         first += f" A list spans {after:.1f} categories, where today it spans {before:.1f}."
     return [first, _cost(summary)]
 
 
+def _effect(metric: str, found: Summary) -> str:
+    """As in 6.5% more variety."""
+    if direction(found) == "unclear":
+        return f"no clear change in {plain(metric)} ({percent(found['change'])})"
+    size = percent(found["change"])[1:]
+    return f"{size} {'more' if found['change'] > 0 else 'less'} {plain(metric)}"
+
+
 def _cost(summary: Summary) -> str:
     """Diversifying's own effect on accuracy, which a gain from re-scoring would hide."""
     *earlier, start, end = (summary["systems"][step.system]["ndcg"] for step in steps(summary))
-    own = summary["steps"]["tuned"]["ndcg"]
-    said = f"What the variety costs: diversifying changes accuracy by {change_with_interval(own)}"
-    if "gain" not in summary["steps"] or not (won := start - earlier[-1]) > 0 or end >= start:
-        return said + (", so no cost was measured." if end >= start else ".")
-    lost = (start - end) / won
-    share = f"{lost:.0%} of" if lost < 1 else "all of"
-    rise = percent(summary["steps"]["gain"]["ndcg"]["change"])
-    return f"{said}. That gives up {share} what re-scoring had won ({rise})."
+    changes = {system: found["ndcg"] for system, found in summary["steps"].items()}
+    said = (
+        "What the variety costs: diversifying by itself changes accuracy by "
+        + change_with_interval(changes["tuned"])
+    )
+    if end >= start:
+        said += ", so the test shows no cost."
+    elif "gain" in changes and (won := start - earlier[-1]) > 0:
+        share = f"{(start - end) / won:.0%} of" if start - end < won else "all of"
+        over = " under your rules" * ("rules" in changes)
+        rise = percent(changes["gain"]["change"])
+        said += f". That gives up {share} what re-scoring had won{over} ({rise})."
+    else:
+        said += "."
+    if "rules" in changes:
+        said += f" Your rules by themselves change it by {change_with_interval(changes['rules'])}."
+    return said
 
 
 def _rescoring(summary: Summary) -> list[str]:
@@ -150,26 +140,22 @@ def _rescoring(summary: Summary) -> list[str]:
     return [f"Re-scoring alone changes {joined(effects)}."]
 
 
+def _within_limits(summary: Summary) -> bool:
+    """Whether the nearest setting kept the floors, and only lacked a gain."""
+    nearest = summary["offers"].get("balanced")
+    return nearest is not None and not nearest["misses"]
+
+
 def _why_none(summary: Summary) -> str:
-    if (nearest := summary["offers"].get("balanced")) is None:
-        return "No setting cleared all of your limits, with a margin for chance, in validation."
-    if not nearest["misses"]:
+    if _within_limits(summary):
         return "No setting did better than today's ranking on the validation data."
-    misses = "; ".join(_miss(summary, *miss) for miss in nearest["misses"].items())
-    return (
-        "No setting cleared all of your limits on the validation data. The nearest, "
-        f"{nearest['method']}{_trial(nearest)}, {misses}."
+    said = (
+        "No setting cleared all of your limits, with a margin for chance, on the validation data."
     )
-
-
-def _miss(summary: Summary, name: str, ratio: float) -> str:
-    floor = summary["goal"]["floors"][name]
-    if name in summary["goal"]["lower_is_better"]:
-        return f"did not clearly meet the limit on {plain(name)}"
-    kept = f"had {ratio:.1%} of today's {plain(name)}"
-    if ratio < floor:
-        return f"{kept}, where the limit is {100 * floor:.4g}%"
-    return f"{kept}, which is above the limit of {100 * floor:.4g}% but too near to rule out chance"
+    if nearest := summary["offers"].get("balanced"):
+        figures = limits.shortfall_in_figures(summary, nearest["misses"])
+        said += f" The nearest was {_named(nearest)}. {figures}"
+    return said
 
 
 def _advice(summary: Summary) -> list[str]:
@@ -178,18 +164,26 @@ def _advice(summary: Summary) -> list[str]:
         "ship": "Ship the diversified lists.",
         "test": "Test the diversified lists live before you ship them.",
         "rescore": "Ship the re-scoring alone, which is clearly more accurate.",
-        "keep": "Keep the current ranking.",
+        "keep": f"Keep the current ranking{', with your rules' * ('rules' in summary['steps'])}.",
     }
     said = [opening[verdict["advice"]], _reason(summary)]
-    if verdict["advice"] in ("ship", "test") and (live := summary["live_test"]):
+    if verdict["advice"] == "rescore":
+        if direction(variety := summary["comparisons"]["gain"]["ild"]) == "worse":
+            said.append(f"The re-scored lists have {_effect('ild', variety)} than today's.")
+    elif verdict["advice"] != "keep" and (live := summary["live_test"]):
         said.append(
             f"To detect a loss of {100 * live['loss']:.3g}% in accuracy, a live test needs about "
-            f"{_about(live['users'])} users in each of its two arms."
+            f"{_about(live['users'])} {live['unit']} in each of its two arms."
         )
-    held = f"recommendations.parquet and tuned.zip hold {_HELD[verdict['delivers']]}"
-    if verdict["delivers"] == "tuned" and verdict["advice"] in ("keep", "rescore"):
-        held += " all the same"
-    return [*filter(None, said), held + "."]
+    tempting = verdict["advice"] == "keep" and rescoring_gains(summary)
+    if tempting and (harmed := limits.names(rescoring_harms(summary))):
+        said.append(f"Re-scoring alone is more accurate, but costs the {harmed} you asked for.")
+    if verdict["advice"] in ("keep", "rescore"):
+        said.append(
+            f"The run's recommendations are {LISTS[verdict['delivers']]}"
+            + (" all the same." if verdict["delivers"] == "tuned" else ".")
+        )
+    return [*filter(None, said)]
 
 
 def _about(count: int) -> str:
@@ -199,70 +193,26 @@ def _about(count: int) -> str:
 
 
 def _reason(summary: Summary) -> str:
-    reason, changes = summary["verdict"]["reason"], judged_changes(summary)
-    gained = summary["goal"]["gained"]
+    reason, goal = summary["verdict"]["reason"], summary["goal"]
     if reason in ("broken", "unsure"):
-        limits = [
-            f"{plain(name)} changed by {change_with_interval(changes[name])}, and your limit is "
-            + percent(1 / floor - 1 if name in summary["goal"]["lower_is_better"] else floor - 1)
-            for name, floor in summary["goal"]["floors"].items()
-            if summary["verdict"]["floors"][name] == reason
-        ]
-        lead = "It fell too far" if reason == "broken" else "The test cannot rule out a loss"
-        return f"{lead}: {'; '.join(limits)}."
+        lead = {
+            "broken": "Diversifying went too far",
+            "unsure": "These figures cannot rule out too large a loss",
+        }[reason]
+        origin = f", from {LISTS['rules']}" * (goal["against"] == "rules")
+        return f"{lead}{origin}: {limits.on_test(summary, judged_changes(summary), reason)}."
+    gained = goal["gained"]
     before, after = (
-        amount(summary["systems"][system][gained], gained)
-        for system in (summary["goal"]["against"], "tuned")
+        amount(summary["systems"][system][gained], gained) for system in (goal["against"], "tuned")
     )
     known = {
         "clear": "The gain is clear, and the test rules out a loss beyond your limits.",
         "trivial": f"Nobody would notice {plain(gained)} going from {before} to {after}.",
-        "no_gain": f"The test shows no clear gain in {plain(gained)}.",
+        "no_gain": f"The test shows no clear gain in {plain(gained)} from diversifying.",
     }
-    return (known | _FLAWS).get(reason, "")
+    return (known | FLAWS).get(reason, "")
 
 
-def _notes(summary: Summary) -> list[str]:
-    notes, chosen, measured = [], summary["chosen"], summary["systems"]["base"]
-    if chosen and chosen["after_test"]:
-        notes.append(
-            "This setting was chosen after the test had been seen, so its figures may flatter it."
-        )
-    if (flaw := summary["space_flaw"]) and flaw != summary["verdict"]["reason"]:
-        notes.append(_FLAWS[flaw])
-    if unmet := max((row["unmet"] for row in summary["rules"] or ()), default=0):
-        notes.append(f"Test lists that miss one of your rules: {unmet:,}.")
-    if summary["goal"]["against"] == "rules":
-        cost = percent(summary["comparisons"]["rules"]["ndcg"]["change"])
-        notes.append(
-            f"Your rules alone cost more accuracy than you allowed ({cost}), so the limits are "
-            "measured from the list with the rules applied."
-        )
-    if (
-        chosen
-        and "categories" in measured
-        and direction(summary["comparisons"]["tuned"]["categories"]) != "better"
-    ):
-        notes.append(
-            "The lists span no more categories than today, so the gain may be hard to see."
-        )
-    if not summary["independent_variety"]:
-        notes.append(
-            "Nothing independent confirms the variety: it is measured only in the space that was "
-            "diversified. Give --items with categories or text to check it."
-        )
-    if (count := summary["users"]["scored"]) < _FEW_USERS:
-        notes.append(f"With only {count:,} test {summary['lists']}, the intervals are rough.")
-    return [*notes, "These figures replay past events. Only a live test shows how users respond."]
-
-
-def _floors(summary: Summary, state: str) -> str:
-    return _names([name for name, found in summary["verdict"]["floors"].items() if found == state])
-
-
-def _names(metrics: list[str]) -> str:
-    return joined([plain(name) for name in metrics])
-
-
-def _trial(trial: Summary) -> str:
-    return "" if trial["trial"] is None else f" (trial {trial['trial']})"
+def _named(trial: Summary) -> str:
+    number = "" if trial["trial"] is None else f" (trial {trial['trial']})"
+    return f"the {trial['method']} method{number}"

@@ -1,19 +1,12 @@
 """A run's methods, groups, rules and protocol in words."""
 
-from recsys.experiment.choosing.verdict import direction
-from recsys.report.run.verdict import SOURCES, shortfall
-from recsys.report.wording import LEAST_USERS, Summary, is_known, joined, label, percent
+import math
 
-ORIGINS = {"base": "today's ranking", "rules": "today's ranking under your rules"}
-VARIETY = (
-    *("categories", "top_category_share", "near_duplicates", "ild", "ild_taste", "ild_categories"),
-    *("ild_text", "ild_als", "subtopic_recall", "interests_served", "future_gap"),
-)
-OFFERS = {
-    "careful": "A smaller change",
-    "balanced": "The pick of tuning",
-    "bold": "A larger change",
-}
+from recsys.experiment.choosing.verdict import direction
+from recsys.report.run.limits import shortfall
+from recsys.report.run.steps import SOURCES
+from recsys.report.wording import LEAST_USERS, Summary, amount, is_known, joined, label, percent
+
 _ROLES = {
     "popular": "the most liked items",
     "frequent": "the user's most frequent items",
@@ -34,6 +27,18 @@ def setting(fields: Summary | None) -> str:
     return ", ".join(parts) or "as given"
 
 
+def base_source(summary: Summary) -> str | None:
+    """The base's other name, where the table has a row for each source."""
+    name = summary["sources"]["base"] if "sources" in summary else None
+    return name if name in summary["rivals"] else None
+
+
+def offer(name: str, summary: Summary) -> str:
+    if name != "balanced":
+        return "A smaller change" if name == "careful" else "A larger change"
+    return "The nearest" if summary["offers"][name]["misses"] else "The pick of tuning"
+
+
 def role(system: str, summary: Summary) -> str:
     """What a row of the table is."""
     roles = []
@@ -44,8 +49,8 @@ def role(system: str, summary: Summary) -> str:
     elif system in summary["settings"] and summary["settings"][system] is None:
         roles.append("no setting")
     if system in summary["rivals"]:
-        is_base = system == summary["sources"]["base"]
-        roles.append(SOURCES.get(system, "a source") + ", which is the base" * is_base)
+        best = ", the best on validation and so the base" * (system == base_source(summary))
+        roles.append(SOURCES.get(system, "a source") + best)
     return _ROLES.get(system, "; ".join(roles))
 
 
@@ -57,8 +62,9 @@ def colour(found: Summary, lower_is_better: bool = False) -> str:
 
 def protocol(summary: Summary) -> list[str]:
     split, lists = summary["split"], summary["lists"]
-    lines = [f"Split: {split['protocol']} ({split['reason']})."]
-    if lists == "requests":
+    how = "" if split["protocol"] == "users" else f"{split['protocol']}; "
+    lines = [f"Split: {how}{split['reason']}."]
+    if summary["users"].get("users", math.inf) < summary["users"]["scored"]:
         lines.append(
             f"The {summary['users']['scored']:,} test requests are from "
             f"{summary['users']['users']:,} users. The intervals count each user once."
@@ -74,19 +80,22 @@ def protocol(summary: Summary) -> list[str]:
         "new_test_users": f"Test users with {lacking} are not scored",
         "seen_candidates_removed": "Candidates that the user had already seen were removed",
         "held_out_already_seen": "Held-out items that the user had already seen do not count",
-        "without_candidates": f"Test {lists} with no candidates are left out of every row",
+        "without_candidates": f"{lists.capitalize()} with no candidates are in no row",
+        "without_truth": f"{lists.capitalize()} with no held-out items are re-ranked, not scored",
     }
     lines += [f"{said}: {summary[key]:,}." for key, said in counted.items() if summary.get(key)]
     lines += _sources(summary)
     if text := summary.get("text"):
         lines.append(f"Text: {text['without_vector']:,} of {text['items']:,} items have no vector.")
     if facets := summary.get("facets"):
-        parts = [f"{name} ({share:.0%})" if share < 1 else name for name, share in facets.items()]
+        own = {"text": "your embeddings"} if summary["own_embeddings"] else {}
+        facets = {own.get(name, name): share for name, share in facets.items()}
+        parts = [f"{name} ({share:.1%})" if share < 1 else name for name, share in facets.items()]
         lines.append(f"Variety (ILD) is measured in what was diversified: {joined(parts)}.")
     elif "space" in summary:
         lines.append(f"Variety (ILD) is measured in what was diversified: {summary['space']}.")
     lines.append(f"Re-scoring (the gain): {summary['gain']}.")
-    lines.append(f"Ceiling: all the candidates together have recall {summary['pool_recall']:.4f}.")
+    lines.append(f"The candidates hold {summary['pool_recall']:.1%} of a list's held-out items.")
     return lines
 
 
@@ -99,6 +108,8 @@ def _sources(summary: Summary) -> list[str]:
     lines = [
         f"Base: {base} ({setting(rows[base]['settings'])}), the best single source on validation."
     ]
+    if len(rows) > 1 and (pooled := sources.get("pooled")):
+        lines.append(f"Candidates: up to {sources['pool']:,} a list, from {joined([*pooled])}.")
     lines += [f"Source {name}: {row['note']}." for name, row in rows.items() if row.get("note")]
     return lines + [
         f"Source {name} was skipped: {why}." for name, why in sources["skipped"].items()
@@ -106,15 +117,21 @@ def _sources(summary: Summary) -> list[str]:
 
 
 def aim(summary: Summary) -> str:
-    goal, by_floor = summary["goal"], dict[str, list[str]]()
-    for name, floor in goal["floors"].items():
-        if floor:
-            by_floor.setdefault(f"{100 * floor:.4g}%", []).append(label(name))
-    limits = "; ".join(f"{share} of its {joined(names)}" for share, names in by_floor.items())
+    wanted = joined([label(name) for name in summary["goal"]["maximize"]])
     return (
-        f"Goal: the best {joined([label(name) for name in goal['maximize']])}. "
-        + f"Limits (floors), from {ORIGINS[goal['against']]}: {limits}. " * bool(limits)
-        + f"Tuning compared {summary['trials']:,} settings on validation data alone."
+        f"Goal: the best {wanted} within your limits (the floors). "
+        f"Tuning compared {summary['trials']:,} settings on validation data alone."
+    )
+
+
+def spread(found: Summary) -> str:
+    """How evenly a column's labels share the exposure."""
+    unshown, gini = found["unshown"], found["gini"]
+    never = "{before:,} were never shown before, and {after:,} after".format(**unshown)
+    return (
+        f"Of {found['labels']:,}, {never if any(unshown.values()) else 'all are shown'}. "
+        "Inequality (Gini, where 0 is even) went from "
+        f"{amount(gini['before'], 'gini')} to {amount(gini['after'], 'gini')}."
     )
 
 
@@ -152,46 +169,12 @@ def groupings(segments: list[Summary]) -> dict[str, list[Summary]]:
     }
 
 
-def losers(segments: list[Summary], lists: str) -> str:
-    """The first segment is everyone."""
-    everyone, *groups = segments
+def losers(segments: list[Summary]) -> str | None:
+    """The groups that clearly lose accuracy, if any. The first segment is everyone."""
     hurt = [
         f"{segment(row)} ({percent(row['ndcg']['change'])})"
-        for row in groups
+        for row in segments[1:]
         if row["users"] >= LEAST_USERS and colour(row["ndcg"]) == "worse"
     ]
     named = ", ".join(hurt[:5]) + (f" and {len(hurt) - 5} more" if len(hurt) > 5 else "")
-    ending = (
-        f"Groups that clearly lose accuracy: {named}."
-        if hurt
-        else "No group clearly loses accuracy."
-    )
-    return (
-        f"Accuracy rose for {everyone['ndcg']['better']:.0%} of {lists} and fell for "
-        f"{everyone['ndcg']['worse']:.0%}; {everyone['ild']['better']:.0%} got more variety. "
-        + ending
-        * bool(groups)
-    )
-
-
-def reason(slot: Summary, is_after: bool) -> str:
-    """Why an item came in or went out, after where it was."""
-    was = f"was #{slot['original_rank']}" if is_after and slot["original_rank"] else None
-    return "; ".join(filter(None, [was, slot["why"]]))
-
-
-def whose(story: Summary) -> str:
-    keys = [f"{name} {story[name]}" for name in ("request", "user") if story.get(name) is not None]
-    return " of ".join(keys)
-
-
-def stage(story: Summary) -> str:
-    if story["tested"]:
-        return "These are the test's lists, made before the held-out events."
-    return "Not in the test, so nothing is known of later likes."
-
-
-def delivered(story: Summary) -> list[str]:
-    """The recommendations, where they are not the list that is shown as After."""
-    titles: list[str] = story["delivered"]
-    return [] if titles == [slot["title"] for slot in story["after"]] else titles
+    return f"Groups that clearly lose accuracy: {named}." if hurt else None
