@@ -72,7 +72,7 @@ def test_a_trial_below_a_floor_is_delivered_with_the_gain_and_labelled(rich, tmp
     assert not table(folder, "trials")["qualifies"][number]
     assert main(["choose", str(folder), "--trial", str(number), "--out", str(tmp_path)]) == 0
     said = " ".join(capsys.readouterr().out.split())
-    assert "below your limit on accuracy" in said
+    assert re.search("On the validation data it was (below|too near) your limit on accuracy", said)
     assert "chosen after the test had been seen" in said
     summary = summary_of(tmp_path)
     assert summary["verdict"]["delivers"] == "tuned"
