@@ -94,7 +94,7 @@ def shared_audience(history, users):
     found = np.full(len(history), np.nan)
     for user in users:
         items = history.items[history.offsets[user] : history.offsets[user + 1]]
-        shared, others = liked[:, items].sum(axis=1), history.item_counts[items] - 1.0
+        shared, others = liked[:, items] @ np.ones(len(items)), history.item_counts[items] - 1.0
         pairs = (shared * (shared - 1)).sum() - len(items) * (len(items) - 1)
         found[user] = pairs / max(others.sum() ** 2 - others @ others, 1)
     return found

@@ -47,8 +47,8 @@ class Analysis:
 
 def with_interval(row: dict[str, Any], name: str = "delta") -> str:
     """A difference in words, as +0.021 (0.012 to 0.030)."""
-    interval = "" if row["low"] is None else f" ({row['low']:+.3f} to {row['high']:+.3f})"
-    return f"{row[name]:+.3f}{interval}"
+    interval = "" if row["low"] is None else f" ({row['low']:+z.3f} to {row['high']:+z.3f})"
+    return f"{row[name]:+z.3f}{interval}"
 
 
 def table_of(rows: list[dict[str, Any]]) -> pl.DataFrame:

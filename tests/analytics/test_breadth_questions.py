@@ -180,6 +180,7 @@ def test_the_page_and_the_tables(seasons, tmp_path, capsys):
     assert main([*map(str, words), "--interests", "3"]) == 0
     assert "2011 Q1" in capsys.readouterr().out
     text = page.read_text().partition("<script")[0]
+    assert text.index("Coming back in the next period: ") < text.index("Over time, interests")
     assert "2011 Q1" in text and "&lt;b&gt;" in text and "<b>" not in text
     np.testing.assert_allclose(pl.read_csv(shares).drop("user").sum_horizontal(), 1, atol=1e-5)
 
@@ -227,3 +228,15 @@ def test_a_cohort_without_densities_is_named_as_the_cause():
     log = pl.DataFrame({"user": [1, 1, 2], "item": [0, 1, 2], "plan": ["paid", "paid", "free"]})
     with pytest.raises(rs.InputError, match="no user whose 'plan' is 'free' has a density"):
         rs.breadth(log, SPACE, by="plan", compare=("paid", "free"))
+
+
+def test_the_noise_of_short_histories_is_no_link_with_an_outcome():
+    rng = np.random.default_rng(0)
+    n = rng.choice([3, 4, 60], 3_000)
+    items = np.concatenate([draw(rng, size, focus=0) for size in n])
+    log = pl.DataFrame({"user": np.repeat(np.arange(3_000), n), "item": items})
+    users = pl.DataFrame({"user": np.arange(3_000), "spend": n})
+    found = rs.breadth(log, SPACE, users=users, outcome="spend")
+    plain = found.outcomes.row(0, named=True)
+    assert plain["low"] > 0 and plain["p_value"] > 0.05
+    assert "may come from the noise of short histories" in found.findings[1]

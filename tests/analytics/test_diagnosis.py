@@ -117,4 +117,5 @@ def test_health_marks_the_faults_and_ends_in_a_step(tmp_path):
     assert "local-scaling" not in " ".join(found.findings)
     found.save_report(page := tmp_path / "health.html")
     text = page.read_text().partition("<script")[0]
-    assert "over 0.3" in text and "in 14 lists or more" in text and "2k" not in text
+    assert "<code>slatewise run --centre</code>" in text
+    assert "over\u00a00.3" in text and "in 14 lists or more" in text and "2k" not in text

@@ -30,6 +30,8 @@ _QUANTILES = (5, 25, 50, 75, 95)
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Breadth(Analysis):
+    topics: dict[str, list[str]]
+    """The findings, by what they are about."""
     users: pl.DataFrame
     """What `interest_breadth` returns, with each user's main `interest` and own `trend`."""
     distribution: pl.DataFrame
@@ -121,9 +123,9 @@ def _summarised(measurement: Measurement) -> Breadth:
     if related := relate(outcomes):
         tables["outcomes"], tables["outcome_thirds"] = related
     figures["outcomes_asked"] = {name: _kind(rows["outcome"]) for name, rows in outcomes.items()}
-    return Breadth(
-        figures=figures, findings=describe(figures, tables), users=public(users), **tables
-    )
+    topics = describe(figures, tables)
+    findings = [line for lines in topics.values() for line in lines]
+    return Breadth(figures=figures, findings=findings, topics=topics, users=public(users), **tables)
 
 
 def _figures(users: pl.DataFrame, measurement: Measurement) -> dict[str, Any]:

@@ -17,36 +17,36 @@ _DECIMALS = ((100, 0), (10, 1), (0.1, 2))
 Figures = dict[str, Any]
 
 
-def describe(figures: Figures, tables: dict[str, pl.DataFrame]) -> list[str]:
-    """The scale first, then the answers to what was asked, then how far to trust them."""
-    lines = [_population(figures)]
+def describe(figures: Figures, tables: dict[str, pl.DataFrame]) -> dict[str, list[str]]:
+    """By topic: the scale first, then the answers to what was asked, then how far to trust them."""
+    topics = {"overall": [_population(figures)]}
     if figures["outcomes_asked"]:
-        lines += _outcomes(figures["outcomes_asked"], tables.get("outcomes"))
+        topics["outcomes"] = _outcomes(figures["outcomes_asked"], tables.get("outcomes"))
     if "comparisons" in tables:
-        lines += _cohorts(tables["comparisons"], tables["comparisons_at_equal_activity"])
+        topics["cohorts"] = _cohorts(tables["comparisons"], tables["comparisons_at_equal_activity"])
     if "trend" in figures:
-        lines += _time(figures)
+        topics["time"] = _time(figures)
     if (slates := figures.get("slates")) and slates["users"] >= LEAST_USERS:
         relation = _direction(slates, "narrower than", "broader than", "about as broad as")
-        lines.append(
+        topics["overall"].append(
             f"Slates are {relation} their users' histories: density differs by "
             f"{with_interval(slates)}, and {slates['narrower']:.0%} of users get a narrower one. "
             f"The two correlate at {slates['correlation']:.2f}."
         )
     if "interests" in tables and len(interests := tables["interests"]) > 1:
         name, share = interests["interest"][0].partition(". ")[2], interests["share"][0]
-        lines.append(
+        topics["interests"] = [
             f'The items fall into {len(interests)} interests. The largest, "{name}", has '
             f"{share:.0%} of the likes."
-        )
+        ]
+    topics["trust"] = _cautions(figures)
     if (found := figures.get("categories")) and found["users"] >= LEAST_USERS:
-        lines += _categories(found)
-    lines += _cautions(figures)
+        topics["trust"] += _categories(found)
     if figures["timed"] and "trend" not in figures:
-        lines.append(
+        topics["next"] = [
             "Add --window quarter to see who is narrowing, and whether broad users come back more."
-        )
-    return lines
+        ]
+    return topics
 
 
 def _population(figures: Figures) -> str:
@@ -57,11 +57,11 @@ def _population(figures: Figures) -> str:
     )
     if figures["mean_random"] is not None:
         chance = "0" if figures["space"] == "taste" else f"{figures['mean_random']:z.3f}"
-        line += f" Users who chose by popularity alone would have {chance}."
+        line += f" Choosing by popularity alone would give {chance}."
     if (share := figures["narrower_than_random"]) is not None:
         some = figures["with_interval"] < measured
-        who = f"the {figures['with_interval']:,} users with an interval" if some else "users"
-        line += f" {share:.0%} of {who} are clearly narrower than that"
+        who = f"the {figures['with_interval']:,} users with an interval" if some else "these users"
+        line += f" Of {who}, {share:.0%} are clearly narrower than that"
         line += ", which chance alone could give." if share <= 0.05 else "."
     return line
 
@@ -203,7 +203,10 @@ def _leader(row: Figures) -> str:
 def _gap(row: Figures, kind: str) -> str:
     if leader := _leader(row):
         return f"{leader} users are higher by {outcome_gap(row, kind, signed=False)}"
-    return f"the difference may be chance: {outcome_gap(row, kind)}"
+    cause = (
+        "come from the noise of short histories" if row["low"] * row["high"] > 0 else "be chance"
+    )
+    return f"the difference may {cause}: {outcome_gap(row, kind)}"
 
 
 def _direction(change: Figures, higher: str, lower: str, neither: str) -> str:

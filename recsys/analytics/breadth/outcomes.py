@@ -53,13 +53,19 @@ def relate(outcomes: Mapping[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataF
         distances = np.eye(len(THIRDS))[:, 1:] - terms.mean(axis=0)
         groups = rows["_window"].to_numpy(), rows["_user"].to_numpy()
         for basis, controls in ((AS_IS, None), (EQUAL_ACTIVITY, activity_curves(rows))):
-            found, covariance = Regression(values, controls, *groups).fit(terms)
+            regression = Regression(values, controls, *groups)
+            found, covariance = regression.fit(terms)
+            gap = tested(found[1], covariance[1, 1] ** 0.5, count - 1)
+            if controls is None:
+                # Short histories' noise is skewed, so even with no taste the thirds differ in
+                # activity. Its mean is 0, so a slope on the density itself is not fooled.
+                slope = regression.effect(rows.select(EXCESS).to_series().to_numpy(), count - 1)
+                agrees = slope["delta"] * gap["delta"] > 0
+                gap["p_value"] = max(gap["p_value"], slope["p_value"] if agrees else 1.0)
             head, levels = {"outcome": name, "basis": basis}, values.mean() + distances @ found
             errors = np.einsum("ij,jk,ik->i", distances, covariance, distances) ** 0.5
             differences.append(
-                head
-                | {"users": count, "broadest": levels[0], "narrowest": levels[-1]}
-                | tested(found[1], covariance[1, 1] ** 0.5, count - 1)
+                head | {"users": count, "broadest": levels[0], "narrowest": levels[-1]} | gap
             )
             for label, level, error in zip(THIRDS, levels, errors, strict=True):
                 ends = tested(level, error, count - 1)

@@ -47,7 +47,7 @@ class ReportedBreadth(analysis.Breadth):
 
     def save_report(self, path: str | Path) -> None:
         """Write the analysis as one HTML file."""
-        found = pages.as_stored(self.figures | {"findings": self.findings})
+        found = pages.as_stored(self.figures | {"topics": self.topics})
         context = {"found": found, "tables": readable_tables(self), "titles": _TITLES}
         figures = pages.as_stored(breadth_charts(self))
         pages.save_page(pages.render("analyses/breadth.html", figures, **context), path)
@@ -69,6 +69,12 @@ def readable_tables(found: analysis.Breadth) -> dict[str, list[Summary]]:
     rows = {name: frame.to_dicts() for name, frame in found.tables().items()}
     given, kinds = found.figures["space"] == "given", found.figures["outcomes_asked"]
 
+    def percentiles(row: Summary) -> Summary:
+        name = row.pop("measure")
+        if name in ("n", "modes"):
+            row = {at: round(count) for at, count in row.items()}
+        return {"measure": _MEASURES[name]} | row
+
     def user(row: Summary) -> Summary:
         counts = {"items measured": row["n"], "not measured": row["unmeasured"]}
         return {"user": row["user"], "density": _ranged(row, "density"), **counts} | {
@@ -83,7 +89,7 @@ def readable_tables(found: analysis.Breadth) -> dict[str, list[Summary]]:
     def outcome(row: Summary) -> Summary:
         kind = kinds[row["outcome"]]
         ends = {end: outcome_value(row[end], kind) for end in ("narrowest", "broadest")}
-        gap = outcome_gap(row, kind)
+        gap = outcome_gap(row, kind) + ", clear" * (row["p_value"] < 0.05)
         return {"outcome": row["outcome"], "compared": row["basis"], **ends, "difference": gap}
 
     pairs = zip(
@@ -91,9 +97,7 @@ def readable_tables(found: analysis.Breadth) -> dict[str, list[Summary]]:
     )
     tables = {
         "distribution": [
-            row | {"measure": _MEASURES[row["measure"]]}
-            for row in rows["distribution"]
-            if given or row["measure"] != "random"
+            percentiles(row) for row in rows["distribution"] if given or row["measure"] != "random"
         ],
         "narrowest": [*map(user, rows["narrowest"])],
         "broadest": [*map(user, rows["broadest"])],

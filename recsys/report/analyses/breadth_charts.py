@@ -50,7 +50,8 @@ def _distribution(found: Breadth) -> Figure:
 
 
 def _interests(interests: pl.DataFrame) -> Figure:
-    places, names = [*range(len(interests))], [escape(name[:30]) for name in interests["interest"]]
+    places = [*range(len(interests))]
+    names = [escape(name[:29] + "…" if name[30:] else name) for name in interests["interest"]]
     bars = {"type": "bar", "orientation": "h", "x": interests["share"].to_list(), "y": places}
     down = {"tickvals": places, "ticktext": names, "autorange": "reversed", "ticklabelstandoff": 8}
     across = {"title": "Share of likes", "tickformat": ".0%"}
