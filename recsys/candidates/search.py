@@ -1,12 +1,14 @@
 """A short search of each source's settings, because a weak baseline flatters every re-ranker."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.candidates.options import SourceOptions
@@ -18,24 +20,35 @@ from recsys.metrics.accuracy import ndcg
 from recsys.metrics.evaluation import average
 from recsys.metrics.scoring import Reference, ScoredSlates
 
-_MOST_EVENTS, _MOST_USERS = 2_000_000, 10_000
-# After t settings, a source is given up if a further gain of _HOPE / t would not make it the best.
-_HOPE, _LEAST_TRIALS = 0.8, 3
-_LEAST_GAIN = 1.002
+_MOST_EVENTS, _MOST_USERS, _LEAST_USERS = 2_000_000, 10_000, 1_000
+# Settings are compared on enough users to know NDCG to this share; their differences far better.
+_ERROR = 0.025
+# After t settings that brought no clear gain, a source is given up if a further gain of _HOPE / t
+# would not make it the best.
+_HOPE, _LEAST_STALLS = 0.5, 3
+_CLEAR_GAIN, _LEAST_GAIN = 1.02, 1.002
 
 
 class Judge:
     """NDCG@k on a sample of the validation users."""
 
-    def __init__(self, training: Training, truth: ItemLists, k: int) -> None:
+    def __init__(self, training: Training, truth: ItemLists, k: int, users: int) -> None:
         history = training.history
-        truth = truth.among(history.key_ids).sample(_MOST_USERS, training.seed)
+        truth = truth.among(history.key_ids).sample(users, training.seed)
         self.training, self.users, self.k = training, training.users(truth.key_ids), k
         self.reference = Reference(truth.key_ids, k, len(history.item_ids), truth)
 
     def __call__(self, scorer: Scorer) -> float:
+        return float(np.nan_to_num(average(self._values(scorer))))
+
+    def users_needed(self, scorer: Scorer) -> int:
+        values = np.nan_to_num(self._values(scorer))
+        needed = values.var() / (_ERROR * values.mean()) ** 2 if values.any() else _MOST_USERS
+        return int(np.clip(needed, _LEAST_USERS, _MOST_USERS))
+
+    def _values(self, scorer: Scorer) -> Doubles:
         slates = filled(scorer.top(self.users, self.k), self.users, self.k)
-        return float(np.nan_to_num(average(ndcg.compute(ScoredSlates(self.reference, slates)))))
+        return np.asarray(ndcg.compute(ScoredSlates(self.reference, slates)))
 
 
 def search_sources(
@@ -46,34 +59,42 @@ def search_sources(
     A large log is searched on a sample of its users. The base is chosen on the whole of it.
     """
     kinds, skipped = _usable(training, options.source)
-    history = training.history
+    history, searched = training.history, training
     sample = history.sample(len(history) * _MOST_EVENTS // len(history.items), training.seed)
-    whole = judge = Judge(training, truth, k)
     if sample is not history:
-        judge = Judge(replace(training, history=sample), truth, k)
+        searched = replace(training, history=sample)
+    log.info("Tuning the sources on validation: %s.", ", ".join(kinds))
+    fixed = {name: options.als if name == "als" else {} for name in kinds}
+    starts = {
+        name: kind(**kind.first_guess(training).model_dump() | fixed[name])
+        for name, kind in kinds.items()
+    }
     rows: dict[str, dict[str, Any]] = {}
-    leader = 0.0
     with threadpool_limits(1, "blas"):
-        for name, kind in kinds.items():
-            log.info("Tuning the source %s on validation.", name)
-            fixed, trials = (
-                (options.als, options.als_trials) if name == "als" else ({}, kind.trials)
-            )
-            start = kind(**kind.first_guess(training).model_dump() | fixed)
-            moves = [move for move in start.moves(training) if not set(move) & set(fixed)]
-            scores: dict[Source, float] = {}
-            best, scorer = _search(
-                _climb(start, moves, scores, training), scores, judge, trials, leader
-            )
+        fits = {name: start.fit(searched) for name, start in starts.items()}
+        users = min(map(Judge(searched, truth, k, _LEAST_USERS).users_needed, fits.values()))
+        judge, whole = Judge(searched, truth, k, users), Judge(training, truth, k, _MOST_USERS)
+        first, leader = {name: judge(fit) for name, fit in fits.items()}, 0.0
+        # The most promising goes first, so that the hopeless ones stop early.
+        for name in sorted(kinds, key=lambda name: -first[name]):
+            start = starts[name]
+            moves = [move for move in start.moves(training) if not set(move) & set(fixed[name])]
+            scores = {start: first[name]}
+            trials = options.als_trials if name == "als" else start.trials
+            proposals = islice(_climb(start, moves, scores, training), trials - 1)
+            best, scorer = _search(start, fits.pop(name), proposals, scores, judge, leader)
             leader = max(leader, scores[best])
-            # Not warm, so that the settings alone give this fit again.
-            fitted[name] = best.fit(training, None if scorer.warm_start() else scorer)
+            if best is not start or searched is not training:
+                # Not warm, so that the settings alone give this fit again.
+                scorer = best.fit(training, None if scorer.warm_start() else scorer)
+            fitted[name] = scorer
             rows[name] = {
                 "settings": best.model_dump(),
-                "validation_ndcg": whole(fitted[name]),
+                "validation_ndcg": whole(scorer),
                 "note": best.limit(training),
                 "tried": [step.model_dump() | {"ndcg": score} for step, score in scores.items()],
             }
+    rows = {name: rows[name] for name in kinds}
     base = max(rows, key=lambda name: rows[name]["validation_ndcg"])
     return {"base": base, "rows": rows, "skipped": skipped}
 
@@ -91,20 +112,20 @@ def _usable(
 
 
 def _search(
-    proposals: Generator[Source, None, None],
+    best: Source,
+    scorer: Scorer,
+    proposals: Iterator[Source],
     scores: dict[Source, float],
     judge: Judge,
-    trials: int,
     leader: float,
 ) -> tuple[Source, Scorer]:
-    best = next(proposals)
-    scorer = best.fit(judge.training)
-    scores[best] = judge(scorer)
-    for done, source in zip(range(1, trials), proposals, strict=False):
-        if done >= _LEAST_TRIALS and scores[best] * (1 + _HOPE / done) < leader:
+    stalls = 0
+    for source in proposals:
+        if stalls >= _LEAST_STALLS and scores[best] * (1 + _HOPE / stalls) < leader:
             break
         fit = source.fit(judge.training, scorer)
         scores[source] = judge(fit)
+        stalls += scores[source] < scores[best] * _CLEAR_GAIN
         if scores[source] > scores[best]:
             best, scorer = source, fit
     return best, scorer
@@ -112,9 +133,11 @@ def _search(
 
 def _climb(
     best: Source, moves: list[dict[str, float]], scores: Mapping[Source, float], training: Training
-) -> Generator[Source, None, None]:
-    """Try the moves in turn, each first in the direction that last helped; then shorter ones."""
-    yield best
+) -> Iterator[Source]:
+    """Try the moves in turn, and then shorter ones.
+
+    Each goes first in the direction that last helped, and is repeated while it clearly gains.
+    """
     signs = [1] * len(moves)
     for length in (1.0, 0.5):
         origin = None
@@ -122,9 +145,14 @@ def _climb(
             origin = best
             for at, move in enumerate(moves):
                 for sign in (signs[at], -signs[at]):
-                    step = best.moved(move, sign * length, training)
-                    if step is not None and step not in scores:
-                        yield step
-                    if step is not None and scores[step] > scores[best]:
-                        best, signs[at] = step, sign
+                    before = best
+                    while (step := best.moved(move, sign * length, training)) is not None:
+                        if step not in scores:
+                            yield step
+                        gain = scores[step] / (scores[best] or 1e-9)
+                        best = step if gain > 1 else best
+                        if gain < _CLEAR_GAIN:
+                            break
+                    if best is not before:
+                        signs[at] = sign
                         break

@@ -21,6 +21,8 @@ from recsys.data.lists import ItemLists
 # The inverse takes the cube of its side in time.
 _MOST_ITEMS, _MOST_USERS, _MOST_CELLS = 4_000, 6_000, 120_000_000
 _MOST_EVENTS = 5_000_000
+# The rarest items, with the rest of the events, hardly reach a top ten. Other sources offer them.
+_SHARE_OF_EVENTS = 0.97
 _BLOCK = 128
 
 
@@ -95,12 +97,13 @@ class EASE(ItemToItem):
         return [*super().moves(training), {"regularization": 3.0}]
 
     def limit(self, training: Training) -> str | None:
-        whole = training.history.items_in_use <= _MOST_ITEMS or _by_users(training.history)
-        return None if whole else f"limited to the {_MOST_ITEMS:,} most popular items"
+        kept = _shape(training.history)[0]
+        whole = kept == training.history.items_in_use
+        return None if whole else f"limited to the {kept:,} most popular items"
 
     def similarities(self, training: Training) -> Similarities:
-        history, dual = training.history, _by_users(training.history)
-        kept = history.items_in_use if dual else min(history.items_in_use, _MOST_ITEMS)
+        history = training.history
+        kept, dual = _shape(history)
         items = np.argsort(-history.item_counts, kind="stable")[:kept].astype(np.int32)
         likes = history.to_csr()[:, items]
         likes.data[:] = 1
@@ -120,9 +123,15 @@ class EASE(ItemToItem):
         return Regression(items, left, by_item, diagonal, np.reciprocal(1 - diagonal))
 
 
-def _by_users(history: ItemLists) -> bool:
+def _shape(history: ItemLists) -> tuple[int, bool]:
+    """How many of the most popular items take part, and whether the users' side is inverted."""
     users, items = len(history), history.items_in_use
-    return users < items and users <= _MOST_USERS and users * items <= _MOST_CELLS
+    events = np.cumsum(np.sort(history.item_counts)[::-1])
+    needed = int(np.searchsorted(events, _SHARE_OF_EVENTS * events[-1])) + 1
+    needed = min(items, max(needed, _MOST_ITEMS // 2))
+    if users < needed and users <= _MOST_USERS and users * items <= _MOST_CELLS:
+        return items, True
+    return min(needed, _MOST_ITEMS), False
 
 
 def _fill(matrix: Floats, compute: Callable[[slice], Any]) -> None:
