@@ -48,7 +48,7 @@ def main() -> None:
 
     peer = pyversity_seconds(work.pool, work.space) + sum(one["seconds"] for one in theirs.values())
     stage = Stage.of(
-        PreparedBatch(work.pool, work.space, 10, work.history), work.truth, {}, MetricOptions()
+        PreparedBatch(work.pool, work.space, 10, work.history), work.truth, None, MetricOptions()
     )
     metrics = find_metrics(HEADLINE, stage.reference)
     for method in (rs.MSD(diversity=0.3), rs.Density(diversity=0.3), rs.Density(exposure=0.2)):

@@ -86,27 +86,6 @@ class Embeddings:
         rows = self.rows_of(ids)
         return Embeddings(self.vectors[rows] * (rows >= 0)[:, None], ids, self.provenance)
 
-    def blend(self, other: Embeddings, weight: float) -> Embeddings:
-        """A space over these items whose cosine is (1 − weight) · ours + weight · the other's.
-
-        An item that lacks one half gets that half's mean, so that it does not look unlike all else.
-        """
-        halves = (self, other.for_items(self.ids))
-        parts = [
-            np.float32(share**0.5) * np.where(half.has_vector[:, None], half.vectors, half.centre)
-            for half, share in zip(halves, (1 - weight, weight), strict=True)
-        ]
-        ours, theirs = self.provenance, other.provenance
-        provenance = Provenance(
-            encoder=f"{1 - weight:g} {ours.encoder} + {weight:g} {theirs.encoder}",
-            revision=f"{ours.revision} + {theirs.revision}",
-            tokenizer=theirs.tokenizer,
-            pooling=theirs.pooling,
-            corpus=f"{ours.corpus} + {theirs.corpus}",
-        )
-        either = halves[0].has_vector | halves[1].has_vector
-        return Embeddings(np.hstack(parts) * either[:, None], self.ids, provenance)
-
     @property
     def centre(self) -> Floats:
         """The mean of the unit vectors."""

@@ -36,7 +36,7 @@ class TuningOptions(ClusterOptions):
     """What re-rankers take for relevance. A learned gain is only used if it beats the scores."""
     explore: Literal["goal", "pareto"] = "goal"
     """Spend the trials on the one best setting, or on the whole front of the metrics maximised."""
-    trials: int = Field(120, ge=1, le=100_000)
+    trials: int = Field(40, ge=1, le=100_000)
     """The number of settings to try, over all methods."""
     tuning_users: int = Field(50_000, ge=2)
     """The most users to tune on; more are sampled. The test stage always scores all."""

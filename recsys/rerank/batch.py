@@ -72,6 +72,7 @@ class PreparedBatch:
         *,
         items: Source | Catalogue | None = None,
         columns: Sequence[str] = (),
+        find_category: bool = False,
         rules: Rules | None = None,
         reading: EventOptions = _DEFAULT_READING,
         policy: ShowPolicy | None = None,
@@ -81,7 +82,9 @@ class PreparedBatch:
         check_k(k)
         labels = [*columns, *(rules.label_columns if rules else ())]
         numbers = [rules.value] if rules and rules.value else []
-        catalogue = load_catalogue(items, labels, reading, numbers=numbers)
+        catalogue = load_catalogue(
+            items, labels, reading, numbers=numbers, find_category=find_category
+        )
         if rules:
             rules.check(catalogue, k)
         pool, space = load_candidates(candidates, reading), load_embeddings(embeddings, reading)

@@ -51,8 +51,10 @@ class Method(Settings):
     """0 gives the top k by gain, and 1 ignores gain."""
     novelty: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.03)] = 0
     """The weight of an item's surprise: 0 if everyone likes it, and 1 if one user does."""
-    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.06)] = 0
+    exposure: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.12)] = 0
     """The weight of an item's price: 1 if nobody is shown it, and falling as more users are."""
+    versatility: Annotated[float, Field(ge=0), Tunable(0, 1.5, "square", start=0.12)] = 0
+    """The weight of an item's number of categories: 0 for one, and 1 for the most that any has."""
     value: Annotated[float | None, Field(ge=0), Tunable(0, 3, "square", start=0.25)] = None
     """The weight of an item's expected value: the chance of a hit, times its value over the
     median value. By default 0.25 where the rules name a column of values."""
@@ -119,6 +121,7 @@ class Method(Settings):
             *(candidates, embeddings, k, history),
             items=items,
             columns=self.columns(),
+            find_category="versatility" in self._weights(),
             rules=rules,
             reading=EventOptions(repeats=repeats),
         )

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 import recsys as rs
+from recsys.data.blend import Blend
 from recsys.data.provenance import Provenance
 
 
 def test_a_blends_cosines_are_the_weighted_mean_of_both():
     ours, theirs = (rs.Embeddings(np.random.default_rng(n).normal(size=(4, n))) for n in (3, 5))
-    a, b, blend = (it.vectors @ it.vectors.T for it in (ours, theirs, ours.blend(theirs, 0.3)))
+    both = Blend({"text": theirs}, {"text": 0.3}).onto(ours)
+    a, b, blend = (it.vectors @ it.vectors.T for it in (ours, theirs, both))
     assert blend == pytest.approx(0.7 * a + 0.3 * b, abs=1e-6)
 
 

@@ -42,10 +42,11 @@ def test_the_default_goal_is_the_product_of_the_surpluses():
 def test_no_facet_of_a_blend_is_starved():
     reference = Reference(Ids.count(1), 10, 1)
     goal = goal_of().for_stage(reference, ["taste", "categories"])
-    even = ratios(goal, ild=1.2, ild_taste=1.2, ild_categories=1.2)
-    uneven = ratios(goal, ild=1.3, ild_taste=1.59, ild_categories=1.01)
+    even = ratios(goal, ild=1.2, ild_taste=1.2, categories=1.2)
+    uneven = ratios(goal, ild=1.3, ild_taste=1.59, categories=1.01)
     assert goal.merit(even) > goal.merit(uneven)
-    assert not goal.qualifies(ratios(goal, ild_categories=0.99))
+    for name in ("ild_taste", "ild_categories", "categories"):
+        assert not goal.qualifies(ratios(goal, **{name: 0.99}))
 
 
 def test_the_local_search_finds_a_known_best_point():
@@ -56,6 +57,29 @@ def test_the_local_search_finds_a_known_best_point():
             d, e = point["diversity"], point["exposure"]
             search.tell(point, ratios(goal, ndcg=1.98 - d - e, ild=1 + d, coverage=0.98 + e))
     assert search.best == pytest.approx({"diversity": 1 / 3, "exposure": 1 / 3}, abs=0.04)
+
+
+def test_the_local_search_trades_fields_along_a_floor():
+    goal = goal_of(maximize=["ild", "coverage"])
+    search = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
+    for _ in range(30):
+        if (point := search.ask()) is not None:
+            d, e = point["diversity"], point["exposure"]
+            search.tell(point, ratios(goal, ndcg=1.78 - d - e, ild=1 + 5 * d, coverage=1 + 5 * e))
+    assert search.merit[1] == pytest.approx(3, rel=0.02)
+
+
+def test_each_method_starts_where_it_gives_up_as_much_gain_as_the_leader(log, quick):
+    asked = {"method": ["mmr", "msd", "ssd"], "trials": 16, "maximize": ["ild", "coverage"]}
+    trials = rs.run(events=log, **quick | asked).tuning.trials
+    order = [trial.method for trial in trials]
+    assert order[:12] == ["mmr"] * 6 + ["msd"] * 3 + ["ssd"] * 3
+    assert len(set(order[12:])) == 2
+    goal = goal_of(maximize=["ild", "coverage"], keep=quick["keep"])
+    leader, follower = max(trials[:6], key=lambda trial: goal.merit(trial.ratios)), trials[6]
+    assert follower.fields["exposure"] == leader.fields["exposure"]
+    assert follower.fields["diversity"] != leader.fields["diversity"]
+    assert follower.means["ndcg"] == pytest.approx(leader.means["ndcg"], rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_tune_reports_on_users_that_it_did_not_tune_on(finished):
         "embeddings": folder / "embeddings.parquet",
     }
     settings = {"trials": 4, "method": "mmr", "maximize": "ild", "keep": 0.5}
-    settings["search"] = {"mmr": {"diversity": [0.1, 0.4]}}
+    settings["search"] = {"mmr": {"diversity": [0.3, 0.7]}}
     truth = pl.read_parquet(folder / "truth.parquet")
     first = rs.tune(truth=truth, **inputs, **settings)
     reported = first.evaluation.per_user()["user"].unique().to_list()

@@ -8,14 +8,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from recsys.analytics.diagnosis.remedies import centre
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.experiment.config import RunConfig, SpaceOptions
+from recsys.experiment.config import SpaceOptions
 from recsys.io.embedding_files import load_embeddings
 from recsys.io.loading.catalogue import load_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
@@ -73,37 +72,16 @@ class Content:
         encoder = fit_encoder(texts, options)
         return cls(catalogue, encoder.embed(texts, catalogue.ids), encoder)
 
-    def space_name(self, options: RunConfig) -> str:
-        return options.space or (
-            "als" if self.vectors is None else "blend" if options.text else "text"
-        )
-
     def items(self, with_events: Ids) -> Ids:
         """The whole catalogue, beginning with these."""
         sources = (self.catalogue, self.vectors)
         return reduce(Ids.union, (found.ids for found in sources if found), with_events)
 
-    def spaces(self, als: Embeddings, options: RunConfig) -> dict[str, Embeddings]:
-        """`als`, and `text` and `blend` where there are vectors, each over the whole catalogue."""
-        items = self.items(als.ids)
-        spaces = {"als": als} | ({} if self.vectors is None else {"text": self.vectors})
-        spaces = {name: space.for_items(items) for name, space in spaces.items()}
-        if (chosen := self.space_name(options)) == "blend":
-            spaces["blend"] = spaces["als"].blend(
-                spaces["text"], 0.5 if options.text_weight is None else options.text_weight
-            )
-        if options.centre:
-            spaces[chosen] = centre(spaces[chosen])
-        return spaces
-
     def titles(self, ids: Ids) -> pl.Series | None:
         return None if self.catalogue is None else self.catalogue.titles(ids)
 
-    def facts(self, options: RunConfig) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         if self.vectors is None:
             return {}
         lacking = int(np.count_nonzero(~self.vectors.has_vector))
-        return {
-            "space": self.space_name(options),
-            "text": {"items": len(self.vectors), "without_vector": lacking},
-        }
+        return {"text": {"items": len(self.vectors), "without_vector": lacking}}

@@ -12,6 +12,7 @@ from recsys.experiment.tuning.search_space import SearchSpace
 from recsys.metrics.registry import find_metric, missing_input
 from recsys.metrics.segments import BUILT_IN_SEGMENTS, read_segments
 from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.methods.density import Density
 from recsys.rerank.methods.registry import METHODS, find_method, method_name
 
 # The rows of the table that are no method's.
@@ -25,6 +26,7 @@ _RESERVED = (
     "frequent",
     *get_args(SourceName),
 )
+_GAPS = {"breadth_gap", "future_gap"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,9 @@ def _search_spaces(options: ExperimentOptions, goal: Goal) -> list[SearchSpace]:
         fields = given.get(name, {})
         idle = [] if goal.concerns_exposure else ["novelty", "exposure"]
         idle += [] if options.value else ["value"]
+        if method is Density and not goal.named & _GAPS:
+            # Aiming at each user's own breadth only costs variety, unless a gap is asked about.
+            fields = {"match": 0} | fields
         if "category" in method.model_fields:
             if options.category is None:
                 raise InputError(f"{name} needs --category, a column of --items")

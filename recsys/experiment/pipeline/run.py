@@ -51,7 +51,7 @@ def run_with(options: RunConfig, folder: RunFolder, record: Record) -> Result:
 
     policy = policy_of(options)
     validation, test = held_out(split, VALIDATION, policy), held_out(split, TEST, policy)
-    facts: dict[str, Any] = content.facts(options) | {
+    facts: dict[str, Any] = content.facts() | {
         "events": asdict(counts),
         "split": {"protocol": split.protocol, "reason": split.reason, "events": split.sizes()},
         "new_test_users": test.new_users,

@@ -79,10 +79,10 @@ class Spaces:
         main = blend.onto(leading)
         if len(names) == 1:
             del found[names[0]]
-        bias = Bias()
-        if history is not None and not options.centre and leading.provenance.encoder in _FITTED:
+        main, bias = centre(main) if options.centre else main, Bias()
+        if history is not None and leading.provenance.encoder in _FITTED:
             bias = Bias.fit(history, main, leading.dimensions if facets else None)
-        return cls(centre(main) if options.centre else main, found, weights, blend, bias)
+        return cls(main, found, weights, blend, bias)
 
 
 def gain_spaces(others: Mapping[str, Embeddings]) -> dict[str, Embeddings]:

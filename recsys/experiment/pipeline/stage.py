@@ -8,7 +8,6 @@ from typing import Self
 import polars as pl
 
 from recsys.base.progress import log
-from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.metrics.accuracy import recall
@@ -46,7 +45,7 @@ class Stage:
         cls,
         batch: PreparedBatch,
         truth: ItemLists,
-        spaces: Spaces | Mapping[str, Embeddings] | None,
+        spaces: Spaces | None,
         options: MetricOptions,
         rivals: Mapping[str, ItemLists] | None = None,
         judgements: pl.DataFrame | None = None,
@@ -60,15 +59,14 @@ class Stage:
             truth,
             batch.history,
             space,
-            spaces.others if isinstance(spaces, Spaces) else spaces or {},
+            spaces.others if spaces else {},
             batch.catalogue,
             requests=batch.candidates.requests,
             policy=batch.policy,
             judgements=judgements,
             known_stats=batch.stats,
         )
-        known = spaces if isinstance(spaces, Spaces) else None
-        return cls(batch, batch, with_options(reference, options), None, known, rivals or {})
+        return cls(batch, batch, with_options(reference, options), None, spaces, rivals or {})
 
     def learn_gain(self) -> Self:
         """Fit the gain on this stage's held-out items; its own users get cross-fitted gains."""

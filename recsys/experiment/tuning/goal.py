@@ -41,7 +41,7 @@ class Goal:
     bargain: bool = False
     """Whether `maximize` counts by its surpluses over the floors, as it does by default."""
     facets: tuple[str, ...] = ()
-    """The ILD of each facet. In a bargain they stand for `ild`, so that none is starved."""
+    """A measure of each facet's variety. In a bargain they stand for `ild`, so none is starved."""
 
     @classmethod
     def of(cls, options: ExperimentOptions) -> Self:
@@ -72,19 +72,26 @@ class Goal:
         """With the stage's facets, and without a novelty that there are no events to measure."""
         lacking = () if reference.has("history") else ("novelty",)
         names = tuple(f"ild_{facet}" for facet in facets)
-        shown = [*names, *(["categories"] if reference.has("category") else [])]
+        counted = "categories" in facets or reference.has("category")
+        shown = [*names, *(["categories"] if counted else [])]
         floors = {name: floor for name, floor in self.floors.items() if name not in lacking}
+        # People count categories, and do not take their cosines.
+        parties = tuple("categories" if name == "ild_categories" else name for name in names)
         if self.bargain:
-            floors = dict.fromkeys(names, min(1.0, floors["ild"])) | floors
+            floors = dict.fromkeys((*names, *parties), min(1.0, floors["ild"])) | floors
         needed = {*self.maximize, *self.aims}
         kept = [one for one in self.metrics if one.name in needed or one.name not in lacking]
         metrics = _distinct([*kept, *map(find_metric, shown)])
-        return replace(self, floors=floors, metrics=metrics, facets=names)
+        return replace(self, floors=floors, metrics=metrics, facets=parties)
+
+    @property
+    def named(self) -> set[str]:
+        return {*self.maximize, *self.floors, *self.aims}
 
     @property
     def concerns_exposure(self) -> bool:
         """Whether showing rarer items could serve the goal at all."""
-        named = {*self.maximize, *self.floors, *self.aims} - {*_ACCURACY, "value"}
+        named = self.named - {*_ACCURACY, "value"}
         return any(not name.startswith(("ild", "alpha_", "subtopic_", "categor")) for name in named)
 
     @property
@@ -107,7 +114,7 @@ class Goal:
         def surplus(name: str) -> float:
             return max(ratios[name].ratio - self.floors[name], _TINY)
 
-        variety = _geometric_mean(map(surplus, self.facets or ("ild",)))
+        variety = math.prod(map(surplus, self.facets or ("ild",)))
         return math.prod(variety if name == "ild" else surplus(name) for name in self.maximize)
 
     def _mean(self, ratios: Ratios) -> float:

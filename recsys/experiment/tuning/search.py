@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from recsys.experiment.tuning.goal import Goal, Ratios
 from recsys.experiment.tuning.scorer import open_scorer
 from recsys.experiment.tuning.search_space import SearchSpace
 from recsys.experiment.tuning.study import Record, Sampler, Trial, open_record
+from recsys.experiment.tuning.turns import trial_count, turns
 from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
 from recsys.metrics.registry import find_metrics
@@ -93,6 +93,8 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
     find_metrics(goal.metrics, stage.reference)
     if not stage.reference.has("history"):
         spaces = [space.without("novelty") for space in spaces]
+    if "categories" not in goal.named or not _has_versatile_items(stage):
+        spaces = [space.without("versatility") for space in spaces]
     if options.gain == "learned":
         stage = stage.learn_gain()
     base = measure(stage.base, stage.reference, goal.metrics)
@@ -107,49 +109,39 @@ def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "sl
             )
     with open_record(study, name, goal, spaces) as record:
         trials = record.trials()
-        if len(trials) < sum(_share_trials(spaces, options.trials)):
+        if len(trials) < trial_count(spaces, options.trials):
             _search(stage, replace(plan, goal=goal, spaces=spaces), base, record, trials)
     return Tuning(
         goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain, against
     )
 
 
+def _has_versatile_items(stage: Stage) -> bool:
+    catalogue = stage.batch.catalogue
+    return bool(
+        catalogue and catalogue.category and catalogue.labels(catalogue.category).longest > 1
+    )
+
+
 def _search(stage: Stage, plan: Plan, base: Values, record: Record, trials: list[Trial]) -> None:
-    """Add to `trials`. Each method has two turns, and starts each from the best terms so far."""
+    """Add to `trials`."""
     goal, options = plan.goal, plan.options
-    budgets = list(zip(plan.spaces, _share_trials(plan.spaces, options.trials), strict=True))
-    samplers = {space.name: Sampler(space, goal, budget, options) for space, budget in budgets}
-    turns = [(space, step) for space, budget in budgets for step in range(budget - budget // 2)]
-    turns += [(space, step) for space, budget in budgets for step in range(budget // 2)]
+    share = -(-options.trials // len(plan.spaces))
+    samplers = [Sampler(space, goal, share, options) for space in plan.spaces]
+    order = turns(samplers, options.trials, stage.batch, evenly=options.explore == "pareto")
+    count = trial_count(plan.spaces, options.trials)
     if trials:
         log.info("Resuming after %d finished trials.", len(trials))
-    label = f"Tuning: {len(turns)} trials on {len(stage.reference.users):,} users."
+    label = f"Tuning: {count} trials on {len(stage.reference.users):,} users."
     with open_scorer(stage, goal.metrics, options.scheduler) as score:
-        for number, (space, step) in enumerate(track(turns, label)):
-            sampler = samplers[space.name]
-            if number and not step:
-                leader = max((one.local for one in samplers.values()), key=attrgetter("merit"))
-                sampler.local.borrow(leader.best)
+        for number, sampler in zip(track(range(count), label), order, strict=True):
             fields = sampler.ask()
             if number == len(trials):
-                values = score(space.build(fields))
+                values = score(sampler.space.build(fields))
                 ratios = _ratios(goal, values, base, stage.reference.clusters)
-                trials.append(Trial(space.name, fields, _means(values), ratios))
+                trials.append(Trial(sampler.space.name, fields, _means(values), ratios))
                 record.add(trials[number])
             sampler.tell(trials[number].ratios)
-
-
-def _share_trials(spaces: list[SearchSpace], trials: int) -> list[int]:
-    """In proportion to the number of fields searched. A method with none needs one trial."""
-    budgets = [0] * len(spaces)
-    for _ in range(trials):
-        loads = [
-            budget / len(space.ranges) if space.ranges else (np.inf if budget else 0)
-            for space, budget in zip(spaces, budgets, strict=True)
-        ]
-        if min(loads) < np.inf:
-            budgets[loads.index(min(loads))] += 1
-    return budgets
 
 
 def _ratios(goal: Goal, values: Values, base: Values, clusters: Indices | None) -> Ratios:

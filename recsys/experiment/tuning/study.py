@@ -37,7 +37,7 @@ class Sampler:
     """
 
     def __init__(self, space: SearchSpace, goal: Goal, trials: int, options: TuningOptions) -> None:
-        self._space, self._goal, self._pareto = space, goal, options.explore == "pareto"
+        self.space, self._goal, self._pareto = space, goal, options.explore == "pareto"
         self.local = LocalSearch(space.default_point(), goal, trials, spread=self._pareto)
         sampler = optuna.samplers.TPESampler(
             seed=options.seed, n_startup_trials=4, multivariate=True
@@ -48,8 +48,8 @@ class Sampler:
     def ask(self) -> dict[str, float]:
         if (point := self.local.ask()) is not None:
             self._study.enqueue_trial(point)
-        self._asked = self._study.ask(dict.fromkeys(self._space.ranges, FloatDistribution(0, 1)))
-        return self._space.fields_at(self._asked.params)
+        self._asked = self._study.ask(dict.fromkeys(self.space.ranges, FloatDistribution(0, 1)))
+        return self.space.fields_at(self._asked.params)
 
     def tell(self, ratios: Ratios) -> None:
         goal = self._goal

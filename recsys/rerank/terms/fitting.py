@@ -15,8 +15,13 @@ from recsys.rerank.terms.bonus import ItemBonus
 from recsys.rerank.terms.exposure import exposure_prices
 from recsys.rerank.terms.novelty import surprise
 from recsys.rerank.terms.term import Fitting, Term
+from recsys.rerank.terms.versatility import versatility
 
-TERMS: dict[str, Term] = {"novelty": surprise, "exposure": exposure_prices}
+TERMS: dict[str, Term] = {
+    "novelty": surprise,
+    "versatility": versatility,
+    "exposure": exposure_prices,
+}
 """By the name of the field that weighs each. A term sees the slates under the earlier ones."""
 
 Chooser = Callable[[Doubles | None], Offsets]
