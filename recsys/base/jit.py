@@ -21,11 +21,12 @@ from numba.core.types.misc import unliteral
 from numba.experimental import structref
 
 from recsys.base.cache import cache_folder
+from recsys.base.compiler import Compiler
 from recsys.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # These end up in kernels without defining any.
-_COMPILED_IN = (__name__, "recsys.base.dots", "recsys.base.arrays")
+_COMPILED_IN = (__name__, "recsys.base.compiler", "recsys.base.dots", "recsys.base.arrays")
 
 
 def kernel(function: Function) -> Function:
@@ -65,7 +66,12 @@ class Struct(structref.StructRefProxy):  # type: ignore[misc]
 def _compile(function: Function, **options: bool) -> Function:
     # These two flags vectorise sums and, unlike fastmath=True, keep NaN and infinity working.
     jit = functools.partial(
-        numba.njit, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy", **options
+        numba.njit,
+        pipeline_class=Compiler,
+        nogil=True,
+        fastmath={"reassoc", "contract"},
+        error_model="numpy",
+        **options,
     )
     compiled = jit()(function)
     if numba.config.DISABLE_JIT:
