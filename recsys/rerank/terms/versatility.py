@@ -15,9 +15,7 @@ def versatility(fitting: Fitting) -> Doubles:
     """log(the item's number of categories) / log(the most that any has): 0 for one, or none."""
     catalogue = fitting.sample.catalogue
     if catalogue is None or catalogue.category is None:
-        raise InputError(
-            "versatility needs a column of genres or categories in the items: give --items or items="
-        )
+        raise InputError("versatility needs a column of categories: give --items, or items=")
     labels = catalogue.labels(catalogue.category)
     counts = np.append(labels.for_keys(fitting.ids).lengths, 1)
     return np.log(np.maximum(counts, 1)) / np.log(max(labels.longest, 2))
