@@ -18,4 +18,4 @@ def versatility(fitting: Fitting) -> Doubles:
         raise InputError("versatility needs a column of categories: give --items, or items=")
     labels = catalogue.labels(catalogue.category)
     counts = np.append(labels.for_keys(fitting.ids).lengths, 1)
-    return np.log(np.maximum(counts, 1)) / np.log(max(labels.longest, 2))
+    return np.asarray(np.log(np.maximum(counts, 1)) / np.log(max(labels.longest, 2)))
