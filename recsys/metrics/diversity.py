@@ -1,6 +1,7 @@
 """How varied each slate is, and whether it is full."""
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from recsys.density.statistic import densities
 from recsys.metrics.scoring import Metric, ScoredSlates, metric
 
 _NEAR_DUPLICATE = 0.9
+_TINY = np.float32(1e-30)
+_WITHIN: WeakKeyDictionary[ScoredSlates, tuple[Doubles, Offsets]] = WeakKeyDictionary()
 
 
 @metric("space")
@@ -33,7 +36,7 @@ def ild_in(space_name: str) -> Metric:
 @metric("space", lower_is_better=True)
 def nearest_pair(shown: ScoredSlates) -> Doubles:
     """The highest cosine within a slate, which shows the duplicates that a mean hides."""
-    nearest = _nearest(shown, shown.slates)[0]
+    nearest = _within(shown)[0]
     highest, filled = np.full(len(shown.slates), np.nan), shown.slates.lengths > 0
     highest[filled] = np.fmax.reduceat(nearest, shown.slates.offsets[:-1][filled])
     return highest
@@ -42,7 +45,7 @@ def nearest_pair(shown: ScoredSlates) -> Doubles:
 @metric("space", lower_is_better=True)
 def near_duplicates(shown: ScoredSlates) -> Doubles:
     """The number of pairs in a slate whose cosine is above 0.9."""
-    return shown.slates.sum(_nearest(shown, shown.slates)[1]) + 0 * shown.sizes
+    return shown.slates.sum(_within(shown)[1]) + 0 * shown.sizes
 
 
 @metric("space", "truth")
@@ -91,10 +94,9 @@ def top_category_share(shown: ScoredSlates) -> Doubles:
 @metric("category", "history", lower_is_better=True)
 def miscalibration(shown: ScoredSlates) -> Doubles:
     """KL(p ‖ 0.99 q + 0.01 p) for the categories p of the history and q of the slate (Steck)."""
-    from scipy.special import rel_entr
-
     past = shown.reference.history_mix
-    divergence = rel_entr(past, 0.99 * shown.category_mix + 0.01 * past).sum(axis=1, dtype=float)
+    ratios = (past + _TINY) / (0.99 * shown.category_mix + 0.01 * past + _TINY)
+    divergence = np.einsum("ij,ij->i", past, np.log(ratios), dtype=float)
     return np.where(past.any(axis=1), divergence + 0 * shown.sizes, np.nan)
 
 
@@ -107,6 +109,13 @@ def empty_share(shown: ScoredSlates) -> Doubles:
 def short_share(shown: ScoredSlates) -> Doubles:
     """Slates with fewer than k items, the empty ones included."""
     return (shown.slates.lengths < shown.reference.k).astype(np.float64)
+
+
+def _within(shown: ScoredSlates) -> tuple[Doubles, Offsets]:
+    """Two metrics need it, so it is kept for as long as the slates are."""
+    if shown not in _WITHIN:
+        _WITHIN[shown] = _nearest(shown, shown.slates)
+    return _WITHIN[shown]
 
 
 def _nearest(shown: ScoredSlates, lists: ItemLists) -> tuple[Doubles, Offsets]:

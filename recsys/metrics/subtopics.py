@@ -55,7 +55,8 @@ class Subtopics:
 
     def recall(self, ranks: Offsets) -> Doubles:
         """`ranks` has each relevant entry's rank in its slate, or 0."""
-        served = np.unique(self.subtopics[ranks[self.entries] > 0])
+        served = np.zeros(len(self.lists), np.bool_)
+        served[self.subtopics[ranks[self.entries] > 0]] = True
         found, total = (self._by_list(lists) for lists in (self.lists[served], self.lists))
         return found / np.where(total, total, np.nan)
 
@@ -63,10 +64,11 @@ class Subtopics:
         """Σ (1 − α)^(earlier items on the subtopic) / log₂(rank + 1), over the pairs shown."""
         shown = np.flatnonzero(ranks[self.entries])
         subtopics, at = self.subtopics[shown], ranks[self.entries[shown]]
-        order = np.lexsort((at, subtopics))
+        order = np.argsort(subtopics * (at.max(initial=0) + 1) + at)
         subtopics, at = subtopics[order], at[order]
-        earlier = np.arange(len(order)) - np.searchsorted(subtopics, subtopics)
-        gains = (1 - ALPHA) ** earlier * discounts(at.max(initial=0))[at - 1]
+        counts, most = np.bincount(subtopics), at.max(initial=0)
+        earlier = np.arange(len(order)) - (np.cumsum(counts) - counts)[subtopics]
+        gains = ((1 - ALPHA) ** np.arange(most))[earlier] * discounts(most)[at - 1]
         return self._by_list(self.lists[subtopics], gains)
 
     def ideal_ranks(self, k: int) -> Offsets:
