@@ -42,7 +42,8 @@ def test_the_folder_reproduces_its_slates_and_its_summary(flags, other_spaces, t
     summary = json.loads((tmp_path / "run/summary.json").read_text("utf-8"))
     assert summary["chosen"] is not None
     slatewise(f"rerank run/candidates.parquet {INPUTS} --tuned run --explain --out again.parquet")
-    tuned = pl.read_parquet("run/slates.parquet").filter(system="tuned").drop("system")
+    delivered = summary["verdict"]["delivers"]
+    tuned = pl.read_parquet("run/slates.parquet").filter(system=delivered).drop("system")
     assert pl.read_parquet("again.parquet")[tuned.columns].equals(tuned)
     capsys.readouterr()
     line = f"evaluate run/slates.parquet --truth run/truth.parquet {INPUTS} {SCORING}"

@@ -12,6 +12,7 @@ import recsys as rs
 from recsys.io.loading.events import load_histories, load_history, load_with_subtopics
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates, load_ranked
+from recsys.io.loading.shown import load_shown
 from tests.helpers import as_dict, events, ranked, space_of
 
 ABC = events({"q": "abc"})
@@ -425,3 +426,9 @@ def test_a_header_does_not_hide_what_may_order_the_items(header, values):
 def test_slates_with_no_rows_are_not_scored(file):
     with pytest.raises(rs.InputError, match="have no rows"):
         rs.evaluate({"ours": file("user,item,score\n")}, truth=ABC)
+
+
+@pytest.mark.parametrize("time", ["2024-01-31", "45322"])
+def test_blank_rows_do_not_hide_when_an_item_was_shown(file, time):
+    shown = load_shown(file(f"user,item,shown_at\nq,a,{time}\n\n,,\n\n"))
+    assert shown["timestamp"].to_list() == [datetime(2024, 1, 31)]
