@@ -30,15 +30,16 @@ def slatewise(line):
 
 
 @pytest.mark.parametrize(
-    ("flags", "other_spaces"),
+    "flags",
     [
-        ("--method density --text-weight 0.3 --text-share 0.3", {"ild_als", "ild_text"}),
-        ("--method density --space als --max-per genres=3 --pin 2=7 --block 0", {"ild_text"}),
-        ("--method xquad --method msd --space text --centre", {"ild_als"}),
+        "--method density --text-weight 0.3 --text-share 0.3 --repeats allow",
+        "--method density --space als --max-per genres=3 --pin 2=7 --block 0",
+        "--method xquad --method msd --space text --centre",
     ],
 )
-def test_the_folder_reproduces_its_slates_and_its_summary(flags, other_spaces, tmp_path, capsys):
-    slatewise(f"{RUN} {SCORING} {flags}")
+def test_the_folder_reproduces_its_slates_and_its_summary(flags, tmp_path, capsys):
+    # Under user-time, each test list sees the trends of its own time, and `rerank` the latest.
+    slatewise(f"{RUN} {SCORING} {flags} --protocol global-time")
     summary = json.loads((tmp_path / "run/summary.json").read_text("utf-8"))
     assert summary["chosen"] is not None
     slatewise(f"rerank run/candidates.parquet {INPUTS} --tuned run --explain --out again.parquet")
@@ -47,14 +48,15 @@ def test_the_folder_reproduces_its_slates_and_its_summary(flags, other_spaces, t
     assert pl.read_parquet("again.parquet")[tuned.columns].equals(tuned)
     capsys.readouterr()
     line = f"evaluate run/slates.parquet --truth run/truth.parquet {INPUTS} {SCORING}"
+    line += " --repeats allow" * ("allow" in flags)
     slatewise(f"{line} --items items.csv --json")
     found = json.loads(capsys.readouterr().out)
     parts = [(found, summary)]
     parts.append(tuple(whole["segments"]["breadth"]["broad"] for whole in (found, summary)))
     for again, first in parts:
         for system, means in first["systems"].items():
-            assert set(means) - set(again["systems"][system]) == other_spaces
-            expected = {name: means[name] for name in set(means) - other_spaces}
+            # The folder holds only the space that was diversified in.
+            expected = {name: mean for name, mean in means.items() if not name.startswith("ild_")}
             assert again["systems"][system] == pytest.approx(expected, abs=1e-6)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from recsys.base.arrays import offsets_of
 from recsys.data.lists import ItemLists
 from recsys.data.requests import ANY_TIME
 from recsys.experiment.choosing.storage import save_record
@@ -57,7 +58,10 @@ def write_run(
 def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
     batch = result.test.batch
     assert result.recommendations is not None
-    train = {} if batch.history is None else {"train": _in_pieces(batch.history, "weight")}
+    history = batch.history
+    if history is not None and batch.policy.allow_repeats:
+        history = _each_time(history)
+    train = {} if history is None else {"train": _in_pieces(history, "weight")}
     return {
         **train,
         "recommendations": _in_pieces(result.recommendations),
@@ -68,6 +72,28 @@ def _tables(result: Result) -> dict[str, pl.DataFrame | pl.LazyFrame]:
         "trials": result.tuning.to_frame(),
         "item_names": item_table(result, batch.space.ids),
     }
+
+
+def _each_time(history: ItemLists) -> ItemLists:
+    """A row for each time that an item was had, so that reading them gives its count again.
+
+    Only the first and the last time are known, and all rows but the first get the last.
+    """
+    if (had := history.columns.get("count")) is None or history.values is None:
+        return history
+    counts = np.maximum(had, 1).astype(np.int64)
+    starts, times = offsets_of(counts), None
+    if history.times is not None:
+        times = np.repeat(history.columns["last_time"].astype(np.int64), counts)
+        times[starts[:-1]] = history.times
+    return replace(
+        history,
+        offsets=starts[history.offsets],
+        items=np.repeat(history.items, counts),
+        values=np.repeat(history.values / counts.astype(np.float32), counts),
+        times=times,
+        columns={},
+    )
 
 
 def _candidates(pools: ItemLists) -> pl.LazyFrame:

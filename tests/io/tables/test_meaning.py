@@ -9,10 +9,17 @@ import pytest
 import pytrec_eval
 
 import recsys as rs
-from recsys.io.loading.events import load_histories, load_history, load_with_subtopics
+from recsys.io.loading.events import (
+    EVENT_COLUMNS,
+    load_histories,
+    load_history,
+    load_with_subtopics,
+)
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates, load_ranked
 from recsys.io.loading.shown import load_shown
+from recsys.io.tables.columns import Column
+from recsys.io.tables.read import read_table
 from tests.helpers import as_dict, events, ranked, space_of
 
 ABC = events({"q": "abc"})
@@ -432,3 +439,7 @@ def test_slates_with_no_rows_are_not_scored(file):
 def test_blank_rows_do_not_hide_when_an_item_was_shown(file, time):
     shown = load_shown(file(f"user,item,shown_at\nq,a,{time}\n\n,,\n\n"))
     assert shown["timestamp"].to_list() == [datetime(2024, 1, 31)]
+
+
+def test_a_lone_column_that_was_asked_for_is_no_feedback():
+    assert read_table(table(p=[0, 0, 1]), (*EVENT_COLUMNS, Column("p", "text"))).frame.width == 3

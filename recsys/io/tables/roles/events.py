@@ -217,7 +217,8 @@ def _refuse_vague_feedback(roles: Roles) -> None:
 def _refuse_lone_feedback(roles: Roles) -> None:
     """With little else in the table, the values tell, whatever language the header is in."""
     known = CONTEXT_WORDS | ID_WORDS | SUMMARY_WORDS | TIME_WORDS
-    spare = {at: named for at, named in roles.spare().items() if not named & ID_WORDS}
+    asked = {places[0] for places in roles.found.values()}  # Such as the column of --by.
+    spare = {at: of for at, of in roles.spare().items() if at not in asked and not of & ID_WORDS}
     if roles.headerless or _has_feedback(roles) or len(spare) > _FEW_COLUMNS:
         return
     for at, named in spare.items():
