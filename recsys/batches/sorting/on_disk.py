@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -135,11 +134,8 @@ class OnDisk(Dataset):
         return Ids(keys) if in_order else Ids.encode(keys)[0]
 
     def _batch_of(self, tables: Tables, keys: Ids, lead: Role) -> Batch:
-        self.executor.share(keys)
-        task = partial(Tables.pieces_of, keys=keys, lead=lead)
-        rows = list(self.executor.map(task, map(tables.part, range(self.count))))
         with collecting():  # Notices are left to a pass over all the lists.
-            return tables.batch_of(rows)
+            return tables.batch_of(keys, lead, self.executor)
 
 
 def event_columns(extra: Sequence[Column]) -> list[Column]:

@@ -40,7 +40,8 @@ class _Written:
 
     run: Run
     template: Table
-    item_rows: LogStats
+    item_rows: tuple[LogStats, LogStats]
+    """Of the first chunk's items, which add up with no look-up, and of any others."""
     marks: pl.Series
     numeric: bool
     survey: Survey | None
@@ -58,6 +59,7 @@ class _Writer:
     numeric: bool | None
     """Whether owners are ordered as integers; the very first chunk decides."""
     like: Reading | None
+    items: Ids | None
 
     def __call__(self, numbered: tuple[int, Chunk]) -> _Written:
         number, chunk = numbered
@@ -72,7 +74,7 @@ class _Writer:
         else:
             owners, frame = frame["user"], frame.drop("user")
         numeric = owners.dtype.is_integer() if self.numeric is None else self.numeric
-        run, item_rows = Run.write(frame, owners, numeric, self.folder)
+        run, item_rows = Run.write(frame, owners, numeric, self.folder, self.items)
         template, marks = (
             replace(table, frame=table.frame.clear()),
             run.marks(numeric, self.step, number),
@@ -96,15 +98,17 @@ class Partition:
         with collecting() as notices:
             written = self._write(source, columns, events)
             first = next(written)
-            runs, item_rows, survey = [first.run], first.item_rows, first.survey
+            runs, (known, new), survey = [first.run], first.item_rows, first.survey
             for later in written:
                 # Added up at once, or the driver would hold the catalogue once for every chunk.
                 runs.append(later.run)
-                item_rows += later.item_rows
+                known, new = known + later.item_rows[0], new + later.item_rows[1]
                 survey = survey and later.survey and survey + later.survey
         for notice in summed(notices):
             notify(notice)
+        item_rows = known + new
         ids = Ids.encode(item_rows.item_ids.values)[0]
+        first.template.check_ids("item", ids)
         table = SortedTable(first.template, runs, LogStats(ids, item_rows.audience(ids), 0, 0))
         self.tables.append(table)
         if table.key == "request":
@@ -141,9 +145,12 @@ class Partition:
         how = (columns, self._reading, events, self._folder, self._step, self._owners)
         self._executor.share(self._owners)
         # The first chunk goes alone, because the others are read as it was.
-        like = None
+        like, items = None, None
         for most in (1, None):
-            for written in self._executor.map(_Writer(*how, self.numeric, like), drawn(most)):
+            self._executor.share(items)
+            writer = _Writer(*how, self.numeric, like, items)
+            for written in self._executor.map(writer, drawn(most)):
+                items = written.item_rows[0].item_ids
                 pending.popleft().discard()
                 self.numeric, like = written.numeric, written.template.reading
                 self._marks.append(written.marks)

@@ -7,7 +7,8 @@ from typing import Self
 import polars as pl
 
 from recsys.batches.dataset import Batch
-from recsys.batches.sorting.tables import Piece, SortedTable
+from recsys.batches.executors import Executor
+from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.io.loading.event_rows import events_of
@@ -41,22 +42,16 @@ class Tables:
     def load(self) -> Batch:
         return self._batch((role, table.read()) for role, table in self.tables.items())
 
-    def pieces_of(self, keys: Ids, lead: Role) -> dict[Role, list[Piece]]:
-        """In each table, the rows of these lists of the table `lead`, or of their users."""
-        key, own, users = self.tables[lead].key, self.tables[lead].pieces_of(keys), keys
-        if key == "request" and "user" in own[0][1]:
-            users = Ids(pl.concat(rows["user"] for _, rows in own).drop_nulls().unique())
-        return {
-            role: own if role == lead else table.pieces_of(keys if table.key == key else users)
-            for role, table in self.tables.items()
-        }
+    def batch_of(self, keys: Ids, lead: Role, executor: Executor) -> Batch:
+        """These lists of the table `lead`, with their rows in the others, or their users' rows."""
+        own, users = self.tables[lead].rows_of(keys, executor), keys
+        if own.key == "request" and "user" in own.frame:
+            users = Ids(own.frame["user"].drop_nulls().unique())
 
-    def batch_of(self, parts: Sequence[dict[Role, list[Piece]]]) -> Batch:
-        """From what `pieces_of` found in each part, which is used up."""
-        return self._batch(
-            (role, table.table_of([piece for part in parts for piece in part.pop(role)]))
-            for role, table in self.tables.items()
-        )
+        def rows(table: SortedTable) -> Table:
+            return table.rows_of(keys if table.key == own.key else users, executor)
+
+        return self._batch((at, own if at == lead else rows(of)) for at, of in self.tables.items())
 
     def _batch(self, tables: Iterable[tuple[Role, Table]]) -> Batch:
         """Tables are drawn one by one, so that only one is held beside the lists."""

@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Mask, Offsets, offsets_of
+from recsys.base.arrays import Indices, Offsets, offsets_of
 from recsys.batches.scratch import scan_parts
 from recsys.data.ids import Ids
 from recsys.data.lists import group_rows
+from recsys.data.series import on_all_cores
 from recsys.data.stats import LogStats
 
 _OWNERS_A_GROUP, _ROWS_A_GROUP = 8_192, 16_384
@@ -35,14 +36,14 @@ class Run:
 
     @classmethod
     def write(
-        cls, frame: pl.DataFrame, owners: pl.Series, numeric: bool, scratch: Path
-    ) -> tuple[Self, LogStats]:
-        """Also returns how many rows name each item."""
+        cls, frame: pl.DataFrame, owners: pl.Series, numeric: bool, scratch: Path, known: Ids | None
+    ) -> tuple[Self, tuple[LogStats, LogStats]]:
+        """Also returns how many rows name each of the `known` items, and each of the others."""
         owner_ids, codes = Ids.encode(owners)
         if not (keys := sort_keys(owner_ids, numeric)).is_sorted():
             by_key = keys.arg_sort().to_numpy()
             owner_ids, codes = owner_ids.take(by_key), np.argsort(by_key).astype(np.int32)[codes]
-        item_ids, items = Ids.encode(frame["item"])
+        known, new, items = _encode(frame["item"], known)
         frame = frame.with_columns(item=pl.Series(items))
         if (codes[1:] < codes[:-1]).any():
             offsets, order = group_rows(codes, len(owner_ids))
@@ -56,9 +57,9 @@ class Run:
             folder / "owners.parquet", compression="lz4", row_group_size=_OWNERS_A_GROUP
         )
         frame.write_ipc(folder / "rows.arrow", record_batch_size=_ROWS_A_GROUP)
-        item_ids.values.to_frame().write_ipc(folder / "items.arrow")
-        counts = np.bincount(items, minlength=len(item_ids))
-        return cls(folder, len(frame)), LogStats(item_ids, counts, 0, 0)
+        pl.concat([known.values, new.values]).to_frame().write_ipc(folder / "items.arrow")
+        old, fresh = np.split(np.bincount(items, minlength=len(known) + len(new)), [len(known)])
+        return cls(folder, len(frame)), (LogStats(known, old, 0, 0), LogStats(new, fresh, 0, 0))
 
     def marks(self, numeric: bool, step: int, number: int) -> pl.Series:
         """The sort key of every `step`th row, from a start that differs with the run's `number`."""
@@ -93,14 +94,26 @@ class Run:
         rows = pl.scan_ipc(self.folder / "rows.arrow", glob=False, hive_partitioning=False)
         return rows.slice(start, self.rows)
 
-    def read_rows(self, kept: Mask | None = None) -> pl.DataFrame:
+    def read_rows(self, chosen: Offsets | None = None) -> pl.DataFrame:
         frame = self.scan_rows().collect()
-        frame = frame if kept is None else frame.filter(kept)
+        frame = frame if chosen is None else frame[chosen]
         items = np.fromfile(self.folder / "items.int32", np.int32).take(frame["item"].to_numpy())
         return frame.with_columns(item=pl.Series(items))
 
     def _owners(self) -> pl.LazyFrame:
         return scan_parts([self.folder / "owners.parquet"])
+
+
+def _encode(column: pl.Series, known: Ids | None) -> tuple[Ids, Ids, Indices]:
+    """The known ids, the new ones, and indices into the two. Text that is known is hashed once."""
+    if known is None or not column.dtype == known.values.dtype == pl.String:
+        ids, codes = Ids.encode(column)
+        return ids, Ids(ids.values.clear()), codes
+    found = pl.first().cast(pl.Enum(known.values), strict=False).to_physical()
+    codes = on_all_cores(column, found.cast(pl.Int32).fill_null(-1)).to_numpy(writable=True)
+    new, indices = Ids.encode(column.gather(unknown := np.flatnonzero(codes < 0)))
+    codes[unknown] = len(known) + indices
+    return known, new, codes
 
 
 def sort_keys(owners: Ids, numeric: bool) -> pl.Series:

@@ -1,11 +1,13 @@
 """A table on disk in runs, and the parts of it that workers read."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from recsys.batches.executors import Executor
 from recsys.batches.sorting.runs import Run
 from recsys.data.ids import Ids
 from recsys.data.requests import joined_ids
@@ -47,27 +49,33 @@ class SortedTable:
 
     def read(self) -> Table:
         """Each list's rows are in file order."""
-        return self.table_of([(run.read_owners(), run.read_rows()) for run in self.runs])
+        owners = [run.read_owners() if self.key == "user" else pl.DataFrame() for run in self.runs]
+        return self._table_of(list(zip(owners, map(Run.read_rows, self.runs), strict=True)))
 
-    def pieces_of(self, keys: Ids) -> list[Piece]:
+    def rows_of(self, keys: Ids, executor: Executor) -> Table:
         """Only the rows of these lists."""
-        pieces = []
-        for run in self.runs:
-            owners = run.read_owners()
-            if self.key == "user":
-                wanted = keys.locate(Ids(owners["owner"])) >= 0
-                rows = run.read_rows(np.repeat(wanted, owners["rows"].to_numpy()))
-                pieces.append((owners.filter(wanted), rows))
-            else:
-                requests, codes = Ids.encode((rows := run.read_rows())["request"])
-                pieces.append((owners.clear(), rows.filter((keys.locate(requests) >= 0)[codes])))
-        return pieces
+        executor.share(keys)
+        task = partial(_of_users if self.key == "user" else _of_requests, keys)
+        return self._table_of(list(executor.map(task, self.runs)))
 
-    def table_of(self, pieces: list[Piece]) -> Table:
+    def _table_of(self, pieces: list[Piece]) -> Table:
         frame = pl.concat([rows for _, rows in pieces], how="diagonal_relaxed", rechunk=True)
         coded = {"item": self.item_rows.item_ids}
         if self.key == "user":
             coded["user"], users = Ids.encode(joined_ids([owners["owner"] for owners, _ in pieces]))
+            self.template.check_ids("user", coded["user"])
             lengths = np.concatenate([owners["rows"].to_numpy() for owners, _ in pieces])
             frame = frame.with_columns(user=pl.Series(np.repeat(users, lengths)))
         return replace(self.template, frame=frame.select(self.template.frame.columns), coded=coded)
+
+
+def _of_users(users: Ids, run: Run) -> Piece:
+    owners = run.read_owners()
+    wanted = users.locate(Ids(owners["owner"])) >= 0
+    chosen = np.flatnonzero(np.repeat(wanted, owners["rows"].to_numpy()))
+    return owners.filter(wanted), run.read_rows(chosen)
+
+
+def _of_requests(requests: Ids, run: Run) -> Piece:
+    own, codes = Ids.encode((rows := run.read_rows())["request"])
+    return pl.DataFrame(), rows.filter((requests.locate(own) >= 0)[codes])

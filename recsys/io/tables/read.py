@@ -96,12 +96,14 @@ class Table:
     def encode(self, column: pl.Series) -> tuple[Ids, Indices]:
         """`Ids.encode` for one of the columns."""
         if column.name in self.coded:
-            ids, indices = self.coded[column.name], plain(column, np.int32)
-        else:
-            ids, indices = Ids.encode(column)
-        with named_errors(self.name):
-            _refuse_rounded(ids.values, self.headers.get(column.name, column.name))
+            return self.coded[column.name], plain(column, np.int32)
+        ids, indices = Ids.encode(column)
+        self.check_ids(column.name, ids)
         return ids, indices
+
+    def check_ids(self, name: str, ids: Ids) -> None:
+        with named_errors(self.name):
+            _refuse_rounded(ids.values, self.headers.get(name, name))
 
 
 def read_table(
