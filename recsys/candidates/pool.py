@@ -1,7 +1,8 @@
 """One list of candidates for each user, out of several sources."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Pool:
     """The sources to draw from, the base first. Each gives candidates in proportion."""
     size: int
     k: int
+    slates: defaultdict[str, list[ItemLists]] = field(default_factory=lambda: defaultdict(list))
+    """Each source's own top k, for each block of users that several were gathered for."""
 
     def gathered(self, users: Users) -> ItemLists:
         """The base's top k, then each source's best in turn. Only a lone source's have scores."""
@@ -31,6 +34,7 @@ class Pool:
         for name, weight in self.weights.items():
             depth = max(self.k, int(np.ceil(self.size * min(1, weight / second))))
             best = self.scorers[name].top(users, depth)
+            self.slates[name].append(filled(best.head(self.k), users, self.k))
             turns.append(np.arange(1, depth + 1) / weight)
             if name == self.base:
                 best, turns[0][: self.k] = filled(best, users, self.k), 0

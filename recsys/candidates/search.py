@@ -26,6 +26,8 @@ _ERROR = 0.025
 # After t settings that brought no clear gain, a source is given up if a further gain of _HOPE / t
 # would not make it the best.
 _HOPE, _LEAST_STALLS = 0.5, 3
+# A costly model is only made larger if a gain of this much would make it the best.
+_CHEAP, _GAIN_OF_SIZE = 2e10, 1.2
 _CLEAR_GAIN, _LEAST_GAIN = 1.02, 1.002
 
 
@@ -81,7 +83,7 @@ def search_sources(
             moves = [move for move in start.moves(training) if not set(move) & set(fixed[name])]
             scores = {start: first[name]}
             trials = options.als_trials if name == "als" else start.trials
-            proposals = islice(_climb(start, moves, scores, training), trials - 1)
+            proposals = islice(_climb(start, moves, scores, training, leader), trials - 1)
             best, scorer = _search(start, fits.pop(name), proposals, scores, judge, leader)
             leader = max(leader, scores[best])
             if best is not start or searched is not training:
@@ -132,7 +134,11 @@ def _search(
 
 
 def _climb(
-    best: Source, moves: list[dict[str, float]], scores: Mapping[Source, float], training: Training
+    best: Source,
+    moves: list[dict[str, float]],
+    scores: Mapping[Source, float],
+    training: Training,
+    leader: float = 0,
 ) -> Iterator[Source]:
     """Try the moves in turn, and then shorter ones.
 
@@ -147,6 +153,9 @@ def _climb(
                 for sign in (signs[at], -signs[at]):
                     before = best
                     while (step := best.moved(move, sign * length, training)) is not None:
+                        costly = step.cost(training) > max(best.cost(training), _CHEAP)
+                        if costly and scores[best] * _GAIN_OF_SIZE < leader:
+                            break
                         if step not in scores:
                             yield step
                         gain = scores[step] / (scores[best] or 1e-9)

@@ -137,6 +137,10 @@ class Source(Settings, ABC):
         """What it leaves out in order to fit this log, if anything."""
         return None
 
+    def cost(self, training: Training) -> float:
+        """The multiplications that scoring all users takes, where the settings decide that."""
+        return 0
+
     @abstractmethod
     def moves(self, training: Training) -> list[dict[str, float]]:
         """The steps that a search takes through the settings, forward or back."""

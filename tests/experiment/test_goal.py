@@ -4,6 +4,7 @@ import pytest
 import recsys as rs
 from recsys.data.ids import Ids
 from recsys.experiment.config import ExperimentOptions
+from recsys.experiment.tuning import search
 from recsys.experiment.tuning.goal import Goal
 from recsys.experiment.tuning.local_search import LocalSearch
 from recsys.metrics.paired import Ratio
@@ -51,22 +52,22 @@ def test_no_facet_of_a_blend_is_starved():
 
 def test_the_local_search_finds_a_known_best_point():
     goal = goal_of()
-    search = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
+    local = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
     for _ in range(30):
-        if (point := search.ask()) is not None:
+        if (point := local.ask()) is not None:
             d, e = point["diversity"], point["exposure"]
-            search.tell(point, ratios(goal, ndcg=1.98 - d - e, ild=1 + d, coverage=0.98 + e))
-    assert search.best == pytest.approx({"diversity": 1 / 3, "exposure": 1 / 3}, abs=0.04)
+            local.tell(point, ratios(goal, ndcg=1.98 - d - e, ild=1 + d, coverage=0.98 + e))
+    assert local.best == pytest.approx({"diversity": 1 / 3, "exposure": 1 / 3}, abs=0.04)
 
 
 def test_the_local_search_trades_fields_along_a_floor():
     goal = goal_of(maximize=["ild", "coverage"])
-    search = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
+    local = LocalSearch({"diversity": 0.3, "exposure": 0.1}, goal, 30, spread=False)
     for _ in range(30):
-        if (point := search.ask()) is not None:
+        if (point := local.ask()) is not None:
             d, e = point["diversity"], point["exposure"]
-            search.tell(point, ratios(goal, ndcg=1.78 - d - e, ild=1 + 5 * d, coverage=1 + 5 * e))
-    assert search.merit[1] == pytest.approx(3, rel=0.02)
+            local.tell(point, ratios(goal, ndcg=1.78 - d - e, ild=1 + 5 * d, coverage=1 + 5 * e))
+    assert local.merit[1] == pytest.approx(3, rel=0.02)
 
 
 def test_each_method_starts_where_it_gives_up_as_much_gain_as_the_leader(log, quick):
@@ -97,6 +98,20 @@ def test_tuning_samples_its_users_and_the_test_scores_all(log, quick, finished):
     counts = [run.tuning.trials[0].ratios["ndcg"].users for run in (sampled, finished[0])]
     assert counts[0] == 40 < counts[1]
     assert sampled.summary["users"] == finished[0].summary["users"]
+
+
+@pytest.mark.parametrize(("floor", "all_lists"), [({"ild": 1}, False), ({"coverage": 0.5}, True)])
+def test_trials_take_the_lists_with_a_hit_unless_a_floor_needs_all(
+    log, quick, monkeypatch, floor, all_lists
+):
+    settings = quick | {"pool": 10, "k": 5, "trials": 1, "floor": floor, "gain": "scores"}
+    settings |= {"method": "mmr", "search": {"mmr": {"novelty": 0, "exposure": 0}}}
+    whole = rs.run(events=log, **settings).tuning.trials[0]
+    monkeypatch.setattr(search, "_LEAST_LISTS", some := whole.ratios["ndcg"].users - 15)
+    part = rs.run(events=log, **settings).tuning.trials[0]
+    assert (part.ratios["ndcg"].users == some) != all_lists
+    assert part.ratios["ndcg"].ratio == pytest.approx(whole.ratios["ndcg"].ratio)
+    assert part.means["ndcg"] == pytest.approx(whole.means["ndcg"])
 
 
 def test_rules_that_break_a_floor_become_what_the_report_judges_by(log, quick):

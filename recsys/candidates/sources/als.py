@@ -47,6 +47,9 @@ class ALSSource(Source):
     alpha: float = Field(default=8.0, gt=0)
     iterations: int = Field(default=8, ge=1, le=1_000)
 
+    def cost(self, training: Training) -> float:
+        return len(training.history) * len(training.history.item_ids) * self.factors
+
     def moves(self, training: Training) -> list[dict[str, float]]:
         # Confidence and regularisation trade against each other, so one move scales both.
         return [

@@ -123,10 +123,13 @@ class Model:
             seed=options.seed,
         )
 
-    def candidates(self, ids: Ids) -> ItemLists:
-        options, sources = self.recipe.options, self.recipe.sources
+    def pool(self) -> Pool:
+        sources = self.recipe.sources
         scorers = {name: self.scorer(name) for name in sources["pooled"]}
-        pool, blocks = Pool(scorers, sources["pooled"], sources["pool"], options.k), []
+        return Pool(scorers, sources["pooled"], sources["pool"], self.recipe.options.k)
+
+    def candidates(self, ids: Ids, pool: Pool) -> ItemLists:
+        options, blocks = self.recipe.options, []
         rules, catalogue, items = (
             self.recipe.rules,
             self.recipe.content.catalogue,
@@ -145,8 +148,8 @@ class Model:
             blocks.append(lists)
         return _joined(blocks, ids)
 
-    def batch(self, ids: Ids) -> PreparedBatch:
-        recipe, spaces, candidates = self.recipe, self.spaces, self.candidates(ids)
+    def batch(self, ids: Ids, pool: Pool) -> PreparedBatch:
+        recipe, spaces, candidates = self.recipe, self.spaces, self.candidates(ids, pool)
         blank = PreparedBatch(
             candidates,
             spaces.main,
@@ -159,7 +162,7 @@ class Model:
         )
         return blank.with_lists(candidates, self.history)
 
-    def rivals(self, ids: Ids) -> dict[str, ItemLists]:
+    def rivals(self, ids: Ids, pool: Pool) -> dict[str, ItemLists]:
         """The top k of each source, and the users' most frequent items where those may be shown."""
         k = self.recipe.options.k
         scorers = {name: self.scorer(name) for name in self._rows if len(self._rows) > 1}
@@ -167,18 +170,21 @@ class Model:
             scorers["frequent"] = MOST_FREQUENT.fit(self.training)
         return {
             name: _joined(
-                [filled(scorer.top(users, k), users, k) for users in self._blocks(ids, 100)], ids
+                pool.slates[name]
+                or [filled(scorer.top(users, k), users, k) for users in self._blocks(ids, 100)],
+                ids,
             )
             for name, scorer in scorers.items()
         }
 
     def stage(self, truth: ItemLists, *, rivals: bool = False) -> Stage:
-        others = self.rivals(truth.key_ids) if rivals else {}
-        return Stage.of(self.batch(truth.key_ids), truth, self.spaces, self.recipe.options, others)
+        batch = self.batch(truth.key_ids, pool := self.pool())
+        others = self.rivals(truth.key_ids, pool) if rivals else {}
+        return Stage.of(batch, truth, self.spaces, self.recipe.options, others)
 
     def ready(self, tuning: Tuning, record: Record) -> dict[str, ItemLists]:
         """Every user's slates."""
-        plain = weighed = self.batch(self.history.key_ids)
+        plain = weighed = self.batch(self.history.key_ids, self.pool())
         if tuning.gain is not None:
             weighed = tuning.gain.refit(self.history, gain_spaces(self.spaces.others)).apply(plain)
         return ready_slates(plain, weighed, tuning, record)

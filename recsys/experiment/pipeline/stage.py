@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from recsys.base.progress import log
@@ -83,6 +84,23 @@ class Stage:
         sides = gain_spaces(self.reference.other_spaces)
         gain, batch = carry_over(gain, self.plain, self.reference.held_out, sides)
         return replace(self, batch=batch, gain=gain)
+
+    def informative(self, size: int) -> Self:
+        """So many of the lists. Those with a hit among their candidates come first.
+
+        No re-ranking changes the accuracy of the others, and on a sparse log they are most.
+        """
+        lists = self.plain.candidates
+        if len(lists) <= size:
+            return self
+        missed = lists.count(lists.shared_with(self.reference.held_out)) == 0
+        rows = np.sort(np.lexsort((np.random.default_rng(0).random(len(lists)), missed))[:size])
+        return replace(
+            self,
+            plain=self.plain.take(rows),
+            batch=self.batch.take(rows),
+            reference=self.reference.take(rows),
+        )
 
     @cached_property
     def base(self) -> ItemLists:

@@ -18,12 +18,16 @@ from recsys.experiment.tuning.study import Record, Sampler, Trial, open_record
 from recsys.experiment.tuning.turns import trial_count, turns
 from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
-from recsys.metrics.registry import find_metrics
+from recsys.metrics.registry import find_metric, find_metrics
 from recsys.metrics.scoring import Metric
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
+from recsys.rerank.methods.cover import Cover
 
 _FROM_NOTHING = 10.0
+_LEAST_LISTS, _ONE_IN = 3_000, 5
+# Cover compares every two candidates of a list.
+_MOST_PAIRS = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,35 +89,52 @@ class Tuning:
 
 def tune_on(stage: Stage, plan: Plan, study: Path | None = None, name: str = "slatewise") -> Tuning:
     """Trials already in the study of this name are replayed to the samplers, not run again."""
-    goal, spaces, options = (
-        plan.goal.for_stage(stage.reference, stage.facets),
-        plan.spaces,
-        plan.options,
-    )
+    goal = plan.goal.for_stage(stage.reference, stage.facets)
     find_metrics(goal.metrics, stage.reference)
-    if not stage.reference.has("history"):
-        spaces = [space.without("novelty") for space in spaces]
-    if "categories" not in goal.named or not _has_versatile_items(stage):
-        spaces = [space.without("versatility") for space in spaces]
-    if options.gain == "learned":
+    plan = replace(plan, goal=goal, spaces=_worth_searching(plan, goal, stage))
+    if plan.options.gain == "learned":
         stage = stage.learn_gain()
-    base = measure(stage.base, stage.reference, goal.metrics)
-    against = "base"
-    if plan.rules and plan.rules.binding:
-        # Rules are not the tuner's to trade. If they alone break a floor, it holds from there.
-        ruled = measure(TOP_K.apply(stage.batch), stage.reference, goal.metrics)
-        if goal.loses_accuracy(_ratios(goal, ruled, base, stage.reference.clusters)):
-            against, base = (
-                "rules",
-                measure(TOP_K.apply(stage.plain), stage.reference, goal.metrics),
-            )
-    with open_record(study, name, goal, spaces) as record:
+    against = "rules" if _rules_break_a_floor(stage, plan) else "base"
+    base = _base_values(stage, goal, against)
+    with open_record(study, name, goal, plan.spaces) as record:
         trials = record.trials()
-        if len(trials) < trial_count(spaces, options.trials):
-            _search(stage, replace(plan, goal=goal, spaces=spaces), base, record, trials)
-    return Tuning(
-        goal, {space.name: space for space in spaces}, _means(base), trials, stage.gain, against
-    )
+        if len(trials) < trial_count(plan.spaces, plan.options.trials):
+            _search(_for_trials(stage, plan, base), plan, against, _means(base), record, trials)
+    spaces = {space.name: space for space in plan.spaces}
+    return Tuning(goal, spaces, _means(base), trials, stage.gain, against)
+
+
+def _worth_searching(plan: Plan, goal: Goal, stage: Stage) -> list[SearchSpace]:
+    idle = [] if stage.reference.has("history") else ["novelty"]
+    if "categories" not in goal.named or not _has_versatile_items(stage):
+        idle.append("versatility")
+    spaces = [space.without(*idle) for space in plan.spaces]
+    if not plan.options.method and (stage.plain.candidates.lengths**2).sum() > _MOST_PAIRS:
+        log.info("Cover is left out, as it is slow on so many candidates; --method cover tries it.")
+        return [space for space in spaces if space.method is not Cover]
+    return spaces
+
+
+def _rules_break_a_floor(stage: Stage, plan: Plan) -> bool:
+    """Rules are not the tuner's to trade. If they alone break a floor, it holds from there."""
+    if not (plan.rules and plan.rules.binding):
+        return False
+    ruled = measure(TOP_K.apply(stage.batch), stage.reference, plan.goal.metrics)
+    base = _base_values(stage, plan.goal, "base")
+    return plan.goal.loses_accuracy(_ratios(plan.goal, ruled, base, stage.reference.clusters))
+
+
+def _base_values(stage: Stage, goal: Goal, against: str) -> Values:
+    slates = stage.base if against == "base" else TOP_K.apply(stage.plain)
+    return measure(slates, stage.reference, goal.metrics)
+
+
+def _for_trials(stage: Stage, plan: Plan, base: Values) -> Stage:
+    """A metric such as coverage changes with the number of lists, so a floor on it needs all."""
+    asked = {*plan.options.floor, *plan.options.aim}
+    if any(not np.ndim(base[find_metric(name, plan.goal.metrics).name]) for name in asked):
+        return stage
+    return stage.informative(max(_LEAST_LISTS, len(stage.reference.users) // _ONE_IN))
 
 
 def _has_versatile_items(stage: Stage) -> bool:
@@ -123,23 +144,33 @@ def _has_versatile_items(stage: Stage) -> bool:
     )
 
 
-def _search(stage: Stage, plan: Plan, base: Values, record: Record, trials: list[Trial]) -> None:
-    """Add to `trials`."""
+def _search(
+    stage: Stage,
+    plan: Plan,
+    against: str,
+    whole: dict[str, float],
+    record: Record,
+    trials: list[Trial],
+) -> None:
+    """Add to `trials`. Their means are scaled to all lists, on which the base has `whole`."""
     goal, options = plan.goal, plan.options
+    base = _base_values(stage, goal, against)
+    scales = {name: whole[name] / mean if mean else 1.0 for name, mean in _means(base).items()}
     share = -(-options.trials // len(plan.spaces))
     samplers = [Sampler(space, goal, share, options) for space in plan.spaces]
     order = turns(samplers, options.trials, stage.batch, evenly=options.explore == "pareto")
     count = trial_count(plan.spaces, options.trials)
     if trials:
         log.info("Resuming after %d finished trials.", len(trials))
-    label = f"Tuning: {count} trials on {len(stage.reference.users):,} users."
+    label = f"Tuning: {count} trials on {len(stage.reference.users):,} lists."
     with open_scorer(stage, goal.metrics, options.scheduler) as score:
         for number, sampler in zip(track(range(count), label), order, strict=True):
             fields = sampler.ask()
             if number == len(trials):
                 values = score(sampler.space.build(fields))
                 ratios = _ratios(goal, values, base, stage.reference.clusters)
-                trials.append(Trial(sampler.space.name, fields, _means(values), ratios))
+                means = {name: mean * scales[name] for name, mean in _means(values).items()}
+                trials.append(Trial(sampler.space.name, fields, means, ratios))
                 record.add(trials[number])
             sampler.tell(trials[number].ratios)
 
