@@ -1,12 +1,11 @@
 """The run's base beside four well-tuned rivals, written plainly and apart from the product's code.
 
-python -m evaluation.quality.rivals DATA [--sets NAME ...] [--seeds N]
+python -m evaluation.quality.rivals DATA RIVALS.jsonl
 
 Each rival's settings are chosen on validation from a grid, and scored once on test. Under a
 per-user split, trending counts only the events up to each user's own last one.
 """
 
-import argparse
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -16,11 +15,9 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy import linalg, sparse, stats
 from threadpoolctl import threadpool_limits
 
-from evaluation.datasets import STUDY_SETS
-from evaluation.speed.stages import default_stages
-from evaluation.speed.timing import print_header, print_row
-from recsys.metrics.accuracy import ndcg
-from recsys.metrics.scoring import ScoredSlates
+from evaluation.datasets import events_file, record_each, study_arguments
+from evaluation.speed.stages import default_split
+from recsys.experiment.config import RunConfig
 
 K, BLOCK, VALIDATION_USERS = 10, 500, 4_000
 EASE_ITEMS, NEIGHBOURS = 8_000, 500
@@ -178,11 +175,11 @@ def tuned(rival, part, costly, cheap):
     return best, best_cheap(best)[1]
 
 
-def rival_ndcg(validation, test) -> dict[str, float]:
-    """Each rival's NDCG@10 on test. The arguments are the two `Stage`s of `default_stages`."""
-    truth = validation.reference.held_out.sample(VALIDATION_USERS, 0)
-    first = Part(validation.reference.history, truth)
-    second = Part(test.reference.history, test.reference.held_out)
+def rival_ndcg(data: Path, name: str, seed: int) -> dict[str, float]:
+    """Each rival's NDCG@10 on the default run's test users."""
+    validation, test = default_split(RunConfig(events=events_file(data, name), seed=seed))
+    first = Part(validation.history, validation.truth.sample(VALIDATION_USERS, 0))
+    second = Part(test.history, test.truth)
     found = {}
     for rival, grid in grids(first).items():
         costly, cheap = tuned(rival, first, *grid)
@@ -190,22 +187,6 @@ def rival_ndcg(validation, test) -> dict[str, float]:
     return found
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--sets", nargs="+", default=list(STUDY_SETS))
-    parser.add_argument("--seeds", type=int, default=1)
-    given = parser.parse_args()
-    names = ("trending", "rp3beta", "ease", "als")
-    print_header("Data", "Seed", *names, "base", "Its source", "Of the best rival")
-    for name, seed in product(given.sets, range(given.seeds)):
-        validation, test, facts = default_stages(given.data, name, seed)
-        rivals = rival_ndcg(validation, test)
-        base = np.mean(ndcg.compute(ScoredSlates(test.reference, test.base)))
-        cells = [f"{rivals[rival]:.4f}" if rival in rivals else "" for rival in names]
-        share = base / max(rivals.values())
-        print_row(name, seed, *cells, f"{base:.4f}", facts["sources"]["base"], f"{share:.0%}")
-
-
 if __name__ == "__main__":
-    main()
+    arguments = study_arguments(__doc__).parse_args()
+    record_each(arguments, lambda name, seed: {"ndcg": rival_ndcg(arguments.data, name, seed)})

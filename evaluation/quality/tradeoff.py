@@ -2,13 +2,9 @@
 
 python -m evaluation.quality.tradeoff DATA RESULTS.jsonl
 
-Each set and seed adds a line to RESULTS, and lines that are there already are not measured again.
-`python -m evaluation.quality.tradeoff_tables RESULTS.jsonl` prints the tables.
+`python -m evaluation.quality.tradeoff_tables` prints the tables.
 """
 
-import argparse
-import json
-import logging
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import recsys as rs
-from evaluation.datasets import STUDY_SETS, events_file, items_file
+from evaluation.datasets import events_file, items_file, record_each, study_arguments
 from evaluation.quality.frontier import curve, kept, sweep
 from evaluation.quality.pyversity_side import STRATEGIES, in_search_range
 
@@ -74,29 +70,16 @@ def study(data: Path, name: str, seed: int, with_curves: bool) -> dict:
     result = rs.run(events=events_file(data, name), items=items_file(data, name), seed=seed)
     seconds, summary = time.perf_counter() - start, result.summary
     keys = ("systems", "chosen", "split", "users", "gain", "facets")
-    row = {"set": name, "seed": seed, "seconds": seconds, "base": summary["sources"]["base"]}
+    row = {"seconds": seconds, "base": summary["sources"]["base"]}
     row |= {key: summary[key] for key in keys} | {"changes": summary["comparisons"]["tuned"]}
     return row | (curves(result.test) if with_curves else {})
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("--sets", nargs="+", default=list(STUDY_SETS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser = study_arguments(__doc__)
     parser.add_argument("--no-curves", action="store_true", help="Only the default runs.")
-    arguments = parser.parse_args()
-    logging.getLogger("recsys").setLevel("ERROR")
-    arguments.results.touch()
-    for seed in arguments.seeds:
-        for name in arguments.sets:
-            rows = map(json.loads, arguments.results.read_text().splitlines())
-            if (name, seed) not in {(row["set"], row["seed"]) for row in rows}:
-                line = json.dumps(study(arguments.data, name, seed, not arguments.no_curves))
-                with arguments.results.open("a") as file:
-                    print(line, file=file)
-                print(name, seed, flush=True)
+    given = parser.parse_args()
+    record_each(given, lambda name, seed: study(given.data, name, seed, not given.no_curves))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
 """The tables of docs/quality.md, from what the trade-off study wrote. Figures are means over seeds.
 
-python -m evaluation.quality.tradeoff_tables RESULTS.jsonl
+python -m evaluation.quality.tradeoff_tables RESULTS.jsonl [RIVALS.jsonl]
 """
 
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import gmean
 
+from evaluation.datasets import read_results
 from evaluation.quality.frontier import KEEP, kept
 
 
@@ -36,6 +36,23 @@ def change(runs: list[dict], metric: str, system: str = "tuned") -> str:
 
 def before_and_after(runs: list[dict], metric: str, form: str) -> str:
     return " → ".join(format(mean(runs, system, metric), form) for system in ("base", "tuned"))
+
+
+def against_rivals(sets: dict[str, list[dict]], rivals: list[dict]) -> None:
+    """On the seeds that the rivals were run with."""
+    names, rows = ("trending", "rp3beta", "ease", "als"), []
+    for name, runs in sets.items():
+        if theirs := {row["seed"]: row["ndcg"] for row in rivals if row["set"] == name}:
+            runs = [run for run in runs if run["seed"] in theirs]
+            each = [theirs[run["seed"]] for run in runs]
+            ndcg = {rival: np.mean([found[rival] for found in each]) for rival in each[0]}
+            cells = [f"{ndcg[rival]:.4f}" if rival in ndcg else "–" for rival in names]
+            ours = [mean(runs, system, "ndcg") for system in ("base", "tuned")]
+            rows.append(
+                [name, *cells, *(f"{at:.4f} ({at / max(ndcg.values()):.0%})" for at in ours)]
+            )
+    header = ["Data", "Trending", "RP3beta", "EASE", "ALS", "Base", "Tuned"]
+    table("NDCG, and its share of the best rival's", header, rows)
 
 
 def default_run(sets: dict[str, list[dict]]) -> None:
@@ -128,8 +145,10 @@ def future_gap(sets: dict[str, list[dict]]) -> None:
 
 def main() -> None:
     sets = {}
-    for run in map(json.loads, Path(sys.argv[1]).read_text().splitlines()):
+    for run in read_results(Path(sys.argv[1])):
         sets.setdefault(run["set"], []).append(run)
+    if len(sys.argv) > 2:
+        against_rivals(sets, read_results(Path(sys.argv[2])))
     default_run(sets)
     categories(sets)
     curved = {name: [run for run in runs if "ours" in run] for name, runs in sets.items()}
