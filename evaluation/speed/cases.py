@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -18,8 +19,21 @@ from recsys.data.synthetic import generate
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.tuned.state import TunedState
 
-DIMENSIONS, TEXT_DIMENSIONS, VOCABULARY = 50, 300, 30_000
+FACTORS, TEXT_DIMENSIONS, VOCABULARY = 50, 300, 30_000
 QUICK = "--trials 22 --quiet"
+
+
+class Shape(NamedTuple):
+    events_per_user: int
+    items_per_user: float
+    dimensions: int
+
+
+SHAPES = {
+    "usual": Shape(25, 0.2, FACTORS),
+    "long": Shape(500, 50, FACTORS),
+    "wide": Shape(25, 5, 1_536),
+}
 
 
 @dataclass(frozen=True)
@@ -30,17 +44,31 @@ class Inputs:
     items: pl.DataFrame
     history: rs.ItemLists
     factors: object
+    space: rs.Embeddings
     pool: rs.ItemLists
     texts: pl.DataFrame
     """A text of 20 words for each user, with Zipf's law, in one of two periods."""
 
     @classmethod
-    def generate(cls, users: int) -> "Inputs":
+    def generate(cls, users: int, shape: Shape) -> "Inputs":
         rng = np.random.default_rng(0)
-        events, items = map(with_text_ids, generate(users, max(500, users // 5), 25 * users))
+        catalogue = max(500, int(users * shape.items_per_user))
+        events, items = generate(users, catalogue, shape.events_per_user * users)
+        items = items.with_columns(
+            brand=pl.format("b{}", pl.col("item") * 7 % 41),
+            supplier=pl.when(pl.col("item") % 6 == 0)
+            .then(pl.lit("small"))
+            .otherwise(pl.lit("big")),
+            margin=rng.lognormal(0, 1, catalogue),
+        )
+        events, items = map(with_text_ids, (events, items))
         late = pl.col("timestamp") > pl.col("timestamp").quantile(0.8)
         history = rs.ItemLists.from_frame(train := events.filter(~late))
-        factors = rs.ALS(factors=DIMENSIONS, iterations=3).fit(history)
+        factors = rs.ALS(factors=FACTORS, iterations=3).fit(history)
+        space = factors.embeddings
+        if shape.dimensions != FACTORS:
+            widen = rng.standard_normal((FACTORS, shape.dimensions), np.float32)
+            space = rs.Embeddings(space.vectors @ widen, space.ids)
         pool = recommend(factors, history, history.key_ids, 180)
         pool = pool.where(pool.positions < rng.integers(20, 181, len(pool))[pool.users])
         words = (VOCABULARY ** rng.random(20 * users)).astype(int)
@@ -48,7 +76,7 @@ class Inputs:
         texts = pl.DataFrame(
             {"item": np.arange(users), "text": spelled, "period": np.arange(users) % 2}
         )
-        return cls(events, train, events.filter(late), items, history, factors, pool, texts)
+        return cls(events, train, events.filter(late), items, history, factors, space, pool, texts)
 
     @cached_property
     def truth(self) -> rs.ItemLists:
@@ -57,13 +85,13 @@ class Inputs:
     @cached_property
     def many_vectors(self) -> np.ndarray:
         """Ten for each user."""
-        return self.factors.embeddings.vectors[self.pool.head(10).items]
+        return self.space.vectors[self.pool.head(10).items]
 
     def write(self, folder: Path) -> None:
         for name in ("events", "train", "test", "items", "texts"):
             getattr(self, name).write_csv(folder / f"{name}.csv")
         self.pool.to_frame().write_parquet(folder / "pool.parquet")
-        self.factors.embeddings.save(folder / "space.parquet")
+        self.space.save(folder / "space.parquet")
 
 
 def function_cases(inputs: Inputs, folder: Path):
@@ -100,13 +128,13 @@ def _data(inputs, folder):
 
     def implicit():
         with threadpool_limits(1, "blas"):
-            AlternatingLeastSquares(DIMENSIONS, iterations=3).fit(matrix, show_progress=False)
+            AlternatingLeastSquares(FACTORS, iterations=3).fit(matrix, show_progress=False)
 
     def product():
         for start in range(0, len(pool), 256):
             factors.users[start : start + 256] @ factors.items.T
 
-    als = rs.ALS(factors=DIMENSIONS, iterations=3)
+    als = rs.ALS(factors=FACTORS, iterations=3)
     yield "ALS.fit", lambda: als.fit(history), ("implicit", implicit)
     retrieve = partial(recommend, factors, history, history.key_ids, 100)
     yield "ALS candidates", retrieve, ("dense product", product)
@@ -122,7 +150,7 @@ class _Own(rs.Reranker):
 
 
 def _reranking(inputs, folder):
-    history, pool, space = inputs.history, inputs.pool, inputs.factors.embeddings
+    history, pool, space = inputs.history, inputs.pool, inputs.space
     floor, given = _product("pools", pool, space), {"history": history, "items": inputs.items}
 
     def rerank(method, **more):
@@ -134,6 +162,21 @@ def _reranking(inputs, folder):
     yield "Reranker, keeping the order", rerank(_Own()), floor
     yield "Density, with exposure", rerank(priced := rs.Density(exposure=0.2)), floor
     yield "Density, with caps", rerank(rs.Density(), rules=rs.Rules(max_per={"genres": 3})), floor
+    rules = rs.Rules(
+        max_per={"genres": 3},
+        at_least=["supplier=small:2"],
+        apart={"brand": 2},
+        exposure_share=["supplier=small:0.25"],
+        value="margin",
+    )
+    yield "Density, with every rule", rerank(rs.Density(), rules=rules), floor
+    yield "Density, a second page", rerank(rs.Density(), shown=pool.head(10)), floor
+    asked = pool.to_frame().with_columns(request=pl.format("r{}", "user"))
+    yield (
+        "Density, from a frame of requests",
+        partial(rs.Density().rerank, asked, space, **given),
+        floor,
+    )
     yield "Density.explain", partial(rs.Density().explain, pool, space, history=history), floor
     fit_gain = partial(rs.LearnedGain.fit, pool, space, history=history, truth=inputs.truth)
     yield "LearnedGain.fit", fit_gain, floor
@@ -163,14 +206,16 @@ def _reranking(inputs, folder):
 
 
 def _scoring(inputs, folder):
-    history, space, slates = inputs.history, inputs.factors.embeddings, inputs.pool.head(10)
+    history, space, slates = inputs.history, inputs.space, inputs.pool.head(10)
     floor = _product("histories", history, space)
     scored = {"truth": inputs.truth, "history": history, "embeddings": space}
     yield "evaluate, all metrics", lambda: rs.evaluate({"mine": replace(slates)}, **scored), floor
     yield "densities", lambda: rs.densities(history, space), floor
     foreign = rs.Embeddings(space.vectors, space.ids)
     yield "interest_breadth", lambda: rs.interest_breadth(history, foreign), floor
-    yield "breadth, with ALS's bias", lambda: rs.breadth(history, space), floor
+    yield "breadth, given vectors", lambda: rs.breadth(history, foreign), floor
+    yield "breadth", lambda: rs.breadth(history), floor
+    yield "taste_space", lambda: rs.taste_space(history), floor
 
     def search(queries):
         nearest = partial(faiss.knn, queries, space.vectors, 11, faiss.METRIC_INNER_PRODUCT)
@@ -226,7 +271,9 @@ def command_cases():
     model = f"pool.parquet {known}"
     read = ["pool.parquet", "space.parquet", "train.csv"]
     for line, files in (
-        (f"run --events events.csv --als-trials 1 {QUICK} --out run", ["events.csv"]),
+        (f"run --events events.csv --items items.csv {QUICK} --out run", ["events.csv"]),
+        ("choose run --trial 2 --out chosen", ["events.csv"]),
+        ("show run --user u7", []),
         (f"tune {model} --truth test.csv {QUICK} --out tuned", [*read, "test.csv"]),
         ("report tuned", []),
         (f"rerank {model} --out slates.parquet", read),

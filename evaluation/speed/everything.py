@@ -1,6 +1,6 @@
 """Every command and public function on small, usual and ten-times inputs, each beside a floor.
 
-python -m evaluation.speed.everything [--only TEXT] [--sizes 1000 10000 100000]
+python -m evaluation.speed.everything [--only TEXT] [--shape usual|long|wide] [--sizes 1000 10000 100000]
 
 Users and items are heavy-tailed, ids are text, pools are ragged (20 to 180 candidates), and vectors
 have 50 dimensions, or 300 for text. Functions that take over 3 s are timed once, others when warm.
@@ -8,26 +8,19 @@ Memory is the rise of the peak resident size; Linux only.
 """
 
 import argparse
-import os
-import re
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from evaluation.speed.cases import Inputs, command_cases, function_cases
-from evaluation.speed.timing import best_time, print_header, print_row
-
-# Commands report their own peak, since a child's ru_maxrss starts from its parent's.
-_REPORT_PEAK = (
-    "import atexit, sys; "
-    "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); "
+from evaluation.speed.cases import SHAPES, Inputs, Shape, command_cases, function_cases
+from evaluation.speed.timing import (
+    best_time,
+    in_new_process,
+    megabytes,
+    print_header,
+    print_row,
+    time_command,
 )
-
-
-def megabytes(status: str, field: str) -> float:
-    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
 
 
 def in_process(work) -> tuple[float, float]:
@@ -40,27 +33,9 @@ def in_process(work) -> tuple[float, float]:
     return (first if first > 3 else best_time(work, 2 if first < 0.7 else 1)), peak
 
 
-def in_new_process(code: str, folder: Path, **environment) -> tuple[float, float]:
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", _REPORT_PEAK + code],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise SystemExit(f"{code}\n{done.stderr}")
-    return time.perf_counter() - start, megabytes(done.stderr, "VmHWM")
-
-
-def command(line: str) -> str:
-    return f"from recsys.cli.main import main; sys.exit(main({line.split()}))"
-
-
-def measure(users: int, only: str, folder: Path):
+def measure(users: int, shape: Shape, only: str, folder: Path):
     """Yields each case's name, its floor's name, its seconds and megabytes, the floor's time."""
-    inputs = Inputs.generate(users)
+    inputs = Inputs.generate(users, shape)
     inputs.write(folder)
     for name, work, floor_name, floor in function_cases(inputs, folder):
         if only in name:
@@ -69,14 +44,14 @@ def measure(users: int, only: str, folder: Path):
         if only in name:
             reads = (f"pl.read_{Path(file).suffix[1:]}({file!r})" for file in files)
             floor = in_new_process("; ".join(["import polars as pl", *reads]), folder)[0]
-            yield name, "start and read", *in_new_process(command(line), folder), floor
+            yield name, "start and read", *time_command(line.split(), folder), floor
 
 
 def start_up(folder: Path) -> None:
     print_header("Start", "Seconds", "MB")
     empty = {"SLATEWISE_CACHE": str(folder / "cache")}
     for title, line in (("--help", "--help"), ("demo, first time", "demo"), ("demo", "demo")):
-        seconds, peak = in_new_process(command(line), folder, **empty)
+        seconds, peak = time_command(line.split(), folder, **empty)
         print_row(f"`slatewise {title}`", f"{seconds:.2f}", f"{peak:.0f}")
 
 
@@ -84,12 +59,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="")
     parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000])
+    parser.add_argument("--shape", choices=list(SHAPES), default="usual")
     arguments = parser.parse_args()
-    rows = {}
+    rows, shape = {}, SHAPES[arguments.shape]
     with tempfile.TemporaryDirectory() as name:
-        list(measure(300, arguments.only, Path(name)))  # Compiles what is not cached yet.
+        list(measure(300, shape, arguments.only, Path(name)))  # Compiles what is not cached yet.
         for users in arguments.sizes:
-            for case, floor_name, *figures in measure(users, arguments.only, Path(name)):
+            for case, floor_name, *figures in measure(users, shape, arguments.only, Path(name)):
                 rows.setdefault((case, floor_name), []).append(figures)
         sizes = (f"{users:,} users, s" for users in arguments.sizes)
         print_header("Work", *sizes, "Growth", "MB", "Floor", "× floor")
@@ -100,7 +76,7 @@ def main() -> None:
             print_row(
                 f"`{case}`", *times, growth, f"{peak:.0f}", floor_name, f"{seconds / floor:.2g}"
             )
-        if arguments.only in "slatewise demo":
+        if arguments.only in "slatewise demo" and arguments.shape == "usual":
             start_up(Path(name))
 
 

@@ -1,23 +1,23 @@
-"""A whole experiment of 100 trials on 100,000 users, and what tuning on a sample of them picks.
+"""A whole experiment of 100 trials on 100,000 users, beside one glued together from the peers.
 
 python -m evaluation.speed.experiment
 
-Both sides fit ALS three times, with one setting. The peers' time is our ALS fitting plus 101 times
-one trial of pyversity and RecTools; their candidates, Optuna and files count as free.
+Both sides take 100 candidates from one ALS setting. The peers' time is three fits by implicit, and
+101 times one trial of pyversity and RecTools; their candidates, Optuna and files count as free.
 """
 
-import contextlib
-import json
 import tempfile
+import time
 from pathlib import Path
+
+from implicit.cpu.als import AlternatingLeastSquares
+from threadpoolctl import threadpool_limits
 
 import recsys as rs
 from evaluation.peers import pyversity_seconds, rectools_metrics
-from evaluation.speed.run import timed_run
-from evaluation.speed.timing import print_header, print_row
+from evaluation.speed.timing import print_header, print_row, time_command
 from recsys.data.ids import Ids
 from recsys.data.synthetic import generate
-from recsys.metrics.options import HEADLINE
 
 USERS, ITEMS, TRIALS = 100_000, 20_000, 100
 
@@ -34,22 +34,18 @@ def peer_trial(folder: Path) -> float:
 
 
 def main() -> None:
-    print_header("Tuned on at most", "Seconds", "Peers", "Ratio", *HEADLINE)
+    log = generate(USERS, ITEMS, 25 * USERS)[0]
     with tempfile.TemporaryDirectory() as name:
-        events, out, trial = Path(name, "events.parquet"), Path(name, "run"), None
-        generate(USERS, ITEMS, 25 * USERS)[0].write_parquet(events)
-        for users in (USERS, 50_000, 10_000):
-            flags = f"--trials {TRIALS} --als-trials 1 --tuning-users {users} --quiet"
-            with contextlib.redirect_stdout(None):
-                seconds = timed_run(["--events", str(events), "--out", str(out), *flags.split()])
-            changes = json.loads((out / "summary.json").read_text())["comparisons"]["tuned"]
-            cells = ["", ""]
-            if trial is None:
-                trial = peer_trial(out)
-                peers = seconds["ALS: fitting"] + (TRIALS + 1) * trial
-                cells = [f"{peers:.0f}", f"{peers / seconds.total():.0f}×"]
-            gains = (f"{changes[metric]['change']:+.1%}" for metric in HEADLINE)
-            print_row(f"{users:,} users", f"{seconds.total():.0f}", *cells, *gains)
+        log.write_parquet(Path(name, "events.parquet"))
+        flags = f"--events events.parquet --out run --source als --als-trials 1 --trials {TRIALS}"
+        ours = time_command(["run", *flags.split()], Path(name))[0]
+        trial = peer_trial(Path(name, "run"))
+    likes, start = rs.ItemLists.from_frame(log).to_csr(), time.perf_counter()
+    with threadpool_limits(1, "blas"):
+        AlternatingLeastSquares(64, iterations=8).fit(likes, show_progress=False)
+    peers = 3 * (time.perf_counter() - start) + (TRIALS + 1) * trial
+    print_header("slatewise, s", "Peers, s", "Ratio")
+    print_row(f"{ours:.0f}", f"{peers:.0f}", f"{peers / ours:.0f}×")
 
 
 if __name__ == "__main__":

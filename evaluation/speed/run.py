@@ -1,90 +1,51 @@
-"""Where the time and memory of `slatewise run` go, on a generated log with text ids.
+"""The time and memory of the default `slatewise run`, and what it found.
 
-python -m evaluation.speed.run USERS [--items N] [flags of run]
+python -m evaluation.speed.run DATA/amazon-beauty/events.csv.gz 1000000 [--beside FOLDER]
 
-The log has 25 events a user. ALS's own work is every fit, and every scoring of candidates.
+A number stands for a generated log of so many users, with text ids, 25 events a user and 100,000
+items. FOLDER is another checkout, whose `run` is timed next, on the same file.
 """
 
 import argparse
-import resource
+import json
 import subprocess
 import sys
 import tempfile
-import time
-from collections import Counter
-from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
-from evaluation.speed.timing import print_header, print_row
-from recsys.cli.main import main as slatewise
+from evaluation.speed.timing import print_header, print_row, time_command
 
-# Module, object and attribute of each stage. A stage's time leaves out the stages within it.
-STAGES = {
-    "ALS: fitting": [("embed.als", "ALS", "fit")],
-    "ALS: scoring": [("data.best_unseen", "BestUnseen", "by_product")],
-    "Reading": [("experiment.run", None, "load_events")],
-    "Splitting and merging": [
-        ("experiment.run", None, "split_events"),
-        ("experiment.run", None, "held_out"),
-        ("data.events", "Events", "lists"),
-    ],
-    "Learning the gain": [("experiment.stage", "Stage", "learn_gain")],
-    "Applying the gain": [
-        ("rerank.gain.learned", "LearnedGain", name) for name in ("refit", "apply")
-    ],
-    "Tuning": [("experiment.run", None, "tune_on")],
-    "Scoring the test part": [("experiment.result", "Result", "score")],
-    "Final slates": [("rerank.base", "Method", "deliver")],
-    "Run folder and report": [("experiment.folder", "RunFolder", "write")],
-}
+ITEMS = 100_000
 
 
-def timed_run(arguments: list[str]) -> Counter:
-    seconds, inner = Counter(), [0.0]
-
-    def timed(stage, function):
-        def wrapper(*args, **kwargs):
-            start = time.perf_counter()
-            inner.append(0.0)
-            result = function(*args, **kwargs)
-            took = time.perf_counter() - start
-            seconds[stage] += took - inner.pop()
-            inner[-1] += took
-            return result
-
-        return wrapper
-
-    with ExitStack() as patches:
-        for stage, places in STAGES.items():
-            for module, name, attribute in places:
-                owner = import_module(f"recsys.{module}")
-                owner = getattr(owner, name) if name else owner
-                wrapped = timed(stage, getattr(owner, attribute))
-                patches.enter_context(patch.object(owner, attribute, wrapped))
-        if timed("The rest", slatewise)(["run", *arguments]):
-            raise SystemExit(1)
-    return seconds
+def timed_run(checkout: Path, events: Path, *flags: str) -> tuple[float, float, dict]:
+    """Seconds, peak megabytes, and the summary."""
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = ["run", "--events", events.resolve(), "--out", f"{folder}/run", *flags]
+        seconds, peak = time_command(arguments, checkout)
+        return seconds, peak, json.loads(Path(folder, "run", "summary.json").read_text())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("users", type=int)
-    parser.add_argument("--items", type=int, default=100_000)
-    given, flags = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as folder:
-        events = Path(folder, "events.csv")
-        # In a process of its own, so that generating does not count toward the peak memory.
-        generator = [sys.executable, "-m", "evaluation.speed.workloads"]
-        subprocess.run([*generator, events, str(given.users), str(given.items)], check=True)
-        seconds = timed_run(["--events", str(events), "--out", f"{folder}/run", *flags])
-    print_header("Stage", "Seconds")
-    for stage in (*STAGES, "The rest"):
-        print_row(stage, f"{seconds[stage]:.1f}")
-    als = seconds["ALS: fitting"] + seconds["ALS: scoring"]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"\nALS {als:.0f} s, all else {seconds.total() - als:.0f} s, peak memory {peak:.1f} GB")
+    parser.add_argument("logs", nargs="+")
+    parser.add_argument("--beside", type=Path)
+    given = parser.parse_args()
+    checkouts = [Path.cwd(), *filter(None, [given.beside])]
+    for checkout in checkouts:  # Compiles the kernels.
+        time_command(["demo", "--synthetic", "--out", tempfile.mkdtemp()], checkout)
+    print_header("Log", "Checkout", "Seconds", "GB", "Base NDCG", "Tuned NDCG", "Tuned coverage")
+    for log in given.logs:
+        with tempfile.TemporaryDirectory() as folder:
+            events = Path(folder, "events.csv") if log.isdecimal() else Path(log)
+            if log.isdecimal():
+                generator = [sys.executable, "-m", "evaluation.speed.workloads"]
+                subprocess.run([*generator, events, log, str(ITEMS)], check=True)
+            for checkout in checkouts:
+                seconds, peak, summary = timed_run(checkout, events)
+                base, tuned = (summary["systems"][name] for name in ("base", "tuned"))
+                found = f"{base['ndcg']:.4f}", f"{tuned['ndcg']:.4f}", f"{tuned['coverage']:.1%}"
+                print_row(log, checkout.name, f"{seconds:.1f}", f"{peak / 1e3:.1f}", *found)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,18 @@
 """Timing and printing, shared by the benchmarks."""
 
+import os
+import re
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+# Commands report their own peak, since a child's ru_maxrss starts from its parent's.
+_REPORT_PEAK = (
+    "import atexit, sys; "
+    "atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr)); "
+)
 
 
 def best_time(work: Callable[[], object], repeats: int = 5) -> float:
@@ -13,6 +24,30 @@ def best_time(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def megabytes(status: str, field: str) -> float:
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+
+
+def in_new_process(code: str, folder: Path, **environment: str) -> tuple[float, float]:
+    """Seconds and peak megabytes; Linux only. A `recsys` in the folder is the one imported."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", _REPORT_PEAK + code],
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise SystemExit(f"{code}\n{done.stderr}")
+    return time.perf_counter() - start, megabytes(done.stderr, "VmHWM")
+
+
+def time_command(words: Sequence[object], folder: Path, **environment: str) -> tuple[float, float]:
+    code = f"from recsys.cli.main import main; sys.exit(main({[*map(str, words)]}))"
+    return in_new_process(code, folder, **environment)
 
 
 def print_row(*cells: object) -> None:

@@ -134,6 +134,6 @@ def test_a_refit_estimates_the_bias_of_als_again(finished):
 
 
 def test_the_test_stages_gain_counts_the_validation_events_too(quick):
-    result = rs.run(events=generate(users=600, items=300, events=20_000)[0], **quick)
+    result = rs.run(events=generate(users=600, items=300, events=20_000)[0], source="als", **quick)
     assert result.tuned.gain.item_stats.events == len(result.test.plain.history.items)
     assert result.tuning.gain.item_stats.events < result.tuned.gain.item_stats.events
