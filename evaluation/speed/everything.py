@@ -1,6 +1,6 @@
 """Every command and public function on small, usual and ten-times inputs, each beside a floor.
 
-python -m evaluation.speed.everything [--only TEXT] [--shape usual|long|wide] [--sizes 1000 10000 100000]
+python -m evaluation.speed.everything [--only TEXT] [--shape usual|long|wide] [--sizes N ...]
 
 Users and items are heavy-tailed, ids are text, pools are ragged (20 to 180 candidates), and vectors
 have 50 dimensions, or 300 for text. Functions that take over 3 s are timed once, others when warm.
