@@ -17,7 +17,10 @@ class TrendScorer(Scorer):
 
     def top(self, users: Users, n: int) -> ItemLists:
         hidden = users.hidden
-        ranking = np.argsort(-self.shares, axis=1, kind="stable").astype(np.int32)
+        # A share's bits above its item's number: NumPy sorts integers far faster than it ranks.
+        keys = ~self.shares.view(np.int32).astype(np.int64) << 32 | np.arange(self.shares.shape[1])
+        deepest = min(n + hidden.longest, keys.shape[1])
+        ranking = np.sort(np.partition(keys, deepest - 1)[:, :deepest]).astype(np.int32)
         known = np.count_nonzero(self.shares, axis=1)[users.moments]
         offsets = offsets_of(np.minimum(n + hidden.lengths, known))
         lists = ItemLists(

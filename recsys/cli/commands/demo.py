@@ -17,8 +17,8 @@ def execute(synthetic: bool, out: str) -> None:
     from recsys.report.terminal import say
 
     events, items, origin = demo_data(synthetic)
-    say(origin)
-    result = run(events=events, items=items, category="genres", out=out)
+    say(origin, "To be quick, the demo tries two of the eight methods, in half the usual trials.")
+    result = run(events=events, items=items, method=["density", "mmr"], trials=20, out=out)
     terminal.print_run(result.summary, out)
     say("On your own log:  slatewise run --events ratings.csv --out results")
     # The refitted list would be a third one, and the example is of before and after.
