@@ -40,6 +40,12 @@ def test_the_default_goal_is_the_product_of_the_surpluses():
     assert goal.score(found) == pytest.approx(0.1 * 0.2 * 0.5)
 
 
+def test_accuracys_surplus_is_the_smaller_ones_beyond_its_noise():
+    goal = goal_of()
+    found = ratios(goal, ndcg=1.08, ild=1.2, coverage=1.48) | {"recall": Ratio(1.03, 0.01, 100)}
+    assert goal.score(found) == pytest.approx((0.05 - 0.012816) * 0.2 * 0.5)
+
+
 def test_no_facet_of_a_blend_is_starved():
     reference = Reference(Ids.count(1), 10, 1)
     goal = goal_of().for_stage(reference, ["taste", "categories"])

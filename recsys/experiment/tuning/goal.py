@@ -110,12 +110,12 @@ class Goal:
 
     def _nash_product(self, ratios: Ratios) -> float:
         """Of the surpluses over the floors (Nash, 1950). No metric wins by being cheap."""
-
-        def surplus(name: str) -> float:
-            return max(ratios[name].ratio - self.floors[name], _TINY)
-
-        variety = math.prod(map(surplus, self.facets or ("ild",)))
-        return math.prod(variety if name == "ild" else surplus(name) for name in self.maximize)
+        surplus = {name: max(-by, _TINY) for name, by in self.shortfalls(ratios).items()}
+        whole = {
+            "ndcg": min(by for name, by in surplus.items() if name in _ACCURACY),
+            "ild": math.prod(surplus[name] for name in self.facets or ("ild",)),
+        }
+        return math.prod(whole.get(name, surplus[name]) for name in self.maximize)
 
     def _mean(self, ratios: Ratios) -> float:
         return _geometric_mean(max(ratios[name].ratio, _TINY) for name in self.maximize)
