@@ -1,4 +1,4 @@
-"""The run's base beside four well-tuned rivals, written plainly and apart from the product's sources.
+"""Four well-tuned rivals for the base, written plainly and apart from the product's sources.
 
 python -m evaluation.quality.rivals DATA RIVALS.jsonl
 
