@@ -37,7 +37,11 @@ def takes(settings: type[Settings]) -> Callable[[Function], Function]:
 
 def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     """Other types than the plain ones accept more than they show, such as a name for a list."""
-    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    default = (
+        None
+        if field.is_required()
+        else field.get_default(call_default_factory=True, validated_data={})
+    )
     plain = default is not None and field.annotation in (bool, int, float, str)
     kind = field.annotation if plain else Any
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
