@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recsys.base.arrays import Doubles, Floats, Offsets, plain
+from recsys.base.arrays import Doubles, Floats, Mask, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.jit import Struct, kernel
+from recsys.base.jit import Struct, inner_kernel, kernel
 from recsys.base.limits import check_candidates, check_k
-from recsys.base.vectors import aligned, normalise
+from recsys.base.vectors import aligned, dot, normalise
 from recsys.data.embeddings import as_matrix
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.plan import CompiledPlan
-from recsys.rerank.engine.state import Lists, Tables
+from recsys.rerank.engine.state import SWEPT_NUMBERS, Lists, Tables
 from recsys.rerank.method import Method
 from recsys.rerank.methods.registry import find_method
 
@@ -43,7 +43,7 @@ def diversify(
     if gains.shape != matrix.shape[:1]:
         raise InputError(f"{len(matrix)} vectors need as many scores, not the shape {gains.shape}")
     check_candidates(len(gains))
-    setting = _setting(method, diversity, k, **fields)
+    setting = _setting(method, diversity, k, matrix.size > SWEPT_NUMBERS, **fields)
     chosen = np.empty((1, int(k)), np.int64)
     fault, position = _fill_one(setting, matrix, gains, chosen)
     if fault:
@@ -53,7 +53,7 @@ def diversify(
 
 
 @lru_cache(maxsize=256)
-def _setting(method: Any, diversity: float | None, k: int, **fields: Any) -> Any:
+def _setting(method: Any, diversity: float | None, k: int, large: bool, /, **fields: Any) -> Any:
     check_k(k)
     if isinstance(method, Method):
         method, fields = type(method), method.model_dump() | fields
@@ -68,7 +68,7 @@ def _setting(method: Any, diversity: float | None, k: int, **fields: Any) -> Any
     none = np.empty(0, np.int32)
     plan = reranker.bare_plan(int(k), none, np.empty((0, 0), np.float32))
     lists = Lists(np.zeros(1, np.int64), none, np.empty(0, np.float32), *reranker.same_for_all())
-    return _bundle(plan.compiled, lists)
+    return _bundle(plan.screened if large else plan.compiled, lists)
 
 
 @kernel
@@ -78,9 +78,9 @@ def _bundle(plan: Any, lists: Lists) -> Any:
 
 @kernel
 def _fill_one(setting: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -> tuple[int, int]:
-    n = len(scores)
+    n, plan = len(scores), setting.plan
     unit, present = aligned(n, vectors.shape[1]), np.empty(n, np.bool_)
-    broken = normalise(vectors, unit, present, 0, n)
+    broken = _normalise(vectors, unit, present)
     if broken >= 0:
         return _BAD_VECTOR, broken
     offsets, items, rows = np.empty(2, np.int64), np.empty(n, np.int32), np.empty(n, np.int32)
@@ -97,8 +97,42 @@ def _fill_one(setting: Any, vectors: Floats, scores: Doubles, chosen: Offsets) -
         if not np.isfinite(gains[index]):
             return _BAD_SCORE, index
         items[index], rows[index] = index, index if present[index] else -1
-    # The setting's own tables and lists are empty, and these are their first fields.
-    tables = Tables(rows, unit, *setting.plan.tables[2:])
-    lists = Lists(offsets, items, gains, *setting.lists[3:])
-    fill_slates(CompiledPlan(tables=tables, hooks=setting.plan.hooks), lists, chosen, 0, 1)
+    usual, blank = plan.tables, setting.lists
+    tables = Tables(
+        rows=rows,
+        vectors=unit,
+        extra=usual.extra,
+        extra_per_hit=usual.extra_per_hit,
+        limits=usual.limits,
+        scale=usual.scale,
+        discount=usual.discount,
+        averaged=usual.averaged,
+        scratch=usual.scratch,
+    )
+    lists = Lists(
+        offsets=offsets,
+        items=items,
+        gains=gains,
+        diversity=blank.diversity,
+        params=blank.params,
+        chances=blank.chances,
+        pins=blank.pins,
+        shown_offsets=blank.shown_offsets,
+        shown=blank.shown,
+    )
+    fill_slates(CompiledPlan(tables=tables, hooks=plan.hooks), lists, chosen, 0, 1)
     return 0, 0
+
+
+@inner_kernel
+def _normalise(vectors: Floats, unit: Floats, present: Mask) -> int:
+    """In float32, which takes half the time, wherever that has the range."""
+    for row in range(len(vectors)):
+        square = dot(vectors, row, vectors, row)
+        if 1e-20 < square < 1e20:
+            present[row], scale = True, np.float32(1) / np.sqrt(square)
+            for column in range(vectors.shape[1]):
+                unit[row, column] = vectors[row, column] * scale
+        elif normalise(vectors, unit, present, row, row + 1) >= 0:
+            return row
+    return -1

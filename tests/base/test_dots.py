@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -24,3 +28,21 @@ def test_products_are_numpys_at_every_width_and_read_no_further(count):
         np.testing.assert_allclose(out, [*left[rows] @ right[1], 0], atol=1e-4)
         # To the bit, so that twins tie however their products were batched.
         assert {alone} == {block[2], *out[:-1][rows == 2]}
+
+
+BYTES = """
+import numba, numpy as np
+from recsys.base.dots import byte_dots
+
+four = numba.njit(lambda left, right: byte_dots(left, (3, 2, 1, 0), right, (0,)))
+rng = np.random.default_rng(0)
+for right in (rng.integers(-63, 64, (1, 96)), np.full((1, 8192), 63), np.full((1, 32), -63)):
+    left = rng.integers(256, size=(4, right.size))
+    left[0] = 255
+    assert list(four(left.astype("u1"), right.astype("i1"))) == list(left[::-1] @ right[0])
+"""
+
+
+@pytest.mark.parametrize("cpu", [{}, {"NUMBA_CPU_NAME": "generic"}])
+def test_byte_products_are_exact_with_and_without_avx2(cpu):
+    subprocess.run([sys.executable, "-c", BYTES], env=os.environ | cpu, check=True)

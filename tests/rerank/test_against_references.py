@@ -113,16 +113,61 @@ def check_greedy(slate, gain, diversity, bonus, first=0):
         assert value[slate[step]] >= value.max() - ROUNDING
 
 
-@pytest.mark.parametrize("diversity", [0.02, 0.5, 1])
-@pytest.mark.parametrize("dimensions", [127, 256])
-def test_screening_a_large_pool_loses_no_pick(dimensions, diversity):
+def large_pool(dimensions, seed=0):
+    """With near-twins, which one byte a number cannot tell apart."""
+    rng = np.random.default_rng(seed)
+    vectors = unit(rng.normal(0.1, 1, (250, dimensions)).repeat(4, axis=0))[:-3]
+    return unit(vectors + 1e-3 * rng.normal(size=vectors.shape)), rng.random(len(vectors))
+
+
+@pytest.mark.parametrize("diversity", [0.02, 0.9, 1])
+@pytest.mark.parametrize("dimensions", [45, 256])
+@pytest.mark.parametrize(("method", "bonus"), [("mmr", mmr_bonus), ("msd", msd_bonus)])
+def test_screening_a_large_pool_loses_no_pick(method, bonus, dimensions, diversity):
+    vectors, scores = large_pool(dimensions)
+    slate = rs.diversify(vectors, scores, 70, method, diversity, scale="raw").tolist()
+    check_greedy(slate, scores, diversity, lambda picks: bonus(vectors, vectors[picks]), 1)
+
+
+@pytest.mark.parametrize("method", [rs.MMR, rs.MSD, rs.Density])
+@pytest.mark.parametrize("capped", [False, True])
+def test_screening_changes_no_slate_with_pages_rules_and_missing_vectors(method, capped):
+    class Unscreened(method):
+        objective = replace(method.objective, estimate=None)
+
+    rng, (vectors, _) = np.random.default_rng(0), large_pool(96)
+    vectors[::37] = 0
+    pools = np.argsort(rng.random((6, len(vectors))), axis=1)
+    inputs = {
+        "candidates": rs.ItemLists.from_arrays(pools[:, :901], rng.random((6, 901))),
+        "history": rs.ItemLists.from_arrays(pools[:, 920:]),
+        "shown": rs.ItemLists.from_arrays(pools[:, 895:905]),
+        "items": pl.DataFrame({"item": range(1_000), "brand": np.arange(1_000) % 17}),
+        "rules": rs.Rules(max_per={"brand": 3} if capped else {}, pin={2: 5}),
+    }
+    for fields in ({"match": 0}, {"match": 1}) if method is rs.Density else ({"novelty": 0.1},):
+        found, exact = (
+            as_dict(kind(diversity=0.95, **fields).rerank(**inputs, embeddings=vectors, k=30))
+            for kind in (method, Unscreened)
+        )
+        assert found == exact
+
+
+@pytest.mark.parametrize("k", [1, 7, 200])
+def test_at_no_diversity_the_slate_is_the_top_by_gain_and_terms(k):
     rng = np.random.default_rng(0)
-    # Near-twins, which 16 bits cannot tell apart.
-    vectors = unit(rng.normal(0.2, 1, (100, dimensions)).repeat(10, axis=0))
-    vectors = unit(vectors + 1e-4 * rng.normal(size=vectors.shape))
-    scores = rng.random(1_000)
-    slate = rs.diversify(vectors, scores, 40, "msd", diversity, scale="raw").tolist()
-    check_greedy(slate, scores, diversity, lambda picks: msd_bonus(vectors, vectors[picks]), 1)
+    scores, worth = rng.random((20, 90), np.float32), rng.normal(1, 2, 90)
+    found = rs.Cover(diversity=0, value=0.7).rerank(
+        rs.ItemLists.from_arrays(np.tile(np.arange(90), (20, 1)), scores),
+        rng.normal(size=(90, 4)),
+        k,
+        items=pl.DataFrame({"item": range(90), "worth": worth}),
+        rules=rs.Rules(value="worth"),
+    )
+    for user, slate in as_dict(found).items():
+        gain = gains(dict(enumerate(scores[user])))
+        both = gain * (1 + 0.7 * worth / np.median(abs(worth)))
+        assert set(slate) == set(np.argsort(-both)[:k])
 
 
 def xquad_bonus(shares, wanted, picks):
@@ -177,7 +222,7 @@ def density_cases(diversity, match, k, longest, tied):
 
 
 class WithoutSwaps(rs.Density):
-    objective = replace(rs.Density.objective, improve=rs.MMR.objective.improve)
+    objective = replace(rs.Density.objective, improve=None)
 
 
 class NeverSweeping(rs.Density):

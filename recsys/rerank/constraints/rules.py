@@ -190,13 +190,6 @@ class Rules:
         pins = ScopedItems.of(tables["pins"].to_dict() | {"number": tables["pins"]["rank"]})
         return cls(**settings, pinned=pins, blocked=ScopedItems.of(tables["blocks"].to_dict()))
 
-    # MOVING
-    def admit(self, candidates: ItemLists) -> ItemLists:
-        from recsys.rerank.constraints.pins import pins_for
-
-        pins = pins_for(self.pinned, candidates) if self.pinned else None
-        return self.policy(ShowPolicy()).admit(candidates, None, pins)
-
     def __repr__(self) -> str:
         sizes = {"pins": self.pinned, "blocks": self.blocked, "shown": self.shown}
         counted = [f"{len(listed):,} {name}" for name, listed in sizes.items() if listed]

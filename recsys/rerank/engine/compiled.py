@@ -58,11 +58,7 @@ class Greedy(Method):
             scale=SCALES.index(self.scale or ("raw" if learned else self.score_scale)),
             discount=discounts(k) / discounts(k).sum() if self.averaged else np.ones(k),
             averaged=self.averaged,
-            may_sweep=objective.sweep is not None,
-            scratch_fixed=objective.scratch,
-            scratch_per_pick=objective.scratch_per_pick,
-            scratch_per_candidate=objective.scratch_per_candidate,
-            scratch_per_dimension=objective.scratch_per_dimension,
+            scratch=objective.scratch,
         )
         return Plan(tables, objective)
 

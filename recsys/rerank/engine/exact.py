@@ -10,7 +10,7 @@ from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.base.vectors import dot
 from recsys.rerank.engine.arranging import arrange, clashes, minimums_can_follow, release
 from recsys.rerank.engine.limits import fits, occupy
-from recsys.rerank.engine.state import CAP, OPEN, TAKEN, Pool, SlateState
+from recsys.rerank.engine.state import CAP, OPEN, TAKEN, Pool, PoolPointer, SlatePointer, SlateState
 from recsys.rerank.methods.compactness import cost
 
 # Candidates × ranks, and how many tries such a pool gets.
@@ -23,9 +23,16 @@ _WEIGHT, _WORTH, _COSINES, _BEST = range(4)
 
 @hook_kernel
 def arrange_best(
-    pool: Pool, slate: SlateState, n: int, fixed: int, filled: int, free: int, diversity: float
+    pools: PoolPointer,
+    slates: SlatePointer,
+    n: int,
+    fixed: int,
+    filled: int,
+    free: int,
+    diversity: float,
 ) -> bool:
     """`arrange`, and then the search. A negative `diversity` says that there is no objective."""
+    pool, slate = pools[0], slates[0]
     small, shut_out = diversity >= 0 and 0 < n * free <= _SMALL, False
     for candidate in range(n if small else 0):
         small &= not (diversity and slate.no_vector[candidate])

@@ -5,14 +5,11 @@ import numpy as np
 from recsys.base.arrays import Doubles
 from recsys.base.jit import inner_kernel
 from recsys.data.ragged import sort_range
-from recsys.rerank.engine.limits import fits, occupy
 from recsys.rerank.engine.state import (
-    CAP,
-    LEAST,
     OPEN,
+    ROW_ERROR,
     SCALES,
     TAKEN,
-    WITHIN,
     Lists,
     Pool,
     SlateState,
@@ -25,8 +22,8 @@ _ZSCORE, _RAW = SCALES.index("zscore"), SCALES.index("raw")
 @inner_kernel
 def lay_out(
     tables: Tables, lists: Lists, row: int, pool: Pool, slate: SlateState
-) -> tuple[int, int, float]:
-    """By falling, scaled gain. Returns the count, how many were shown, and the top extra."""
+) -> tuple[int, int]:
+    """By falling, scaled gain. Returns the count, and how many of those were shown."""
     base, n = lists.offsets[row], lists.offsets[row + 1] - lists.offsets[row]
     gains, items = lists.gains[base : base + n], lists.items[base : base + n]
     for index in range(n):
@@ -44,17 +41,10 @@ def lay_out(
         slate.gain[index] = gains[entry]
         slate.extra[index] = tables.extra[item] if len(tables.extra) else 0.0
         slate.no_vector[index], pool.rows[index] = vector < 0, max(vector, 0)
-    for index in range(n if len(slate.needed) else 0):
-        slate.counts_for[index] = tables.limits.counts_for[np.uint32(slate.items[index])]
-    for index in range(n if len(tables.limits.groups) else 0):
-        slate.group_bits[index] = tables.limits.group_bits[np.uint32(slate.items[index])]
     if n and len(tables.extra_per_hit):
         _add_expected(tables, lists, n, slate)
     if n and tables.scale != _RAW:
         _scale(slate.gain, n, tables.scale)
-    most_extra = 0.0
-    for index in range(n if len(tables.extra) + len(tables.extra_per_hit) else 0):
-        most_extra = max(most_extra, slate.extra[index])
     for index in range(n):
         slate.status[index], pool.updated[index] = OPEN, 0
         slate.open_extra[index] = -np.inf if slate.no_vector[index] else slate.extra[index]
@@ -63,8 +53,9 @@ def lay_out(
         pool.slack[index] = 0
     for index in range(len(pool.params)):
         pool.params[index] = lists.params[min(row, len(lists.params) - 1), index]
+    pool.coarse.errors[ROW_ERROR] = -1
     shown = _append_shown(tables, lists, row, n, pool, slate) if n and len(lists.shown) else 0
-    return n + shown, shown, most_extra
+    return n + shown, shown
 
 
 @inner_kernel
@@ -112,34 +103,33 @@ def _append_shown(
 
 
 @inner_kernel
-def place_pins(
-    tables: Tables, lists: Lists, row: int, n: int, shown: int, worth: float, slate: SlateState
-) -> tuple[int, bool]:
+def rank_pins(lists: Lists, row: int, n: int, slate: SlateState) -> int:
+    """Put the list's pins in `ranked`, where they are candidates. Returns how many it has."""
+    pins = 0
+    for rank in range(len(slate.ranked)):
+        slate.ranked[rank], pin = -1, lists.pins[row, rank] if len(lists.pins) else -1
+        if pin >= 0:
+            pins += 1
+            for candidate in range(n if rank < n else 0):
+                if slate.items[candidate] == pin:
+                    slate.ranked[rank] = candidate
+                    break
+    return pins
+
+
+@inner_kernel
+def weigh_ranks(tables: Tables, shown: int, length: int, worth: float, slate: SlateState) -> int:
     """Make the pins the next picks, and weigh the others by the ranks that are left.
 
-    Returns the number of picks so far, and whether every pin has its rank.
+    Returns the number of picks so far.
     """
-    minimums, fixed, kept = tables.limits.minimums, shown, True
-    for rank in range(len(slate.ranked)):
-        slate.ranked[rank] = -1
-        if len(lists.pins) and lists.pins[row, rank] >= 0:
-            pin = lists.pins[row, rank]
-            for candidate in range(np.uint32(n - shown if rank < n - shown else 0)):
-                if slate.items[candidate] == pin and fits(slate, candidate, CAP):
-                    for minimum in range(len(minimums)):
-                        if rank >= minimums[minimum, WITHIN]:
-                            slate.counts_for[candidate] &= ~(1 << minimum)
-                    slate.ranked[rank], slate.picks[fixed] = candidate, candidate
-                    occupy(slate, candidate, 1)
-                    fixed += 1
-            kept &= slate.ranked[rank] >= 0
-    for index in range(shown, fixed):
-        occupy(slate, slate.picks[index], -1)
-    for minimum in range(len(minimums)):
-        slate.needed[minimum] = minimums[minimum, LEAST]
-    free = 0
-    for rank in range(min(len(slate.ranked), n - shown)):
+    fixed, free = shown, 0
+    for rank in range(length):
+        if slate.ranked[rank] >= 0:
+            slate.picks[fixed] = slate.ranked[rank]
+            fixed += 1
+    for rank in range(length):
         if slate.ranked[rank] < 0:
             slate.free_ranks[free], slate.weight[fixed + free] = rank, worth * tables.discount[rank]
             free += 1
-    return fixed, kept
+    return fixed

@@ -1,4 +1,4 @@
-"""What a greedy method gives the shared loop."""
+"""What a greedy method gives the shared loop, and how the loop is given it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import Any, get_type_hints
 from numba import types
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
-from recsys.base.jit import Struct, hook_kernel, kernel
-from recsys.rerank.engine import state
+from recsys.base.jit import Struct, kernel
+from recsys.rerank.engine import limits, screening, state
 from recsys.rerank.engine.exact import arrange_best
-from recsys.rerank.engine.state import Pool, SlateState
+from recsys.rerank.engine.state import Hooks, Pool, PoolPointer, Scratch, SlateState
 
 _TYPES: dict[Any, Any] = {
     int: types.i8,
@@ -25,6 +25,8 @@ _TYPES: dict[Any, Any] = {
     state.FloatMatrix: types.f4[:, ::1],
     state.DoubleMatrix: types.f8[:, ::1],
     state.IndexMatrix: types.i4[:, ::1],
+    state.ByteMatrix: types.u1[:, ::1],
+    state.SignedByteMatrix: types.i1[:, ::1],
 }
 
 
@@ -36,28 +38,27 @@ def _typed(kind: Any) -> Any:
     return types.NamedTuple([_typed(field) for field in fields], kind)
 
 
-_POOL, _SLATE, _INT = _typed(Pool), _typed(SlateState), types.i8
+_POOL, _SLATE = types.CPointer(_typed(Pool)), types.CPointer(_typed(SlateState))
+_INT, _FLOAT = types.i8, types.f8
+_NOTE = types.void(_POOL, _INT, _INT, _INT, types.b1)
+_EXCHANGE = types.b1(_SLATE, _INT, _INT, types.b1)
 _SIGNATURES = {
-    "advance": types.f8(_POOL, _INT, _INT, _INT),
-    "refresh": types.void(_POOL, _INT, _INT),
+    "advance": _FLOAT(_POOL, _INT, _INT, _INT),
+    "refresh": _INT(_POOL, _INT, _INT),
     "sweep": types.void(_POOL, _INT, _INT),
-    "improve": types.void(_POOL, _SLATE, _INT, _INT, _INT, types.f8),
-    "arrange": types.b1(_POOL, _SLATE, _INT, _INT, _INT, _INT, types.f8),
+    "improve": types.void(
+        _POOL, _SLATE, _INT, _INT, _INT, _FLOAT, *map(types.FunctionType, (_NOTE, _EXCHANGE))
+    ),
+    "estimate": _FLOAT(_POOL, _INT, _INT),
+    "note": _NOTE,
+    "shortlist": _INT(_POOL, _SLATE, _INT, _FLOAT, _FLOAT, _FLOAT),
+    "open_slate": types.void(_SLATE, _INT),
+    "count_in": types.void(_SLATE, _INT, _INT),
+    "count_out": types.void(_SLATE, _INT, _INT),
+    "exchange": _EXCHANGE,
+    "keep_room": _INT(_SLATE, _INT, _INT, _INT),
+    "arrange": types.b1(_POOL, _SLATE, _INT, _INT, _INT, _INT, _FLOAT),
 }
-
-
-@hook_kernel
-def _keep_picks(
-    pool: Pool, slate: SlateState, n: int, fixed: int, size: int, diversity: float
-) -> None:
-    pass
-
-
-@hook_kernel
-def _keep_order(
-    pool: Pool, slate: SlateState, n: int, fixed: int, filled: int, free: int, diversity: float
-) -> bool:
-    return filled - fixed == free
 
 
 @dataclass(frozen=True)
@@ -66,49 +67,82 @@ class Objective:
 
     advance(pool, step, n, size): take note of the latest pick, set `slack`, and return a bound on
         all bonuses. At step 0 it sets the first bonuses, if those are not 0.
-    refresh(pool, step, count): bring the bonus of the first `count` in the queue up to date.
-        The loop only asks about candidates that could still win.
-    improve(pool, slate, n, fixed, size, diversity): change the picks from `fixed` on, in place.
-    sweep(pool, step, n): optionally, `refresh` for all n at once, where that is cheaper than asking
-        who could win. It meets picks and candidates without a vector too, and gives them finite
-        bonuses that the loop ignores.
+    refresh(pool, step, count): bring the bonus of the first `count` in the queue up to date, and
+        return its work in dot products. The loop only asks about those who could still win.
 
-    The rest is the width of `pool.scratch`: so many columns, and more for each of these things.
+    And optionally:
+
+    improve(pool, slate, n, fixed, size, diversity, note, exchange): change the picks from `fixed`
+        on, and tell those two hooks.
+    sweep(pool, step, n): `refresh` for all n at once, where that is cheaper than asking who could
+        win. It meets picks and candidates without a vector too, and gives them finite bonuses that
+        the loop ignores.
+    estimate(pool, step, n): set every `pool.estimate` from `pool.coarse`, and return how far off
+        one may be. `coarse.nearest` is kept up only if `nearest` is set.
     """
 
-    advance: Callable[[Pool, int, int, int], float]
-    refresh: Callable[[Pool, int, int], None]
-    improve: Callable[[Pool, SlateState, int, int, int, float], None] = _keep_picks
-    sweep: Callable[[Pool, int, int], None] | None = None
-    scratch: int = 0
-    scratch_per_pick: int = 0
-    scratch_per_candidate: float = 0.0
-    scratch_per_dimension: float = 0.0
+    advance: Callable[[PoolPointer, int, int, int], float]
+    refresh: Callable[[PoolPointer, int, int], int]
+    improve: Callable[..., None] | None = None
+    sweep: Callable[[PoolPointer, int, int], None] | None = None
+    estimate: Callable[[PoolPointer, int, int], float] | None = None
+    nearest: bool = False
+    scratch: Scratch = Scratch()  # noqa: RUF009
 
 
 @cache
-def compiled_hooks(objective: Objective, arranged: bool) -> Any:
+def compiled_hooks(objective: Objective, limited: bool, arranged: bool, screened: bool) -> Any:
     """Function pointers in a struct: passing the kernels themselves costs 15 µs apiece.
 
-    The search for an order is a hook too, so that it is compiled only for rules that need it.
+    The loop is compiled once for all, and of the hooks only those that are used.
     """
-    hooks: dict[str, Any] = {
-        "advance": objective.advance,
-        "refresh": objective.refresh,
-        "sweep": objective.sweep or objective.refresh,  # A stand-in that is never called.
-        "improve": objective.improve,
-        "arrange": arrange_best if arranged else _keep_order,
+    used: dict[str, Any] = {
+        name: getattr(objective, name) for name in ("advance", "refresh", "sweep", "improve")
     }
-    for name, signature in _SIGNATURES.items():
-        hooks[name].compile(signature)
-        hooks[name] = types.CompileResultWAP(hooks[name].overloads[signature.args])
-    return _bundle(**hooks)
+    if screened := screened and objective.estimate is not None:
+        used |= {"estimate": objective.estimate}
+        used |= {"note": screening.note, "shortlist": screening.shortlist}
+    if limited:
+        used |= {"open_slate": limits.open_slate, "exchange": limits.exchange}
+        used |= {"count_in": limits.count_in, "count_out": limits.count_out}
+    if arranged:
+        used |= {"keep_room": limits.keep_room, "arrange": arrange_best}
+    hooks = Hooks(
+        **{name: _pointer(used.get(name), signature) for name, signature in _SIGNATURES.items()},
+        sweeps=objective.sweep is not None,
+        improves=objective.improve is not None,
+        screened=screened,
+        nearest=objective.nearest,
+        limited=limited,
+        arranged=arranged,
+    )
+    return _bundle(hooks)
 
 
-class _Hooks(Struct):
-    fields = tuple(_SIGNATURES)
+def _pointer(hook: Any, signature: Any) -> Any:
+    if hook is None:
+        return _Unused(signature)
+    hook.compile(signature)
+    return types.CompileResultWAP(hook.overloads[signature.args])
+
+
+class _Unused(types.WrapperAddressProtocol):  # type: ignore[misc]
+    """It has a hook's type, and is never called."""
+
+    def __init__(self, signature: Any) -> None:
+        self._signature = signature
+
+    def __wrapper_address__(self) -> int:
+        return 1
+
+    def signature(self) -> Any:
+        return self._signature
+
+
+class _Bundle(Struct):
+    fields = ("hooks",)
 
 
 @kernel
-def _bundle(advance: Any, refresh: Any, sweep: Any, improve: Any, arrange: Any) -> Any:
-    return _Hooks(advance=advance, refresh=refresh, sweep=sweep, improve=improve, arrange=arrange)
+def _bundle(hooks: Hooks) -> Any:
+    return _Bundle(hooks=hooks)

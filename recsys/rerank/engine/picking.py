@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from recsys.base.jit import inner_kernel
-from recsys.rerank.engine.state import Pool, SlateState
+from recsys.rerank.engine.state import Pool, PoolPointer, SlateState
 
 _NOTHING = -1e300
 _LARGEST = np.iinfo(np.int64).max
@@ -14,6 +14,7 @@ _LARGEST = np.iinfo(np.int64).max
 @inner_kernel
 def best_lazily(
     refresh: Any,
+    pointer: PoolPointer,
     pool: Pool,
     slate: SlateState,
     first: int,
@@ -22,49 +23,85 @@ def best_lazily(
     weight: float,
     diversity: float,
     reach: float,
-    may_sweep: bool,
-) -> int:
-    """The best open candidate, found lazily: in growing windows, until gain alone cannot win.
+    usual_reach: float,
+) -> tuple[int, int]:
+    """The best open candidate, and the work that it took: in windows, until gain cannot win.
+
+    `reach` is the most that a candidate can add to its gain. It gives up with -1 where half of the
+    candidates could win with `usual_reach`, as a sweep is then cheaper.
 
     A candidate without a vector competes only when it has the best gain left, and then with the
     others' mean bonus, so it never gets ahead by seeming diverse.
-
-    If it `may_sweep`, it gives up with -1 where gain cannot rule out even half of the candidates.
     """
     gain, open_extra, bonus, queue = slate.gain, slate.open_extra, pool.bonus, pool.queue
-    best, best_value, count = first, _NOTHING, 0
+    best, best_value, count, work = first, _NOTHING, 0, 0
     low, width = first, n if slate.no_vector[first] else 6
     while low < n and weight * gain[low] + reach >= best_value:
-        if (
-            may_sweep
-            and step
-            and low > first
-            and weight * gain[(low + n) // 2] + reach >= best_value
-        ):
-            return -1
-        high, count = min(n, low + width), 0
+        if step and low > first and weight * gain[(low + n) // 2] + usual_reach >= best_value:
+            return -1, work
+        high, count = low + width if low + width < n else n, 0
         for index in range(np.uint64(low), np.uint64(high)):
             hope = bonus[index] + pool.slack[pool.updated[index]]
             queue[np.uint64(count)] = index
             count += weight * gain[index] + open_extra[index] + diversity * hope >= best_value
         if count and step:
-            refresh(pool, step, count)
-        for entry in range(np.uint64(count)):
-            candidate = queue[entry]
-            pool.updated[candidate] = step
-            value = weight * gain[candidate] + open_extra[candidate] + diversity * bonus[candidate]
-            if value >= best_value and (
-                value > best_value or (step and slate.source[candidate] < slate.source[best])
-            ):
-                best, best_value = candidate, value
+            work += refresh(pointer, step, count)
+        best, best_value = best_queued(
+            pool, slate, count, step, weight, diversity, best, best_value
+        )
         low, width = high, 3 * width
     if slate.no_vector[first] and count:
         usual = 0.0
         for entry in range(count):
             usual += bonus[queue[entry]] / count
         if weight * gain[first] + slate.extra[first] + diversity * usual >= best_value:
-            return first
-    return best
+            return first, work
+    return best, work
+
+
+@inner_kernel
+def best_queued(
+    pool: Pool,
+    slate: SlateState,
+    count: int,
+    step: int,
+    weight: float,
+    diversity: float,
+    best: int,
+    best_value: float,
+) -> tuple[int, float]:
+    """The best of the refreshed queue and the best so far. The earliest entry wins a tie."""
+    for entry in range(np.uint64(count)):
+        candidate = pool.queue[entry]
+        pool.updated[candidate] = step
+        value = weight * slate.gain[candidate] + slate.open_extra[candidate]
+        value += diversity * pool.bonus[candidate]
+        if value >= best_value and (
+            value > best_value or (step and slate.source[candidate] < slate.source[best])
+        ):
+            best, best_value = candidate, value
+    return best, best_value
+
+
+@inner_kernel
+def pick_top(slate: SlateState, n: int, size: int, most_extra: float) -> None:
+    """All the picks at once, by gain and terms alone: an insertion sort that keeps `size`."""
+    values, filled = slate.weight, 0  # At diversity 0 the weights are all 1.
+    for candidate in range(np.uint64(n)):
+        value = slate.gain[candidate] + slate.extra[candidate]
+        if filled < size:
+            filled += 1
+        elif value <= values[size - 1]:
+            if slate.gain[candidate] + most_extra <= values[size - 1]:
+                break
+            continue
+        place = filled - 1
+        while place and values[place - 1] < value:
+            values[place], slate.picks[place] = values[place - 1], slate.picks[place - 1]
+            place -= 1
+        values[place], slate.picks[place] = value, candidate
+    for place in range(size):
+        values[place] = 1
 
 
 @inner_kernel

@@ -11,7 +11,7 @@ from recsys.base.blocks import map_blocks
 from recsys.base.jit import Struct, kernel
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.objective import Objective, compiled_hooks
-from recsys.rerank.engine.state import Lists, Tables
+from recsys.rerank.engine.state import SWEPT_NUMBERS, Lists, Tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,8 @@ class Plan:
         """(lists, k) entries; -1 fills up a short slate."""
         rows, k = len(lists.offsets) - 1, len(self.tables.discount)
         chosen = np.empty((rows, k), np.int64)
-        task = partial(fill_slates, self.compiled, lists, chosen)
+        longest = int(np.diff(lists.offsets).max(initial=0))
+        task = partial(fill_slates, self.compiled_for(longest), lists, chosen)
         map_blocks(task, rows, len(lists.items) * (1 + k // 4))
         return chosen
 
@@ -35,11 +36,25 @@ class Plan:
         extra = extra + self.tables.extra if len(self.tables.extra) else extra
         return replace(self, tables=self.tables._replace(extra=extra))
 
+    def compiled_for(self, longest: int) -> Any:
+        """For `fill_slates`, on lists of up to so many candidates."""
+        large = longest * self.tables.vectors.shape[1] > SWEPT_NUMBERS
+        return self.screened if large else self.compiled
+
     @cached_property
     def compiled(self) -> Any:
+        """It serves any list. Screening is left out, as most runs would compile it for nothing."""
+        return _bundle(self.tables, compiled_hooks(self.objective, *self._rules, screened=False))
+
+    @cached_property
+    def screened(self) -> Any:
+        return _bundle(self.tables, compiled_hooks(self.objective, *self._rules, screened=True))
+
+    @property
+    def _rules(self) -> tuple[bool, bool]:
         limits = self.tables.limits
         arranged = len(limits.minimums) > 0 or limits.widest_spacing > 1
-        return _bundle(self.tables, compiled_hooks(self.objective, arranged))
+        return arranged or len(limits.groups) > 0, arranged
 
 
 class CompiledPlan(Struct):
@@ -47,5 +62,5 @@ class CompiledPlan(Struct):
 
 
 @kernel
-def _bundle(tables: Tables, hooks: Any) -> Any:
-    return CompiledPlan(tables=tables, hooks=hooks)
+def _bundle(tables: Tables, bundled: Any) -> Any:
+    return CompiledPlan(tables=tables, hooks=bundled.hooks)

@@ -1,6 +1,7 @@
 """What the greedy loop is given, and what it keeps while it fills one slate."""
 
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ Bytes = NDArray[np.uint8]
 FloatMatrix = Annotated[Floats, "matrix"]
 DoubleMatrix = Annotated[Doubles, "matrix"]
 IndexMatrix = Annotated[Indices, "matrix"]
+ByteMatrix = Annotated[Bytes, "matrix"]
+SignedByteMatrix = Annotated[NDArray[np.int8], "matrix"]
 
 SCALES = ("range", "zscore", "raw")
 OPEN, WAITING, TAKEN, CAPPED = range(4)
@@ -22,6 +25,10 @@ CAP, AIM, APART = range(3)
 LEAST, WITHIN = range(2)
 """A minimum's limits: how many items, within how many ranks."""
 SWAP_TERMS = 9
+ROW_ERROR, SUM_ERROR, PAIR_ERROR = range(3)
+"""How far off a coarse row is, and the picks' coarse sum, and a cosine of two coarse rows."""
+SWEPT_NUMBERS = 40_000
+"""A pool of up to this many numbers stays in the cache from one sweep to the next."""
 
 
 class Limits(NamedTuple):
@@ -47,6 +54,14 @@ NO_LIMITS = Limits(
 )
 
 
+class Scratch(NamedTuple):
+    """The width of `Pool.scratch`: so many columns, and more for each pick and candidate."""
+
+    fixed: int = 0
+    per_pick: int = 0
+    per_candidate: int = 0
+
+
 class Tables(NamedTuple):
     """What is the same for all lists: the method's setting, and tables with a row for each item."""
 
@@ -58,11 +73,31 @@ class Tables(NamedTuple):
     scale: int  # An index into SCALES.
     discount: Doubles  # The worth of gain at each of the k ranks.
     averaged: bool  # Whether the objective is a mean over the slate, and not a sum.
-    may_sweep: bool
-    scratch_fixed: int  # The width of `Pool.scratch`, with the next two.
-    scratch_per_pick: int
-    scratch_per_candidate: float
-    scratch_per_dimension: float
+    scratch: Scratch
+
+
+class Hooks(NamedTuple):
+    """Pointers to kernels, and then which of them may be called."""
+
+    advance: Any  # This and the next four are the method's: see `Objective`.
+    refresh: Any
+    sweep: Any
+    improve: Any
+    estimate: Any
+    note: Any  # These two are in screening.py.
+    shortlist: Any
+    open_slate: Any  # These five are in limits.py.
+    count_in: Any
+    count_out: Any
+    exchange: Any
+    keep_room: Any
+    arrange: Any
+    sweeps: bool
+    improves: bool
+    screened: bool
+    nearest: bool  # Whether screening keeps `Coarse.nearest` up.
+    limited: bool  # Whether there are caps, spacing or minimums.
+    arranged: bool  # Whether there are spacing or minimums.
 
 
 class Lists(NamedTuple):
@@ -79,6 +114,21 @@ class Lists(NamedTuple):
     shown: Indices = np.empty(0, np.int32)
 
 
+class Coarse(NamedTuple):
+    """A large pool at one byte a number, and what that says of each candidate and the picks."""
+
+    copies: ByteMatrix  # A row for each candidate.
+    units: Floats  # What one level of a row is worth.
+    query: SignedByteMatrix  # One row: the latest pick.
+    carried: FloatMatrix  # One row: what rounding has left out of the picks' sum.
+    links: Floats  # About the summed cosine to the picks.
+    nearest: Floats  # About the highest cosine to a pick, or 0.
+    near_bits: Unsigned  # Bit (pick mod 32) of each pick that may be the nearest.
+    errors: Doubles  # Bounds, by ROW_ERROR, SUM_ERROR and PAIR_ERROR; negative until it is made.
+    flags: Bytes  # Scratch.
+    flag_words: Offsets  # The same memory, eight flags at a time.
+
+
 class Pool(NamedTuple):
     """One list's candidates as a method sees them: by falling gain, then any earlier pages.
 
@@ -93,8 +143,11 @@ class Pool(NamedTuple):
     updated: Unsigned  # The step at which each bonus was last right.
     slack: Floats  # By step: how far a bonus from that step may have risen since; starts at 0.
     params: Floats  # The method's numbers for this list.
+    estimate: Floats  # Each bonus roughly, while screening; otherwise for the method.
+    columns: Unsigned  # For the method: one for each dimension, and one more.
     sums: FloatMatrix  # For the method: (steps + 1, dimensions).
     scratch: FloatMatrix  # For the method: (candidates + 1, the width that it asked for).
+    coarse: Coarse  # Empty unless the pool may be screened.
 
 
 class SlateState(NamedTuple):
@@ -120,3 +173,8 @@ class SlateState(NamedTuple):
     cursors: Indices
     wanted: Indices
     limits: Limits
+
+
+# Hooks get pointers, and find the state at `[0]`: copying it would cost more than most hooks do.
+PoolPointer = Sequence[Pool]
+SlatePointer = Sequence[SlateState]

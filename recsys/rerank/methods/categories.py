@@ -14,7 +14,7 @@ from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.engine.compiled import Greedy, Personaliser
 from recsys.rerank.engine.objective import Objective
-from recsys.rerank.engine.state import Pool
+from recsys.rerank.engine.state import Pool, PoolPointer
 from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, project_queue
 
 _SMOOTHING = 0.01
@@ -49,8 +49,9 @@ def _queue_all(pool: Pool, n: int) -> None:
 
 
 @hook_kernel
-def _xquad_advance(pool: Pool, step: int, n: int, size: int) -> float:
+def _xquad_advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
     """`sums[step]` is each category's p, times the chance that no pick has served it."""
+    pool = pointer[0]
     highest = np.float32(0)
     for category in range(len(pool.params)):
         if step:
@@ -66,8 +67,9 @@ def _xquad_advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 
 @hook_kernel
-def _xquad_refresh(pool: Pool, step: int, count: int) -> None:
-    project_queue(pool, step, count, 1.0)
+def _xquad_refresh(pointer: PoolPointer, step: int, count: int) -> int:
+    project_queue(pointer[0], step, count, 1.0)
+    return count
 
 
 class XQuAD(_ByCategory):
@@ -80,24 +82,31 @@ class XQuAD(_ByCategory):
 
 
 @hook_kernel
-def _calibrated_refresh(pool: Pool, step: int, count: int) -> None:
+def _calibrated_refresh(pointer: PoolPointer, step: int, count: int) -> int:
     """The fall in KL from adding a candidate rather than a blank; it only shrinks with steps."""
+    pool = pointer[0]
+    smoothing = np.float32(_SMOOTHING / (1 - _SMOOTHING) * (step + 1))
     for entry in range(count):
-        row, fall = pool.rows[pool.queue[entry]], 0.0
-        for category in range(len(pool.params)):
-            wanted, share = pool.params[category], pool.vectors[row, category]
-            if wanted * share > 0:
-                floor = _SMOOTHING / (1 - _SMOOTHING) * wanted * (step + 1)
-                fall += wanted * np.log(1 + share / (pool.sums[step, category] + floor))
+        row, fall, served = pool.rows[pool.queue[entry]], np.float32(0), np.uint64(0)
+        for category in range(np.uint64(len(pool.params))):  # With no branch to guess.
+            pool.columns[served] = category
+            served += np.uint64(pool.params[category] * pool.vectors[row, category] > 0)
+        for index in range(served):
+            column = pool.columns[index]
+            wanted = pool.params[column]
+            held = pool.sums[step, column] + smoothing * wanted
+            fall += wanted * np.log(np.float32(1) + pool.vectors[row, column] / held)
         pool.bonus[pool.queue[entry]] = fall
+    return count
 
 
 @hook_kernel
-def _calibrated_advance(pool: Pool, step: int, n: int, size: int) -> float:
+def _calibrated_advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
+    pool = pointer[0]
     add_latest_pick(pool, step)
     if step == 0:
         _queue_all(pool, n)
-        _calibrated_refresh(pool, step, n)
+        _calibrated_refresh(pointer, step, n)
     return _WORST_DIVERGENCE + ROUNDING
 
 

@@ -5,12 +5,13 @@ import numpy as np
 from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.base.vectors import project
 from recsys.density.statistic import pair_mean
-from recsys.rerank.engine.state import Pool
+from recsys.rerank.engine.screening import links_error
+from recsys.rerank.engine.state import Pool, PoolPointer, Scratch
 from recsys.rerank.methods.running_sum import ROUNDING, add_latest_pick, drift, project_queue
 
 # Columns of `scratch`, whose row t belongs to step t.
 _REST, _SHARE = 0, 1
-SCRATCH = 2
+SCRATCH = Scratch(fixed=2)
 
 
 @inner_kernel
@@ -21,11 +22,12 @@ def cost(pool: Pool, density: float) -> float:
 
 
 @hook_kernel
-def advance(pool: Pool, step: int, n: int, size: int) -> float:
+def advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
     """A candidate is in 2/k of the final pairs, which are taken to be like its pairs so far.
 
     The other pairs are taken to be like those among the picks. At the last step this is exact.
     """
+    pool = pointer[0]
     square = add_latest_pick(pool, step)
     if step == 0:
         return 0.0
@@ -42,17 +44,29 @@ def advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 
 @hook_kernel
-def refresh(pool: Pool, step: int, count: int) -> None:
+def refresh(pointer: PoolPointer, step: int, count: int) -> int:
+    pool = pointer[0]
     project_queue(pool, step, count, 1.0)
     for entry in range(count):
         pool.bonus[pool.queue[entry]] = _saving(pool, step, pool.bonus[pool.queue[entry]])
+    return count
 
 
 @hook_kernel
-def sweep(pool: Pool, step: int, n: int) -> None:
+def sweep(pointer: PoolPointer, step: int, n: int) -> None:
+    pool = pointer[0]
     project(pool.vectors, pool.rows, n, pool.sums, step, pool.bonus)
     for candidate in range(n):
         pool.bonus[candidate] = _saving(pool, step, pool.bonus[candidate])
+
+
+@hook_kernel
+def estimate(pointer: PoolPointer, step: int, n: int) -> float:
+    """The cost's slope is at most 1, so a saving is no further off than the density is."""
+    pool = pointer[0]
+    for candidate in range(n):
+        pool.estimate[candidate] = _saving(pool, step, pool.coarse.links[candidate])
+    return float(pool.scratch[step, _SHARE] * links_error(pool, step)) + ROUNDING / 10
 
 
 @inner_kernel

@@ -12,7 +12,7 @@ from recsys.base.dots import dots
 from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
-from recsys.rerank.engine.state import Pool
+from recsys.rerank.engine.state import Pool, PoolPointer, Scratch
 
 # Places in `params`; all but the first are the method's own scratch.
 _SUMMED, _WIDTH, _COVERED, _SHARE = range(4)
@@ -62,7 +62,8 @@ def _begin(pool: Pool, n: int) -> float:
 
 
 @hook_kernel
-def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+def _advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
+    pool = pointer[0]
     if step == 0:
         return _begin(pool, n)
     scratch, last, pick = pool.scratch, len(pool.scratch) - 1, pool.picked[step - 1]
@@ -73,10 +74,12 @@ def _advance(pool: Pool, step: int, n: int, size: int) -> float:
 
 
 @hook_kernel
-def _refresh(pool: Pool, step: int, count: int) -> None:
+def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
+    pool = pointer[0]
     for entry in range(count):
         gained = _cover_with(pool, pool.queue[entry]) - pool.params[_COVERED]
         pool.bonus[pool.queue[entry]] = gained * pool.params[_SHARE]
+    return count
 
 
 class Cover(Greedy):
@@ -85,7 +88,7 @@ class Cover(Greedy):
     On raw scores it is the sum, as in pyversity. Time and memory grow with the candidates squared.
     """
 
-    objective: ClassVar[Objective] = Objective(_advance, _refresh, scratch_per_candidate=1.0)
+    objective: ClassVar[Objective] = Objective(_advance, _refresh, scratch=Scratch(per_candidate=1))
 
     def params(self) -> list[float]:
         return [self.scale == "raw", 0, 0, 0]

@@ -42,8 +42,10 @@ class Density(Greedy):
     objective: ClassVar[Objective] = Objective(
         compactness.advance,
         compactness.refresh,
-        swaps.swap,
-        compactness.sweep,
+        improve=swaps.swap,
+        sweep=compactness.sweep,
+        estimate=compactness.estimate,
+        nearest=True,
         scratch=compactness.SCRATCH,
     )
 

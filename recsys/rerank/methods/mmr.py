@@ -5,22 +5,27 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.dots import dots
-from recsys.base.jit import hook_kernel
-from recsys.base.vectors import project
+from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.vectors import dot, fetch_row, project
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
-from recsys.rerank.engine.state import Pool
+from recsys.rerank.engine.screening import is_screening
+from recsys.rerank.engine.state import PAIR_ERROR, Pool, PoolPointer
 
 
 @hook_kernel
-def _advance(pool: Pool, step: int, n: int, size: int) -> float:
+def _advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
     return 0.0
 
 
 @hook_kernel
-def _refresh(pool: Pool, step: int, count: int) -> None:
+def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
+    pool, work = pointer[0], 0
+    if is_screening(pool):
+        return _refresh_screened(pool, step, count)
     for entry in range(np.uint32(count)):
         candidate = pool.queue[entry]
+        fetch_row(pool.vectors, pool.rows[pool.queue[np.uint32(min(entry + 1, count - 1))]])
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
         for missed in range(pool.updated[candidate], np.uint32(step), np.uint32(2)):
             two = (
@@ -29,11 +34,28 @@ def _refresh(pool: Pool, step: int, count: int) -> None:
             )
             closest = max(closest, *dots(pool.vectors, two, pool.vectors, (row,)))
         pool.bonus[candidate] = -min(closest, np.float32(1))
+        work += step - pool.updated[candidate]
+    return work // 2  # Two come with each pass over a row.
+
+
+@inner_kernel
+def _refresh_screened(pool: Pool, step: int, count: int) -> int:
+    """Only the picks that may be a candidate's nearest are looked at."""
+    for entry in range(np.uint32(count)):
+        candidate = pool.queue[entry]
+        row, closest = pool.rows[candidate], -pool.bonus[candidate]
+        for missed in range(pool.updated[candidate], np.uint32(step)):
+            pick = pool.picked[missed]
+            if pool.coarse.near_bits[candidate] >> (pick & 31) & 1:
+                closest = max(closest, dot(pool.vectors, row, pool.vectors, pool.rows[pick]))
+        pool.bonus[candidate] = -min(closest, np.float32(1))
+    return count
 
 
 @hook_kernel
-def _sweep(pool: Pool, step: int, n: int) -> None:
-    oldest, cosines = np.uint32(step), pool.queue.view(np.float32)  # Unused in a sweep.
+def _sweep(pointer: PoolPointer, step: int, n: int) -> None:
+    pool = pointer[0]
+    oldest, cosines = np.uint32(step), pool.estimate
     for candidate in range(n):
         oldest = min(oldest, pool.updated[candidate])
     for missed in range(oldest, np.uint32(step)):
@@ -45,7 +67,17 @@ def _sweep(pool: Pool, step: int, n: int) -> None:
             )
 
 
+@hook_kernel
+def _estimate(pointer: PoolPointer, step: int, n: int) -> float:
+    pool = pointer[0]
+    for candidate in range(n):
+        pool.estimate[candidate] = -pool.coarse.nearest[candidate]
+    return float(pool.coarse.errors[PAIR_ERROR])
+
+
 class MMR(Greedy):
     """Each step maximises (1 − d) · gain − d · (the highest cosine to a pick, at least 0)."""
 
-    objective: ClassVar[Objective] = Objective(_advance, _refresh, sweep=_sweep)
+    objective: ClassVar[Objective] = Objective(
+        _advance, _refresh, sweep=_sweep, estimate=_estimate, nearest=True
+    )

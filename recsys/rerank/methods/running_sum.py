@@ -4,10 +4,12 @@ import numpy as np
 
 from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel
+from recsys.rerank.engine.screening import is_screening
 from recsys.rerank.engine.state import Pool
 
 # Covers float32 rounding, so that a bound is never too tight.
 ROUNDING = 1e-5
+_FAR = 1e6
 
 
 @inner_kernel
@@ -29,6 +31,8 @@ def add_latest_pick(pool: Pool, step: int) -> float:
 @inner_kernel
 def drift(pool: Pool, step: int, earlier: int, scale: float, earlier_scale: float) -> float:
     """The distance between two scaled sums, which bounds how far a dot product has moved."""
+    if is_screening(pool):  # Old bonuses are then hardly ever asked for.
+        return _FAR
     square, now, then = np.float32(0), np.float32(scale), np.float32(earlier_scale)
     for column in range(pool.sums.shape[1]):
         gap = now * pool.sums[step, column] - then * pool.sums[earlier, column]
@@ -38,7 +42,7 @@ def drift(pool: Pool, step: int, earlier: int, scale: float, earlier_scale: floa
 
 @inner_kernel
 def project_queue(pool: Pool, step: int, count: int, factor: float) -> None:
-    """Set each queue bonus to factor × (candidate · steps[step]), four candidates to a pass."""
+    """Set each queue bonus to factor × (candidate · sums[step]), four candidates to a pass."""
     vectors, rows, queue, scale = pool.vectors, pool.rows, pool.queue, np.float32(factor)
     queue[count] = queue[count + 1] = queue[count + 2] = queue[count - 1]
     for group in range((count + 3) // 4):

@@ -12,8 +12,17 @@ import numpy as np
 from recsys.base.jit import hook_kernel, inner_kernel
 from recsys.base.vectors import dot
 from recsys.density.statistic import pair_mean
-from recsys.rerank.engine.limits import fits, needing, occupy
-from recsys.rerank.engine.state import AIM, OPEN, TAKEN, Pool, SlateState
+from recsys.rerank.engine.limits import needing
+from recsys.rerank.engine.screening import is_screening, links_error
+from recsys.rerank.engine.state import (
+    OPEN,
+    PAIR_ERROR,
+    TAKEN,
+    Pool,
+    PoolPointer,
+    SlatePointer,
+    SlateState,
+)
 from recsys.rerank.methods.compactness import cost
 from recsys.rerank.methods.running_sum import add_latest_pick
 
@@ -29,26 +38,49 @@ _MOST_SWAPS_PER_PICK = 20
 
 
 @hook_kernel
-def swap(pool: Pool, slate: SlateState, n: int, fixed: int, size: int, diversity: float) -> None:
-    _sort_free_picks(slate, fixed, size)
-    if size < 2 or size == n or fixed == size:
-        return
+def swap(
+    pools: PoolPointer,
+    slates: SlatePointer,
+    n: int,
+    fixed: int,
+    size: int,
+    diversity: float,
+    note: Any,
+    exchange: Any,
+) -> None:
+    pool, slate = pools[0], slates[0]
     stand_in, start = _stand_in_cosine(pool, slate, n), 0
-    for _ in range(_MOST_SWAPS_PER_PICK * size):
-        newcomer, place = _find_swap(pool, slate, n, fixed, size, diversity, stand_in, start)
+    for swaps_left in range(_MOST_SWAPS_PER_PICK * size, -1, -1):
+        _sort_free_picks(slate, fixed, size)
+        if size < 2 or size == n or fixed == size or not swaps_left:
+            return
+        newcomer, place = _find_swap(
+            pool, slate, slates, exchange, n, fixed, size, diversity, stand_in, start
+        )
         if place < 0:
             return
-        occupy(slate, slate.picks[place], -1)
-        occupy(slate, newcomer, 1)
-        slate.status[slate.picks[place]], slate.status[newcomer] = OPEN, TAKEN
+        leaver = np.int64(slate.picks[place])
+        if _is_limited(slate):
+            exchange(slates, leaver, newcomer, True)
+        if is_screening(pool) and not slate.no_vector[leaver]:
+            note(pools, n, leaver, -1, False)
+        if is_screening(pool) and not slate.no_vector[newcomer]:
+            note(pools, n, newcomer, 1, True)
+        slate.status[leaver], slate.status[newcomer] = OPEN, TAKEN
         slate.picks[place], start = newcomer, newcomer
-        _sort_free_picks(slate, fixed, size)
+
+
+@inner_kernel
+def _is_limited(slate: SlateState) -> bool:
+    return len(slate.limits.groups) + len(slate.needed) > 0
 
 
 @inner_kernel
 def _find_swap(
     pool: Pool,
     slate: SlateState,
+    slates: SlatePointer,
+    exchange: Any,
     n: int,
     fixed: int,
     size: int,
@@ -70,6 +102,8 @@ def _find_swap(
     tight = needing(slate, 0)
     _write_swap_terms(slate, fixed, size, price, tight)
     most_saved = abs(price) * (np.sqrt(square) + abs(unknown_links) + abs(stand_in) * size)
+    coarse, screening = pool.coarse, is_screening(pool) and price > 0
+    error = links_error(pool, 0) if screening else 0.0
     behind = fixed
     for turn in range(n):
         newcomer = start + turn if start + turn < n else start + turn - n
@@ -88,35 +122,47 @@ def _find_swap(
         if behind > fixed and not slate.no_vector[newcomer]:
             worth_ahead = weight[behind - 1] * gain + terms[behind - 1, _SHIFT + _AHEAD] + extra
             hope = max(hope, worth_ahead - terms[behind - 1, least + _AHEAD])
-        if hope + abs(price) + most_saved <= _LEAST_GAIN:
+        # The most that its cosine to the leaver, and its cosines to the slate, can save.
+        on_leaver, on_slate = abs(price), most_saved
+        if screening and not slate.no_vector[newcomer]:
+            on_leaver = price * max(coarse.nearest[newcomer] + coarse.errors[PAIR_ERROR], stand_in)
+            on_slate = price * (error - coarse.links[newcomer] - unknown_links)
+        if hope + on_leaver + on_slate <= _LEAST_GAIN:
             continue
         links = _links(pool, slate, newcomer, size, stand_in, unknown_links)
-        allowance = abs(price) - price * links
+        allowance = on_leaver - price * links
         if hope + allowance <= _LEAST_GAIN:
             continue
         best, best_change = -1, _LEAST_GAIN
         # Nearest first on each side, since `_LEAST` then says when no place further out can help.
-        for side, worth, places in (
-            (_AHEAD, worth_ahead, range(behind - 1, fixed - 1, -1)),
-            (_BEHIND, worth_behind, range(behind, size, 1)),
-        ):
-            for place in places:
-                row = np.uint32(place)
-                if worth + allowance - terms[row, least + side] <= best_change:
+        side, place = _AHEAD, behind
+        while True:
+            place += 2 * side - 1
+            worth = worth_behind if side else worth_ahead
+            row = np.uint32(place)
+            if not (
+                fixed <= place < size and worth + allowance - terms[row, least + side] > best_change
+            ):
+                if side == _BEHIND:
                     break
-                leaver, cosine = slate.picks[row], stand_in
-                if not (slate.no_vector[leaver] or slate.no_vector[newcomer]):
-                    rows = pool.rows
-                    cosine = float(dot(pool.vectors, rows[newcomer], pool.vectors, rows[leaver]))
-                after = density + (links - cosine - terms[row, _LINKS]) / pairs
-                change = worth - terms[row, _LOSS + side]
-                change -= diversity * (cost(pool, after) - cost(pool, density))
-                lost = slate.counts_for[leaver] & tight & ~slate.counts_for[newcomer]
-                if change > best_change and not lost:
-                    occupy(slate, leaver, -1)
-                    if fits(slate, newcomer, AIM):
-                        best, best_change = place, change
-                    occupy(slate, leaver, 1)
+                side, place = _BEHIND, behind - 1
+                continue
+            leaver, cosine = slate.picks[row], stand_in
+            if not (slate.no_vector[leaver] or slate.no_vector[newcomer]):
+                cosine = float(
+                    dot(pool.vectors, pool.rows[newcomer], pool.vectors, pool.rows[leaver])
+                )
+            after = density + (links - cosine - terms[row, _LINKS]) / pairs
+            change = worth - terms[row, _LOSS + side]
+            change -= diversity * (cost(pool, after) - cost(pool, density))
+            if change > best_change and not (
+                _is_limited(slate)
+                and (
+                    slate.counts_for[leaver] & tight & ~slate.counts_for[newcomer]
+                    or not exchange(slates, np.int64(leaver), newcomer, False)
+                )
+            ):
+                best, best_change = place, change
         if best >= 0:
             return newcomer, best
     return -1, -1
