@@ -1,4 +1,4 @@
-"""Time the report, and weigh its page, for the demo and for a million generated test users.
+"""Time what follows tuning: scoring the test, and writing the run folder with its page.
 
 Run: python -m evaluation.speed.report [--users 1000000]
 """
@@ -12,20 +12,35 @@ import numpy as np
 
 import recsys as rs
 from recsys.experiment.demo import demo_data
+from recsys.experiment.folder.contents import write_run
+from recsys.experiment.folder.run_folder import RunFolder
+from recsys.experiment.pipeline.result import Result
+from recsys.report.run.page import draw_run
 
 ITEMS, DIMENSIONS, POOL, HISTORY = 100_000, 64, 20, 10
 
 
-def measure(label: str, result) -> None:
-    users = result.summary["users"]["scored"]  # A run needs its summary with or without a report.
-    with tempfile.TemporaryDirectory() as folder:
-        start, page = time.perf_counter(), Path(folder, "report.html")
-        result.save_report(page)
-        seconds, size = time.perf_counter() - start, page.stat().st_size
-    print(f"{label}: {users:,} test users, {seconds:.2f} s, {size / 1e6:.2f} MB")
+def measure(label: str, result, folder: Path) -> None:
+    """Each part is done a second time, so that nothing is compiled or imported."""
+    known = {key: result.summary[key] for key in ("split", "facets")}
+    marks = [time.perf_counter()]
+    Result.score(result.tuning, result.test, result.plan, result.content, known, result.record)
+    marks.append(time.perf_counter())
+    with RunFolder(result.plan.options) as target:
+        _ = target.key  # A run hashes its inputs before it tunes.
+        start = time.perf_counter()
+        write_run(target, result, draw_run)
+    marks.append(time.perf_counter())
+    result.save_report(folder / "page.html")
+    print(
+        f"{label}: {result.summary['users']['scored']:,} test users and "
+        f"{len(result.slates)} systems; scoring {marks[1] - marks[0]:.2f} s, folder "
+        f"{marks[2] - start:.2f} s, of which the report {time.perf_counter() - marks[2]:.2f} s; "
+        f"page {(folder / 'page.html').stat().st_size / 1e6:.2f} MB"
+    )
 
 
-def generated(users: int):
+def generated(users: int, out: Path):
     """`tune` reports on half of its users."""
     rng = np.random.default_rng(0)
     starts = rng.integers(ITEMS, size=(2 * users, 1), dtype=np.int32)
@@ -39,6 +54,7 @@ def generated(users: int):
         maximize="ild",
         gain="scores",
         trials=4,
+        out=out,
     )
 
 
@@ -47,8 +63,10 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=1_000_000)
     users = parser.parse_args().users
     events, items, _ = demo_data(synthetic=False)
-    measure("demo", rs.run(events=events, items=items, text=["title", "genres"]))
-    measure("generated", generated(users))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        measure("demo", rs.run(events=events, items=items, out=folder / "demo"), folder)
+        measure("generated", generated(users, folder / "generated"), folder)
 
 
 if __name__ == "__main__":
