@@ -16,6 +16,8 @@ LATEST_LIKES = 10
 _LONGEST_TITLE, _MOST_LABELS = 200, 3
 # An item is put down to its value if that is this many times the mean of the list that it joins.
 _VALUABLE = 1.5
+# Below this cosine, nobody would call two items alike.
+_ALIKE = 0.6
 
 
 class Item(NamedTuple):
@@ -110,7 +112,7 @@ class _Moves:
         if step != "tuned":
             return "left out by your rules" if step == "rules" else "moved down by re-scoring"
         cosines = self._cosines(item, later)
-        if not len(cosines) or cosines.max() <= max(0, self._density(earlier)):
+        if not len(cosines) or cosines.max() <= max(_ALIKE, self._density(earlier)):
             return "made room for other items"
         return f"too like “{self.title(later[int(cosines.argmax())])}”"
 

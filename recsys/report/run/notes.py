@@ -59,6 +59,11 @@ def _on_variety(summary: Summary) -> Iterator[str]:
             "The lists come less near to what users went on to like: interests served changed by "
             f"{change_with_interval(served)}."
         )
+    if (gap := changes.get("future_gap")) and direction(gap, lower_is_better=True) == "worse":
+        yield (
+            "The lists match less well than today how varied each user's later likes were: that "
+            f"gap changed by {change_with_interval(gap)}."
+        )
 
 
 def _on_test(summary: Summary) -> Iterator[str]:
