@@ -1,6 +1,7 @@
 """The entry point. It imports a command only when that is run, so that --help is instant."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -48,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.parse_args(words or ["--help"])
     # Importing and compiling make millions of lasting objects, which the collector would rescan.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # And would scan again on the way out.
     command, own = importlib.import_module(f"recsys.cli.commands.{words[0]}"), parsers[words[0]]
     command.add_arguments(own)
     own.add_argument("-q", "--quiet", action="store_true", help="Show no progress.")
