@@ -137,7 +137,11 @@ def test_features_equal_their_definitions(world):
             (together * (together > hundredth + tie))[np.ix_(seen[user], pools[user])].sum(axis=0)
             for tie in (1e-6, -1e-6)
         )
-        assert (found["together"] ** 2).is_between(least - 1e-5, most + 1e-5).all()
+        assert (
+            (found["together"] ** 2)
+            .is_between(pl.Series(least - 1e-5), pl.Series(most + 1e-5))
+            .all()
+        )
 
 
 def test_exposure_prices_spread_the_showings(world):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy.integrate import trapezoid
 
 from recsys.base.arrays import Doubles, Mask
 
@@ -22,7 +23,7 @@ def separation(scores: Doubles, correct: Mask) -> dict[str, float]:
     if correct.any() and not correct.all():
         recall = np.append(0, coverage * (1 - risk) / correct.mean())
         alarms = np.append(0, coverage * risk / (1 - correct.mean()))
-        found["auroc"] = float(np.trapezoid(recall, alarms))
+        found["auroc"] = float(trapezoid(recall, alarms))
         found["aupr"] = float(np.diff(recall) @ (1 - risk))
     return found
 
