@@ -55,6 +55,7 @@ class Shop:
             *(self.candidates, space, 6, self.events),
             items=self.items,
             columns=method.columns(),
+            find_category=True,
             rules=rules and rs.Rules(**rules),
             reading=EventOptions(repeats=repeats),
         )

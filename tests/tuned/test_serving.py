@@ -52,7 +52,9 @@ def test_under_every_rule_stored_or_pickled(repeats, sources, tmp_path):
 
 
 @pytest.mark.parametrize("learned", [False, True])
-@pytest.mark.parametrize("method", [DENSITY, rs.MMR(novelty=0.2), rs.XQuAD(), Farthest()], ids=repr)
+@pytest.mark.parametrize(
+    "method", [DENSITY, rs.MMR(novelty=0.2), rs.XQuAD(), rs.Calibrated(), Farthest()], ids=repr
+)
 def test_both_pages_for_every_kind_of_method(method, learned):
     tuned = shop().tuned(method, EVERY_RULE, learned=learned)
     first = in_batch(tuned)
@@ -82,6 +84,34 @@ def test_items_shown_lately_are_demoted_as_in_a_batch(repeats):
         return request | {"shown": own, "now": now, "times": times}
 
     assert_same(tuned, later, more=more)
+
+
+def test_a_gain_says_once_what_it_was_learned_with_and_is_not_given(caplog):
+    tuned, times = copy(ruled("allow")), shop().events.filter(user=4)["timestamp"]
+    tuned.rerank_one(**shop().request(4, sources=True), times=times)
+    assert "times=" not in caplog.text and "score_other" not in caplog.text
+    for user in (4, 5):
+        tuned.rerank_one(**shop().request(user))
+    assert (caplog.text.count("times="), caplog.text.count("lack score_other")) == (1, 1)
+
+
+def test_a_refit_counts_the_items_categories_again(tmp_path):
+    shop().tuned(rs.MMR(diversity=0, versatility=1.5), learned=False).save(tmp_path)
+    tuned, given = rs.Tuned.load(tmp_path), (shop().candidates, shop().space)
+    assert in_batch(tuned.refit(*given, history=shop().events)) == in_batch(tuned)
+    items = shop().items.select("item", category=pl.lit("0"))
+    items[7, "category"] = "0|1|2|3|4"
+    refitted = tuned.refit(*given, history=shop().events, items=items)
+    request = ["i3", "i4", "i7"], [3, 2, 1], shop().space
+    assert "i7" not in tuned.rerank_one(*request, k=2)
+    assert "i7" in refitted.rerank_one(*request, k=2)
+
+
+def test_vectors_in_a_file_serve_too_with_a_warning(tmp_path, caplog):
+    shop().space.save(file := tmp_path / "items.parquet")
+    request, tuned = shop().request(4), copy(ruled())
+    assert tuned.rerank_one(**request | {"embeddings": file}) == tuned.rerank_one(**request)
+    assert "made at start-up" in caplog.text
 
 
 def test_a_requests_blocks_are_those_of_rules():

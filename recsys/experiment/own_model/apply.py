@@ -22,7 +22,7 @@ from recsys.experiment.own_model.options import RerankConfig
 from recsys.experiment.own_model.vectors import EMBEDDINGS, vectors_for
 from recsys.io.embedding_files import save_embeddings
 from recsys.io.formats.write import check_output, write_table
-from recsys.io.loading.catalogue import load_catalogue
+from recsys.io.loading.catalogue import read_catalogue
 from recsys.io.loading.joins import check_known, check_vectors
 from recsys.rerank.batch import SAMPLE, PreparedBatch
 from recsys.rerank.constraints.rules import Rules
@@ -108,9 +108,8 @@ def _setting(options: RerankConfig) -> tuple[Method, TunedState | None]:
             raise InputError("--refit needs --tuned")
         method = find_method(options.method or "density")
         # Without embeddings, categories may be what any method diversifies in.
-        if options.category and (
-            "category" in method.model_fields or options.embeddings is not None
-        ):
+        is_unused = options.embeddings is not None and "versatility" not in fields
+        if options.category and ("category" in method.model_fields or is_unused):
             fields["category"] = options.category
         return method(**fields), None
     if given := [
@@ -139,16 +138,16 @@ def _with_items(
     given = Rules.of(options)
     rules = given if tuned is None or tuned.rules is None else tuned.rules.merged(given or Rules())
     if options.items is not None:
-        named = [*options.text, *filter(None, [options.category]), *method.columns()]
-        catalogue = load_catalogue(
-            *(
-                options.items,
-                [name for name in named if name != "none"] + (rules.label_columns if rules else []),
-                options,
-            ),
+        category = None if str(options.category).lower() == "none" else options.category
+        columns = [*options.text, *(tuned.columns if tuned else method.columns())]
+        columns += [*filter(None, [category]), *(rules.label_columns if rules else ())]
+        catalogue = read_catalogue(
+            *(options.items, columns, options),
             numbers=[rules.value] if rules and rules.value else [],
-            find_category=options.embeddings is None and options.category is None,
+            find_category=not (tuned or options.category)
+            and (options.embeddings is None or method.versatility > 0),
         )
+        catalogue = replace(catalogue, category=category) if category else catalogue
         if rules:
             rules.check(catalogue, options.k or (tuned.k if tuned else 10))
         options = options.model_copy(update={"items": catalogue})

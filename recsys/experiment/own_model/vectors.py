@@ -3,6 +3,7 @@
 from typing import Any
 
 from recsys.base.errors import InputError
+from recsys.base.progress import log
 from recsys.batches.dataset import CANDIDATES, Dataset
 from recsys.experiment.own_model.options import RerankConfig
 from recsys.rerank.batch import SAMPLE
@@ -33,4 +34,6 @@ def vectors_for(data: Dataset, options: RerankConfig, tuned: TunedState | None) 
         return Content.load(options, data.sample(SAMPLE).ranked[CANDIDATES]).vectors, options.items
     if not stored.exists():
         raise InputError(f"{options.tuned} holds no item vectors: give --embeddings")
+    if options.refit:
+        log.warning("New items have no vector in %s; --embeddings brings newer ones.", stored)
     return stored, options.items

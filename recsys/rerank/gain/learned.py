@@ -38,7 +38,7 @@ class ScoresLacking(Notice):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LearnedGain:
     """Each candidate's expected share of its user's NDCG, for any model's candidates.
 
@@ -84,6 +84,9 @@ class LearnedGain:
             return self
         sides = self.item_stats.side_spaces if side_spaces is None else side_spaces
         return replace(self, item_stats=ItemStats.fit(history, sides))
+
+    def __repr__(self) -> str:
+        return f"LearnedGain({self.note})"
 
     def warn_if_stale(self, events: int) -> None:
         if self.model is not None and events > 1.1 * self.item_stats.events > 0:

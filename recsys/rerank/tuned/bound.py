@@ -32,6 +32,8 @@ _NO_FEATURES = np.empty((2, 0), np.float32)
 class Engine(NamedTuple):
     plan: Any
     personalise: Personaliser
+    shares: Floats | None
+    """Each item's shares of the categories, for a method that goes by the history's."""
 
 
 class Scorer(NamedTuple):
@@ -39,6 +41,7 @@ class Scorer(NamedTuple):
     predict: Callable[[Floats], Floats]
     sources: list[str]
     """The caller's names for those that it reads, in its order."""
+    reads_times: bool
 
 
 class Bound:
@@ -77,14 +80,15 @@ class Bound:
         self.engine, self.scorer = lru_cache(_KEPT)(self._engine), lru_cache(_KEPT)(self._scorer)
 
     def _engine(self, k: int) -> Engine | None:
-        """None for a method that needs more of a list than its densities."""
+        """None for a method of a user's own, which runs as a batch of one."""
         check_k(k)
         self.rules.check(self.state.catalogue, int(k))
         method, blank, bonus = self.state.reranker, replace(self.blank, k=int(k)), self.state.bonus
-        if not isinstance(method, Greedy) or method.columns():
+        if not isinstance(method, Greedy):
             return None
         plan = method.plan(blank, bonus).plus(blank.priced(bonus.prices) if bonus else None)
-        return Engine(plan.compiled, method.personaliser(blank))
+        shares = plan.tables.vectors if method.columns() else None
+        return Engine(plan.compiled, method.personaliser(blank), shares)
 
     def _scorer(self, *sources: str) -> Scorer | None:
         """For a request with these sources; None where the scores are the gain."""
@@ -94,7 +98,8 @@ class Bound:
         with collecting() as notices:
             features, predict = self.gain.bind(self.ids, self.space, given)
         self._say(*notices)
-        return Scorer(features, predict, [given[name] for name in features.sources])
+        timed = self.gain.model is not None and "had_lately" in self.gain.model.names
+        return Scorer(features, predict, [given[name] for name in features.sources], timed)
 
     def density(self, items: Indices) -> Doubles:
         """(1, 3): the number of these items that have vectors, their density, and a free place."""

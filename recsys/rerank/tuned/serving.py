@@ -22,7 +22,9 @@ from recsys.data.policy import SeenRemoved
 from recsys.data.ranks import discounts
 from recsys.data.scoped import ScopedItems
 from recsys.data.series import as_text
+from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.joins import check_vectors
+from recsys.io.tables.options import ReadOptions
 from recsys.rerank.batch import MOST_SHOWN, demoted
 from recsys.rerank.constraints.unmet import Unlabelled
 from recsys.rerank.engine.greedy import fill_slates
@@ -45,6 +47,9 @@ _TOO_MANY_TO_BE_NEW = 20
 # Tables are kept for the space in use and for the one that replaces it.
 _SPACES = 2
 _NO_CHANCES: Floats = Lists._field_defaults["chances"]
+_READ_EACH_TIME = Remark(
+    "Reading the vectors for each request is slow: pass one rs.Embeddings, made at start-up."
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,15 @@ class NoVectors(Notice):
 
     def __str__(self) -> str:
         return f"No candidate has a vector; one of them is {self.example!r}."
+
+
+@dataclass(frozen=True)
+class NoTimes(Notice):
+    def __str__(self) -> str:
+        return (
+            "The gain reads how lately each item was had. Without times=, the history's order "
+            "stands in, which misleads it where several items were had at once, as in a basket."
+        )
 
 
 class Server:
@@ -67,7 +81,7 @@ class Server:
         self,
         candidates: ArrayLike,
         scores: ArrayLike | None,
-        space: Embeddings,
+        space: Vectors,
         history: ArrayLike,
         k: int | None,
         user: Any,
@@ -78,6 +92,9 @@ class Server:
         now: Any,
     ) -> list[Any]:
         """The arguments are those of `Tuned.rerank_one`."""
+        if not isinstance(space, Embeddings):
+            space = load_embeddings(space, ReadOptions())
+            self._say(_READ_EACH_TIME)
         bound, k = self._bound(space), self._state.k if k is None else k
         engine, scorer = bound.engine(k), bound.scorer(*sources or ())
         ids, liked = as_list(candidates), as_list(history)
@@ -112,19 +129,22 @@ class Server:
             indices_of(pool.codes),
             (span(len(had)), indices_of(had)),
         )
-        gains, chances, densities = pool.scores[0], _NO_CHANCES, None
+        gains, chances = pool.scores[0], _NO_CHANCES
+        profile: Any = None
         if scorer is not None:
             repeats = _repeats(past, moments) if scorer.features.repeats else ()
-            found, densities = scorer.features.describe(
+            if scorer.reads_times and moments is None and past and NoTimes not in self._settled:
+                self._settle(NoTimes())
+            found, profile = scorer.features.describe(
                 Block(offsets, items, pool.scores, *pasts, *repeats)
             )
             gains = chances = scorer.predict(found)
             if bound.rules.value and bound.gain:
                 chances = gains * bound.gain.chance_per_gain(len(had))
         elif bound.needs_density:
-            densities = bound.density(pasts[1])
-        if bound.needs_pool_density and densities is not None:
-            densities[0, 2] = bound.density(items)[0, 1]
+            profile = bound.density(pasts[1])
+        if bound.needs_pool_density and profile is not None:
+            profile[0, 2] = bound.density(items)[0, 1]
         if is_timed:
             showings, when = read_showings(shown)
             now = time.time() * 1e6 if now is None else read_times(now).item()
@@ -136,7 +156,10 @@ class Server:
         if engine is None:
             return self._as_batch(bound, k, user, pool, gains, chances, liked, earlier)
         items = np.minimum(items, bound.new_item) if has_new else items
-        lists = Lists(offsets, items, gains, *engine.personalise(densities), chances)
+        if engine.shares is not None:
+            mix = engine.shares.take(pasts[1], axis=0, mode="clip").sum(axis=0, keepdims=True)
+            profile = mix / max(mix.sum(), 1e-30)
+        lists = Lists(offsets, items, gains, *engine.personalise(profile), chances)
         if pins:
             lists = lists._replace(pins=_pin_table(pins, pages, int(k)))
         if pages:
@@ -161,6 +184,7 @@ class Server:
         shown: list[Any],
     ) -> list[Any]:
         """The slate of a batch of one, whose candidates are admitted and weighed already."""
+        user = user or "this request"
         lists, past = _one_list(pool.ids, user), _one_list(liked, user).distinct()
         pages = ScopedItems.of({"item": as_series(shown)})
         columns = {"chance": chances} if len(chances) else {}

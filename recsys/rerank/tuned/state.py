@@ -74,10 +74,12 @@ class TunedState:
         offered, catalogue = LogStats.of(batch.candidates.evenly(batch.sample_size)), None
         top = np.argsort(-offered.item_counts, kind="stable")
         landmarks = offered.item_ids.take(top[: min(_LANDMARKS, offered.items_in_use)])
-        if columns := [*reranker.columns(), *(batch.rules.columns if batch.rules else ())]:
+        category = batch.catalogue.category if batch.catalogue and reranker.versatility else None
+        columns = [*reranker.columns(), *(batch.rules.columns if batch.rules else ())]
+        if columns := [*columns, *filter(None, [category])]:
             assert batch.catalogue is not None
             fields = batch.catalogue.fields[[*dict.fromkeys(["item", *columns])]]
-            catalogue = Catalogue(batch.catalogue.ids, fields)
+            catalogue = Catalogue(batch.catalogue.ids, fields, category)
         return cls(
             reranker=reranker,
             k=batch.k,
@@ -93,6 +95,16 @@ class TunedState:
             policy=ShowPolicy(batch.policy.allow_repeats),
             blend=blend if blend and blend.facets else None,
         )
+
+    @property
+    def category(self) -> str | None:
+        """The column that the versatility of items is counted in, if that has a weight."""
+        return self.catalogue.category if self.catalogue else None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the items that the method needs."""
+        return [*self.reranker.columns(), *filter(None, [self.category])]
 
     def refitted(self, batch: PreparedBatch) -> "TunedState":
         if (history := batch.history) is not None:
@@ -145,15 +157,18 @@ class TunedState:
         stats: LogStats | None = None,
     ) -> PreparedBatch:
         """`items` replace the stored table of items, and `rules` add to the stored ones."""
-        return PreparedBatch.prepare(
+        batch = PreparedBatch.prepare(
             *(candidates, self.space_for(embeddings, reading), self.k if k is None else k, history),
             items=self.catalogue if items is None else items,
-            columns=self.reranker.columns(),
+            columns=self.columns,
             rules=self.rules.merged(rules) if self.rules and rules else rules or self.rules,
             reading=reading,
             policy=self.policy if reading.repeats == "auto" else None,
             stats=stats,
         )
+        if self.category is None or items is None or batch.catalogue is None:
+            return batch
+        return replace(batch, catalogue=replace(batch.catalogue, category=self.category))
 
     def with_norms(self, batch: PreparedBatch) -> PreparedBatch:
         """The batch with the stored prices and norms, the last rescaled to its space."""

@@ -44,6 +44,7 @@ def save_state(state: TunedState, folder: str | Path) -> None:
         "built_in": type(state.reranker) in METHODS.values(),
         "fields": state.reranker.model_dump(),
         "k": state.k,
+        "category": state.category,
         "allow_repeats": state.policy.allow_repeats,
         "norms": state.norms,
         "provenance": state.provenance,
@@ -87,14 +88,16 @@ def load_state(folder: str | Path, method: str | type[Method] | None = None) -> 
         if stored["format_version"] == 1:
             _from_format_1(stored, tables)
         reranker, rules = kind(**stored["fields"]), Rules.from_stored(stored, tables)
-        items = tables["items"] if reranker.columns() or (rules and rules.columns) else None
+        category = stored["category"]
+        needs_items = category or reranker.columns() or (rules and rules.columns)
+        items = tables["items"] if needs_items else None
         facets = _spaces("facet", stored["blended"], tables)
         return TunedState(
             reranker=reranker,
             k=stored["k"],
             gain=_gain(stored["gain"], tables) if "gain" in stored else None,
             rules=rules,
-            catalogue=None if items is None else Catalogue(Ids(items["item"]), items),
+            catalogue=None if items is None else Catalogue(Ids(items["item"]), items, category),
             bonus=ItemBonus.from_stored(stored, tables),
             norms=Norms(**stored["norms"]),
             provenance=Provenance(**stored["provenance"]),
@@ -107,7 +110,7 @@ def load_state(folder: str | Path, method: str | type[Method] | None = None) -> 
 
 def _from_format_1(stored: dict[str, Any], tables: Tables) -> None:
     """It had no repeats, facets or further scores, and named two tables otherwise."""
-    stored |= {"allow_repeats": False, "facets": {}, "blended": []}
+    stored |= {"allow_repeats": False, "facets": {}, "blended": [], "category": None}
     fields = stored["fields"]
     if stored["built_in"] and (fields.get("novelty") or fields.get("exposure")):
         stored["prices"] = {}  # With which the table of these terms is required.
