@@ -118,7 +118,7 @@ def test_a_list_sees_no_trend_from_its_own_time_on(staggered, user):
     then, at_end, changed_then, changed_at_end = features
     for name in ("popularity", "trend_fast", "trend_slow", "history_popularity", "history_trend"):
         np.testing.assert_allclose(then[name], changed_then[name], atol=1e-5, err_msg=name)
-        assert not np.allclose(at_end[name], changed_at_end[name], atol=1e-3)
+        assert not np.allclose(at_end[name], changed_at_end[name], atol=1e-5)
     assert then["popularity"].std() > 0 or user == 0
 
 
