@@ -69,7 +69,10 @@ def test_own_model(log, capsys):
     write_model(Path(), log.filter(early, pl.col("user") < 180), 150, seed=0)
     log.filter(~early).write_parquet("held_out.parquet")
     candidates = write_model(Path("tonight"), log, 170, seed=1)
-    pl.DataFrame({"item": range(170), "brand": np.arange(170) % 12}).write_csv("items.csv")
+    number = np.arange(170)
+    items = {"item": number, "brand": number % 12, "margin": 1 + number % 5}
+    supplier = np.where(number % 7, "large", "small")
+    pl.DataFrame(items | {"supplier": supplier}).write_csv("items.csv")
 
     handle = follow("own-model")["handle"]
 
@@ -77,11 +80,13 @@ def test_own_model(log, capsys):
     slates = pl.read_parquet("slates.parquet")
     assert slates.group_by("user", pl.col("item") % 12).len()["len"].max() == 2
     assert slates["item"].max() >= 150
-    assert len(slates.join(log, on=["user", "item"]))  # Repeats, as it was tuned.
+    assert (slates["item"] % 7 == 0).mean() >= 0.195
+    assert len(slates.join(log, on=["user", "item"]))
     for user in range(10):
         pool, past = candidates.filter(user=user), log.filter(user=user).sort("timestamp")
-        alone = handle(pool["item"], pool["score"], past["item"])
-        assert alone == slates.filter(user=user)["item"].to_list()
+        request = pool["item"], pool["score"], past["item"], past["timestamp"]
+        assert (first := handle(*request)) == slates.filter(user=user)["item"].to_list()
+        assert len({*first, *handle(*request, shown=first)}) == 20
 
 
 def test_own_reranker(log):
