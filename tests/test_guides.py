@@ -64,7 +64,8 @@ def write_model(folder, events, items, seed):
     return candidates
 
 
-def test_own_model(log, capsys):
+def test_own_model(log, capsys, quick, monkeypatch):
+    monkeypatch.setitem(quick, "trials", 24)  # Enough for one to be bolder than the best.
     early = pl.col("timestamp") < pl.col("timestamp").quantile(0.7)
     write_model(Path(), log.filter(early, pl.col("user") < 180), 150, seed=0)
     log.filter(~early).write_parquet("held_out.parquet")
