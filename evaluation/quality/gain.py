@@ -23,6 +23,7 @@ from recsys.experiment.pipeline.model import Model
 from recsys.rerank.gain import layout, training
 from recsys.rerank.gain.features import Features, other_scores
 from recsys.rerank.gain.item_stats import ItemStats
+from recsys.rerank.gain.timing import request_times
 
 SETS, POOLS, FOLDS = ("movietweetings-100k", "online-retail", "lastfm-2k"), (100, 200, 400), 4
 TREES = {"objective": "cross_entropy", "num_leaves": 12, "learning_rate": 0.05, "verbose": -1}
@@ -54,7 +55,7 @@ def lift_and_variety(stage) -> str:
 def boosted(batch, truth):
     """Trees on the same features and folds, from all the hits and a quarter of the misses."""
     lists, stats = batch.candidates, ItemStats.fit(batch.history, {})
-    ids, times = Features.ids_of(batch, stats), training.request_times(batch, truth)
+    ids, times = Features.ids_of(batch, stats), request_times(batch, truth)
     features = Features(ids, batch.space, stats, training.REACH, other_scores(lists))
     table = np.hstack(features.each_block(batch, lambda _, found: found, times)).T
     worth = lists.shared_with(truth) / ideal_dcg(truth.lengths, batch.k)[lists.users]

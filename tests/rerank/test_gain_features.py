@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 import recsys as rs
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain import cooccurrence, layout
+from recsys.rerank.gain.carrying import carry_over, carry_to_all
 from recsys.rerank.gain.features import Features
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.scores import describe_scores
-from recsys.rerank.gain.training import carry_over, cross_fit, request_times
+from recsys.rerank.gain.timing import request_times
+from recsys.rerank.gain.training import cross_fit
 from tests.helpers import unit
 from tests.tuned.shop import shop
 
@@ -145,6 +147,22 @@ def test_co_occurrence_leaves_out_what_a_user_did_after_a_request():
     batch = PreparedBatch.prepare(asked, shop().space, 6, shop().events)
     aware = gain.refit(batch.history).apply(batch, request_times(batch, truth))
     assert not np.allclose(carry_over(gain, batch, truth, {})[1].learned, aware.learned)
+
+
+def test_users_who_like_other_items_do_not_move_a_carried_gain():
+    """They halve each item's share of the users, which would look like a fall in popularity."""
+    events, pools = shop().events.drop("timestamp"), shop().candidates
+    batch = PreparedBatch.prepare(pools, shop().space, 6, events)
+    truth = batch.policy.hits(rs.ItemLists.from_frame(shop().truth), batch.history)
+    gain = cross_fit(batch, truth, {})[0]
+    more = events.with_columns(pl.col("user") + 1_000, pl.col("item") + " too")
+    later = PreparedBatch.prepare(pools, shop().space, 6, pl.concat([events, more]))
+    newcomers = pl.concat([pools, pools.with_columns(pl.col("user") + 1_000)])
+    everyone = PreparedBatch.prepare(newcomers, shop().space, 6, pl.concat([events, more]))
+    before = gain.apply(batch).learned
+    assert not np.allclose(gain.refit(later.history).apply(later).learned, before, rtol=0.01)
+    for carried in (carry_over(gain, later, truth, {})[1], carry_to_all(gain, everyone, {})):
+        np.testing.assert_allclose(carried.learned[: len(before)], before, rtol=0.01)
 
 
 def test_some_of_an_items_many_users_stand_for_all():

@@ -30,6 +30,7 @@ from recsys.experiment.pipeline.stage import Stage
 from recsys.experiment.tuning.search import Tuning
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
+from recsys.rerank.gain.carrying import carry_to_all
 
 _POOL, _SHALLOW_POOL, _MANY_USERS = 200, 100, 100_000
 _BLOCK_ENTRIES = 4_000_000
@@ -186,7 +187,7 @@ class Model:
         """Every user's slates."""
         plain = weighed = self.batch(self.history.key_ids, self.pool())
         if tuning.gain is not None:
-            weighed = tuning.gain.refit(self.history, gain_spaces(self.spaces.others)).apply(plain)
+            weighed = carry_to_all(tuning.gain, plain, gain_spaces(self.spaces.others))
         return ready_slates(plain, weighed, tuning, record)
 
     @property

@@ -17,8 +17,9 @@ from recsys.metrics.options import MetricOptions
 from recsys.metrics.running.evaluate import with_options
 from recsys.metrics.scoring import Reference, ScoredSlates
 from recsys.rerank.batch import PreparedBatch
+from recsys.rerank.gain.carrying import carry_over
 from recsys.rerank.gain.learned import LearnedGain
-from recsys.rerank.gain.training import carry_over, cross_fit
+from recsys.rerank.gain.training import cross_fit
 from recsys.rerank.methods.mmr import MMR
 
 TOP_K = MMR(diversity=0, value=0)

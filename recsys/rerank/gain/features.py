@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, evenly, plain
 from recsys.base.blocks import map_blocks
 from recsys.base.limits import MAX_CANDIDATES, MAX_K
 from recsys.data.embeddings import Embeddings
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 
 # Features are made for this many candidates at a time, so that they stay in the cache.
 _BLOCK_ENTRIES = 8_000
+_USUAL_LISTS, _USUAL_BEST = 2_000, 30
 # Pinned items come on top of the candidates.
 _LOGS = np.log(np.arange(1, 2 * MAX_CANDIDATES + MAX_K), dtype=np.float32)
 NO_COUNTS, NO_TIMES, _NOW = np.empty(0, np.float32), np.empty(0), np.empty(0, np.int64)
@@ -163,6 +165,34 @@ class Features:
             *(len(edges) - 1, 4 * len(lists.items)),
         )
         return [found for part in parts for found in part]
+
+
+class Usual(NamedTuple):
+    """Each feature's mean over the best candidates of some lists, and those lists' keys."""
+
+    means: dict[str, float]
+    keys: Ids
+
+
+def usual_of(
+    features: Features, batch: PreparedBatch, rows: Offsets, times: Offsets | None
+) -> Usual:
+    """Among these of the batch's lists."""
+    rows = rows[evenly(len(rows), _USUAL_LISTS)]
+    some, rank = (
+        replace(batch, candidates=batch.candidates.take(rows)),
+        features.names.index("log_rank"),
+    )
+
+    def sums(_: slice, found: Floats) -> Doubles:
+        best = found[:, found[rank] < _LOGS[_USUAL_BEST - 1]]
+        return np.array([np.nansum(best, axis=1, dtype=float), np.isfinite(best).sum(axis=1)])
+
+    totals, counts = np.sum(
+        features.each_block(some, sums, None if times is None else times[rows]), axis=0
+    )
+    known = zip(features.names, totals, counts, strict=True)
+    return Usual({name: float(total / n) for name, total, n in known if n}, some.candidates.key_ids)
 
 
 def histories(batch: PreparedBatch) -> ItemLists:

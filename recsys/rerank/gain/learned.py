@@ -16,7 +16,7 @@ from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists
 from recsys.rerank.batch import PreparedBatch
-from recsys.rerank.gain.features import Features, histories
+from recsys.rerank.gain.features import Features, Usual, histories
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.layout import Reach
 from recsys.rerank.gain.model import Logistic
@@ -58,6 +58,8 @@ class LearnedGain:
     reach: Reach = field(default_factory=Reach)
     hit_line: tuple[float, float] = (0.0, 0.0)
     """log(chance of a hit / gain) as a slope and an intercept on the history's log length."""
+    usual: Usual | None = None
+    """What a run measures the drift between its stages from. It is not stored."""
 
     @staticmethod
     def fit(

@@ -1,7 +1,8 @@
 """A ridge logistic regression on the features, their squares and some of their products."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,13 @@ class Logistic(Settings):
     context: tuple[int, ...]
     intercept: float = 0
     weights: tuple[tuple[float, ...], ...] = ()
+
+    def shifted(self, drift: Mapping[str, float]) -> Self:
+        """The same model for features that have all moved by so much."""
+        means = zip(self.names, self.means, strict=True)
+        return self.model_copy(
+            update={"means": tuple(mean + drift.get(name, 0) for name, mean in means)}
+        )
 
     def predictor(self, names: Sequence[str], scale: float = 1.0) -> Callable[[Floats], Floats]:
         """For (features, entries) matrices whose rows have these names; it gives scale · chance."""

@@ -11,7 +11,6 @@ from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
 from recsys.data.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.ranks import discounts, ideal_dcg
-from recsys.data.requests import ANY_TIME
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.events import load_histories
 from recsys.io.loading.joins import check_join
@@ -20,18 +19,20 @@ from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import load_candidates
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain import layout
-from recsys.rerank.gain.features import Features, histories, other_scores
+from recsys.rerank.gain.features import Features, histories, other_scores, usual_of
 from recsys.rerank.gain.item_stats import ItemStats
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.gain.model import CONTEXT, Regression
 from recsys.rerank.gain.scores import FUSION
+from recsys.rerank.gain.timing import request_times, unaware
 
 REACH = layout.Reach(head=50, together=64)
 _FOLDS = 4
 # The gain must beat the scores, and its one-sided 90% bound must not be far below them.
 _Z, _TOLERATED_LOSS = 1.28, 0.01
 _LEAST_HITS, _LEAST_USERS = 100, 20
-_MOST_MISSES, _MOST_HITS = 60_000, 30_000
+# So many misses are drawn from the first 100 of the pools. Deeper ones come on top.
+_MOST_MISSES, _USUAL_POOL, _MOST_HITS = 60_000, 100, 30_000
 # A candidate counts by its rank to this power, so that a deep pool's tail cannot drown its head.
 _FOCUS = -0.75
 _FUSED = layout.NAMES.index("fused")
@@ -80,7 +81,7 @@ def cross_fit(
     sources, ids = other_scores(lists), Features.ids_of(batch, stats)
     wanted = [*more, *(layout.POOL if batch.history is None else ())]
     wanted += layout.HAD if batch.history is not None and batch.policy.allow_repeats else ()
-    features = Features(ids, batch.space, _unaware(stats, batch), REACH, sources, wanted)
+    features = Features(ids, batch.space, unaware(stats, batch), REACH, sources, wanted)
     entries, sample, weights = _sample(batch, features, hits, times)
     for name in {*without, *_unused(batch, sources)} & sample.keys():
         del sample[name]
@@ -111,63 +112,10 @@ def cross_fit(
     scale = float(1 / np.maximum.reduceat(gains, lists.offsets[:-1][lists.lengths > 0]).mean())
     note = f"learned from {hits.sum():,} validation hits; cross-fitted, it adds {lift:.1%} to NDCG"
     line = _hit_line(histories(batch).lengths, ideal, lists.count(hits))
-    gain = LearnedGain(model, stats, scale, note, tuple(sources), plain, REACH, line)
+    usual = usual_of(features, batch, np.arange(len(lists)), times)
+    gain = LearnedGain(model, stats, scale, note, tuple(sources), plain, REACH, line, usual)
     gains *= np.float32(scale)
     return gain, gain.with_chances(batch, gains).with_gain(gains)
-
-
-def carry_over(
-    gain: LearnedGain,
-    batch: PreparedBatch,
-    truth: ItemLists,
-    side_spaces: Mapping[str, Embeddings],
-) -> tuple[LearnedGain, PreparedBatch]:
-    """An earlier stage's gain refitted to this one's log, and the batch with its gains.
-
-    Of `truth`, only the time at which each list is asked for is read.
-    """
-    if batch.history is None or gain.model is None:
-        return gain, gain.apply(batch)
-    gain = gain.refit(batch.history, side_spaces)
-    unaware = replace(gain, item_stats=_unaware(gain.item_stats, batch))
-    return gain, unaware.apply(batch, request_times(batch, truth))
-
-
-def request_times(batch: PreparedBatch, truth: ItemLists) -> Offsets | None:
-    """When each list is asked for, unless all come after the log's end.
-
-    A split that cuts each user at their own time leaves other users' later events in the log.
-    Such a list is asked for at its first held-out event, but not before its history is complete.
-    """
-    lists, log = batch.candidates, batch.history
-    if log is None or log.times is None or not len(log.times) or not np.ptp(log.times):
-        return None
-    if lists.requests is not None and lists.requests.times is not None:
-        times = lists.requests.times
-    else:
-        first = _of_each(np.minimum, truth.for_keys(lists.key_ids), ANY_TIME)
-        times = np.maximum(first, _of_each(np.maximum, batch.own_history, log.times.min()))
-    return times if times.min(initial=ANY_TIME) < log.times.max() else None
-
-
-def _of_each(extreme: np.ufunc, lists: ItemLists, otherwise: Any) -> Offsets:
-    """Each list's earliest or latest time."""
-    found, filled = np.full(len(lists), otherwise), lists.lengths > 0
-    if lists.times is not None:
-        found[filled] = extreme.reduceat(lists.times, lists.offsets[:-1][filled])
-    return found
-
-
-def _unaware(stats: ItemStats, batch: PreparedBatch) -> ItemStats:
-    """With no co-occurrence from what a user did after a request, as that holds its hits."""
-    log, requests = batch.history, batch.candidates.requests
-    if log is None or log.times is None or requests is None or requests.times is None:
-        return stats
-    first = np.full(len(log) + 1, ANY_TIME)
-    users = np.append(log.key_ids.locate(requests.user_ids), -1)[requests.users]
-    np.minimum.at(first, users, requests.times)
-    earlier = log.where(log.times < first[log.users])
-    return stats if earlier is log else replace(stats, cooccurrence=stats.cooccurrence.fit(earlier))
 
 
 def _scores(batch: PreparedBatch, note: str) -> LearnedGain:
@@ -195,7 +143,8 @@ def _sample(
     A weight depends on the outcome only to undo the sampling, so the fit stays calibrated.
     """
     lists = batch.candidates
-    mass = np.cumsum(np.append(0, _focus(np.arange(lists.longest) + 1.0)))[lists.lengths].sum()
+    masses = np.cumsum(np.append(0, _focus(np.arange(_USUAL_POOL) + 1.0)))
+    mass = masses[np.minimum(lists.lengths, _USUAL_POOL)].sum()
     rate, share_of_hits = _MOST_MISSES / mass, min(1.0, _MOST_HITS / hits.sum())
     draws = np.random.default_rng(0).random(len(hits), np.float32)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from recsys.data.lists import ItemLists
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.engine.compiled import Greedy, Personaliser
+from recsys.rerank.engine.plan import Plan
 from recsys.rerank.gain.features import Features
 from recsys.rerank.gain.geometry import describe_directions
 from recsys.rerank.gain.layout import SCORE_PREFIX
@@ -30,7 +31,7 @@ _NO_FEATURES = np.empty((2, 0), np.float32)
 
 
 class Engine(NamedTuple):
-    plan: Any
+    plan: Plan
     personalise: Personaliser
     shares: Floats | None
     """Each item's shares of the categories, for a method that goes by the history's."""
@@ -88,7 +89,7 @@ class Bound:
             return None
         plan = method.plan(blank, bonus).plus(blank.priced(bonus.prices) if bonus else None)
         shares = plan.tables.vectors if method.columns() else None
-        return Engine(plan.compiled, method.personaliser(blank), shares)
+        return Engine(plan, method.personaliser(blank), shares)
 
     def _scorer(self, *sources: str) -> Scorer | None:
         """For a request with these sources; None where the scores are the gain."""

@@ -166,8 +166,9 @@ class Server:
             pages = [code for code in pages if not bound.lack_vectors([code])][-MOST_SHOWN:]
             lists = lists._replace(shown_offsets=span(len(pages)), shown=indices_of(pages))
         chosen = np.empty((1, int(k)), np.int64)
+        missed = fill_slates(engine.plan.compiled_for(size), lists, chosen, 0, 1)
         # Only a batch can word a missed rule. It is slow, so it is asked ever more rarely.
-        if fill_slates(engine.plan, lists, chosen, 0, 1) and next(self._misses).bit_count() == 1:
+        if missed and next(self._misses).bit_count() == 1:
             self._as_batch(bound, k, user, pool, gains, chances, liked, earlier)
         named = pool.ids
         return [named[at] for at in chosen.tolist()[0] if at >= 0]

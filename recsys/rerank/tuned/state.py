@@ -17,7 +17,6 @@ from recsys.data.policy import ShowPolicy
 from recsys.data.provenance import Provenance
 from recsys.data.stats import LogStats
 from recsys.density.bias import Bias
-from recsys.density.statistic import semantic_density
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.lists import Lists
 from recsys.io.loading.options import EventOptions
@@ -186,8 +185,10 @@ class TunedState:
 
 def _breadth(landmarks: Ids, space: Embeddings) -> float:
     rows = space.rows_of(landmarks)
-    breadth = 1 - semantic_density(space.vectors[rows[rows >= 0]])
-    return breadth if breadth > 0 else 1.0
+    total, n = space.vectors[rows[rows >= 0]].sum(axis=0, dtype=float), np.sum(rows >= 0)
+    # In NumPy, since a first run would compile `semantic_density` for this alone.
+    breadth = 1 - float((total @ total - n) / (n * (n - 1))) if n > 1 else 0.0
+    return breadth if breadth > 1e-6 else 1.0
 
 
 def _serial(facet: Embeddings) -> Embeddings:
