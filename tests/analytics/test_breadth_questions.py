@@ -9,7 +9,7 @@ from scipy import stats
 
 import recsys as rs
 from recsys.analytics.breadth.cohorts import binned
-from recsys.analytics.breadth.outcomes import DAYS, EVENTS, RETURN, next_period
+from recsys.analytics.breadth.outcomes import DAYS, EVENTS, RETURN, next_period, relate
 from recsys.analytics.breadth.regression import Regression
 from recsys.cli.main import main
 from recsys.density.baseline import among_strangers
@@ -240,3 +240,33 @@ def test_the_noise_of_short_histories_is_no_link_with_an_outcome():
     plain = found.outcomes.row(0, named=True)
     assert plain["low"] > 0 and plain["p_value"] > 0.05
     assert "may come from the noise of short histories" in found.findings[1]
+
+
+def measured(density, outcome, **more):
+    same = {"n": 20, "unmeasured": 0, "random": 0.0}
+    rows = {"user": np.arange(len(density)), "density": density, "outcome": outcome}
+    return {"outcome": pl.DataFrame(rows | same | more)}
+
+
+def test_thirds_are_cut_within_each_window():
+    """The second window is narrower all round, and in each only the narrowest third spends."""
+    place, window = np.arange(120) % 60, np.arange(120) // 60
+    differences, _ = relate(measured(place / 200 + window / 2, 1.0 * (place >= 40), window=window))
+    assert differences.select("broadest", "narrowest").row(0) == pytest.approx((0, 1), abs=1e-9)
+
+
+def test_thirds_and_slope_must_point_the_same_way():
+    place = np.arange(900)
+    far_out = place >= 860
+    outcome = np.where(far_out, -3, place >= 600) + np.random.default_rng(0).normal(0, 0.1, 900)
+    plain = relate(measured(place / 90_000 + far_out, outcome))[0].row(0, named=True)
+    assert plain["low"] > 0 and plain["p_value"] == 1
+
+
+def test_what_befalls_a_whole_period_is_no_trend_in_its_users():
+    users, periods = np.divmod(np.arange(2_000), 4)
+    values = np.array([0, 1, -1, 1])[periods] + np.random.default_rng(0).normal(0, 0.1, 2_000)
+    apart, shared = (
+        Regression(values, None, users, users, by).effect(periods, 499) for by in (None, periods)
+    )
+    assert apart["p_value"] < 1e-6 and shared["p_value"] > 0.05

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import recsys as rs
+from recsys.analytics.diagnosis.findings import at_fault
 from recsys.analytics.diagnosis.hubness import hubness, k_occurrence
 from recsys.analytics.diagnosis.knn import neighbours_within
 from recsys.analytics.diagnosis.remedies import rescaled_neighbours
@@ -119,3 +120,17 @@ def test_health_marks_the_faults_and_ends_in_a_step(tmp_path):
     text = page.read_text().partition("<script")[0]
     assert "<code>slatewise run --centre</code>" in text
     assert "over\u00a00.3" in text and "in 14 lists or more" in text and "2k" not in text
+
+
+def test_health_needs_both_signs_of_hubness(space):
+    figures = rs.diagnose(space).figures
+    assert {"skewness", "robin_hood"} <= at_fault(figures).keys()
+    for mild in ({"skewness": 1.0}, {"robin_hood": 0.2}):
+        assert not {"skewness", "robin_hood"} & at_fault(figures | mild).keys()
+
+
+def test_health_asks_for_text_where_events_make_the_twins():
+    vectors = np.random.default_rng(0).normal(size=(300, 8))
+    learned = rs.Provenance(encoder="blend of taste, categories")
+    found = rs.diagnose(rs.Embeddings(np.r_[vectors, vectors[:50]], provenance=learned))
+    assert "--text COLUMN --space blend" in found.findings[-1]
