@@ -2,14 +2,13 @@
 
 real      what density goes with, and how near the re-ranker's targets come to it
 shuffled  findings in logs that have no taste, in the taste space and in given embeddings; users
-          are sampled down to 100,000 likes, and `whole` does the same on all of them
+          are sampled down to 100,000 likes
 baskets   how often two halves of one customer's invoices differ
 planted   how well a known breadth is recovered
 """
 
 import logging
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -154,9 +153,9 @@ def real(folder, name, _):
     }
 
 
-def shuffled(folder, name, trials, most=MOST_LIKES):
+def shuffled(folder, name, trials):
     history = rs.ItemLists.from_frame(events_file(folder, name))
-    history = history.sample(int(len(history) * min(most / len(history.items), 1)), seed=0)
+    history = history.sample(int(len(history) * min(MOST_LIKES / len(history.items), 1)), seed=0)
     likes = history.to_frame().drop("rank", "score")
     # Raw factors are mostly popularity, which makes them the hardest embeddings to be given.
     factors = rs.ALS().fit(history).embeddings
@@ -208,9 +207,8 @@ def main(study, folder=".", trials=20, *names):
     if study == "planted":
         planted()
         return
-    whole = partial(shuffled, most=np.inf)
     for name in names or (["online-retail"] if study == "baskets" else STUDY_SETS):
-        work = {"real": real, "shuffled": shuffled, "baskets": baskets, "whole": whole}[study]
+        work = {"real": real, "shuffled": shuffled, "baskets": baskets}[study]
         for row in work(Path(folder), name, int(trials)):
             cells = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items())
             print(name, *cells, sep=" | ", flush=True)
