@@ -21,12 +21,12 @@ ITEMS, DIMENSIONS, POOL, HISTORY = 100_000, 64, 20, 10
 
 
 def measure(label: str, result, folder: Path) -> None:
-    """Each part is done a second time, so that nothing is compiled or imported."""
+    """Each part is done a second time, so that no compiling or importing is counted."""
     known = {key: result.summary[key] for key in ("split", "facets")}
     marks = [time.perf_counter()]
     Result.score(result.tuning, result.test, result.plan, result.content, known, result.record)
     marks.append(time.perf_counter())
-    with RunFolder(result.plan.options) as target:
+    with RunFolder(result.plan.options.model_copy(update={"items": None})) as target:
         _ = target.key  # A run hashes its inputs before it tunes.
         start = time.perf_counter()
         write_run(target, result, draw_run)

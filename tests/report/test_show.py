@@ -45,6 +45,13 @@ def test_a_reason_names_the_step_that_moved_the_item(steps, out, come):
     assert come in story["after"][2]["why"]
 
 
+def test_a_reason_never_calls_distant_items_alike():
+    items = ITEMS | {"half": Item("Half", ["x"], np.array([0.5, 0, -(0.75**0.5)]))}
+    lists = {"base": ["a", "far", "half"], "tuned": ["a", "far", "b"]}
+    story = tell(lists, lambda ids: [items[item] for item in ids])
+    assert story["before"][2]["why"] == "made room for other items"
+
+
 @pytest.mark.parametrize("width", [120, 50])
 def test_the_lists_stand_side_by_side_within_the_width(width):
     items = ITEMS | {"twin": ITEMS["twin"]._replace(title="双子\n" * 15)}

@@ -9,6 +9,7 @@ import pytest
 import recsys as rs
 from recsys.experiment.choosing.verdict import judge
 from recsys.report.run import limits, variety, wording
+from recsys.report.run.steps import step_metrics
 from recsys.report.run.terminal import print_verdict
 from recsys.report.run.verdict import answer
 
@@ -102,6 +103,51 @@ def test_value_is_a_gain_without_variety_but_coverage_is_not(metric, advice, jud
     verdict, said = judged(ild=FLAT, change=raised)
     assert verdict.advice == advice
     assert ("Ship it: more value" in said) == (advice == "ship")
+
+
+def test_categories_that_rise_in_a_flawed_space_are_only_worth_a_live_test(judged):
+    def flawed(summary):
+        summary["space_flaw"] = "no_taste"
+        summary["systems"]["base"]["categories"], summary["systems"]["tuned"]["categories"] = 5, 6
+        summary["comparisons"]["tuned"]["categories"] = {"change": 0.2, "low": 0.1, "high": 0.3}
+
+    verdict = judged(change=flawed)[0]
+    assert (verdict.advice, verdict.reason, verdict.gains) == ("test", "no_taste", ["categories"])
+
+
+def test_a_clear_change_of_under_one_percent_is_no_gain(judged):
+    def barely(summary):
+        summary["goal"]["maximize"] = ["novelty"]
+        summary["systems"]["tuned"]["novelty"] = 1.005 * summary["systems"]["base"]["novelty"]
+        summary["comparisons"]["tuned"]["novelty"] |= {"change": 0.005, "low": 0.004, "high": 0.006}
+
+    assert judged(change=barely)[0].reason == "trivial"
+
+
+def test_the_users_own_choice_is_delivered_even_below_a_floor(judged):
+    verdict, said = judged(LOSS, change=lambda summary: summary["chosen"].update(after_test=True))
+    assert (verdict.advice, verdict.delivers) == ("test", "tuned")
+    assert "below your limit on accuracy" in said
+
+
+def test_an_arms_size_is_rounded_up(judged):
+    said = judged(change=lambda summary: summary["live_test"].update(users=12_001))[1]
+    assert "about 13,000 users" in said
+
+
+@pytest.mark.parametrize(("change", "told"), [(CLEAR, True), (LOSS, False)])
+def test_a_future_gap_that_grew_is_told_of(change, told, judged):
+    def gap(summary):
+        found = zip(("change", "low", "high"), change, strict=True)
+        summary["comparisons"]["tuned"]["future_gap"] |= found
+
+    assert ("match less well than today" in judged(change=gap)[1]) == told
+
+
+def test_a_metric_whose_floor_is_in_doubt_gets_a_tile(finished):
+    summary = copy.deepcopy(finished[0].summary)
+    summary["verdict"]["floors"] = {"recall": "unsure", "novelty": "kept"}
+    assert step_metrics(summary) == ["ndcg", "ild", "recall", "coverage"]
 
 
 def test_a_large_change_in_a_small_variety_is_no_gain(judged):
