@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from recsys.base.arrays import Floats, Mask, aligned_rows, plain
 from recsys.base.dots import dots
 from recsys.base.jit import inner_kernel, kernel, leaf_kernel
-from recsys.base.lanes import LANES, prefetch
 
 aligned = kernel(aligned_rows)
 
@@ -24,14 +23,6 @@ def dot(left: Floats, row: Any, right: Floats, other: Any) -> np.float32:
     """`left[row] @ right[other]`."""
     product: np.float32 = dots(left, (row,), right, (other,))[0]
     return product
-
-
-@inner_kernel
-def fetch_row(matrix: Floats, row: Any) -> None:
-    """Ask for a long row early. Short ones are not worth the asking."""
-    width = matrix.shape[1]
-    for column in range(0, width if width >= 2 * LANES else 0, LANES):
-        prefetch(matrix, np.int64(row) * width + column)
 
 
 @inner_kernel

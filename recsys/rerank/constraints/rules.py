@@ -197,7 +197,9 @@ class Rules:
         return f"Rules({', '.join([*named, *([f'value {self.value!r}'] if self.value else [])])})"
 
     def _allowed(self, ids: Ids) -> Mask:
-        return self.blocked.ids_at(self.blocked.for_everyone).locate(ids) < 0
+        allowed = np.ones(len(ids) + 1, np.bool_)
+        allowed[ids.locate(self.blocked.ids_at(self.blocked.for_everyone))] = False
+        return allowed[:-1]
 
 
 def _listed(items: Any, ranks: Any = None) -> ScopedItems:

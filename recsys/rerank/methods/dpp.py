@@ -6,7 +6,6 @@ import numpy as np
 
 from recsys.base.jit import hook_kernel
 from recsys.base.limits import MAX_K
-from recsys.base.vectors import fetch_row
 from recsys.rerank.engine.compiled import Greedy, Scale
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.state import PoolPointer, Scratch
@@ -26,7 +25,6 @@ def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
     pool = pointer[0]
     for entry in range(count):
         candidate = pool.queue[entry]
-        fetch_row(pool.vectors, pool.rows[pool.queue[min(entry + 1, count - 1)]])
         square = residual_square(pool, candidate, step, np.float32(0), MAX_K)
         pool.bonus[candidate] = np.float32(0.5) * np.log(square)
     return count

@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.base.dots import dots
 from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import dot, fetch_row, project
+from recsys.base.vectors import dot, project
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.screening import is_screening
@@ -25,17 +25,19 @@ def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
         return _refresh_screened(pool, step, count)
     for entry in range(np.uint32(count)):
         candidate = pool.queue[entry]
-        fetch_row(pool.vectors, pool.rows[pool.queue[np.uint32(min(entry + 1, count - 1))]])
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
-        for missed in range(pool.updated[candidate], np.uint32(step), np.uint32(2)):
-            two = (
-                pool.rows[pool.picked[missed]],
-                pool.rows[pool.picked[np.uint32(min(missed + 1, step - 1))]],
-            )
+        missed, picked, rows = pool.updated[candidate], pool.picked, pool.rows
+        while missed + np.uint32(4) <= np.uint32(step):
+            a, b = picked[missed], picked[missed + np.uint32(1)]
+            c, d = picked[missed + np.uint32(2)], picked[missed + np.uint32(3)]
+            four = dots(pool.vectors, (rows[a], rows[b], rows[c], rows[d]), pool.vectors, (row,))
+            closest, missed = max(closest, *four), np.uint32(missed + np.uint32(4))
+        for at in range(missed, np.uint32(step), np.uint32(2)):
+            two = (rows[picked[at]], rows[picked[np.uint32(min(at + 1, step - 1))]])
             closest = max(closest, *dots(pool.vectors, two, pool.vectors, (row,)))
         pool.bonus[candidate] = -min(closest, np.float32(1))
         work += step - pool.updated[candidate]
-    return work // 2  # Two come with each pass over a row.
+    return work // 2  # Several come with each pass over a row.
 
 
 @inner_kernel

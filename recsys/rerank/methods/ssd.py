@@ -7,7 +7,6 @@ from pydantic import PositiveInt
 
 from recsys.base.jit import hook_kernel
 from recsys.base.limits import MAX_K
-from recsys.base.vectors import fetch_row
 from recsys.rerank.engine.compiled import Greedy, Scale
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.state import PoolPointer, Scratch
@@ -33,7 +32,6 @@ def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
     pool = pointer[0]
     for entry in range(count):
         candidate = pool.queue[entry]
-        fetch_row(pool.vectors, pool.rows[pool.queue[min(entry + 1, count - 1)]])
         square = residual_square(pool, candidate, step, np.float32(1), int(pool.params[0]))
         pool.bonus[candidate] = np.sqrt(square)
     return count
