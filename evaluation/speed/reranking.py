@@ -29,6 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--set", default="citeulike-a")
+    parser.add_argument("--diversity", type=float, nargs="+", default=[0.3, 0.7])
     arguments = parser.parse_args()
     everyone = rs.ItemLists.from_frame(events_file(arguments.data, arguments.set))
     print_header(
@@ -52,7 +53,7 @@ def main() -> None:
         for name, strategy in PEERS.items():
             if name in ("SSD", "Cover") and candidates > 100:
                 pool, lists = pool.sample(20, seed=0), lists[:2]
-            for diversity in (0.3, 0.7):
+            for diversity in arguments.diversity:
                 method = getattr(rs, name)(diversity=diversity)
                 past = history if name == "Density" else None
                 batch = best_time(partial(method.rerank, pool, factors.embeddings, k, history=past))

@@ -69,7 +69,7 @@ def times(works, clock):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--copies", type=int, default=18)
+    parser.add_argument("--copies", type=int, default=4)
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
