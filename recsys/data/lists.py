@@ -17,6 +17,7 @@ from recsys.base.blocks import map_blocks
 from recsys.data import ragged
 from recsys.data.ids import Ids
 from recsys.data.requests import Requests
+from recsys.data.tallies import tally
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
@@ -148,7 +149,7 @@ class ItemLists:
     @cached_property
     def item_counts(self) -> Offsets:
         """How many lists hold each item."""
-        return _tally(self.items, len(self.item_ids))
+        return tally(self.items, len(self.item_ids))
 
     @property
     def user_ids(self) -> Ids:
@@ -361,16 +362,9 @@ def _built_by(loader: str, *arguments: Any, **options: Any) -> ItemLists:
     return cast(ItemLists, resolve_name(loader)(*arguments, **options))
 
 
-def _tally(indices: Indices, size: int) -> Offsets:
-    """Unlike np.bincount, this makes no 64-bit copy of the indices."""
-    counts = np.zeros(size, np.int64)
-    np.add.at(counts, indices, 1)
-    return counts
-
-
 def group_rows(users: Indices, user_count: int) -> tuple[Offsets, Offsets]:
     """The offsets of each user's rows, and the stable order that brings those rows together."""
-    offsets = offsets_of(_tally(users, user_count))
+    offsets = offsets_of(tally(users, user_count))
     order = np.empty(len(users), np.int64)
     ragged.place_by_user(users, offsets.copy(), order)
     return offsets, order

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from recsys.base.arrays import Doubles, Floats, Indices, Offsets
+from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.data.catalogue import Catalogue
 from recsys.data.embeddings import Embeddings
@@ -18,6 +18,7 @@ from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy
 from recsys.data.requests import Requests
 from recsys.data.stats import LogStats
+from recsys.data.tallies import sums_by_list
 from recsys.density.statistic import densities
 from recsys.metrics.attention import Exposure
 from recsys.metrics.propensities import Propensities
@@ -226,7 +227,10 @@ class ScoredSlates:
 
     def mean_over_slate(self, of_item: NDArray[Any]) -> Doubles:
         """For each user, the mean of a value that each of the slates' items has."""
-        return self.slates.sum(of_item[self.slates.items]) / self.sizes
+        slates, values = self.slates, plain(of_item, np.float64)
+        if values.shape != (len(slates.item_ids),):
+            raise InputError(f"give a value for each of the {len(slates.item_ids):,} item ids")
+        return sums_by_list(slates.offsets, slates.items, values) / self.sizes
 
     @cached_property
     def sizes(self) -> Doubles:

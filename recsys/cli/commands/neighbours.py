@@ -44,7 +44,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(json: bool, **flags: Any) -> None:
-    from recsys.analytics.similar.lists import similar_items
     from recsys.io.embedding_files import load_embeddings
     from recsys.io.formats.write import check_output, write_table
 
@@ -61,6 +60,8 @@ def execute(json: bool, **flags: Any) -> None:
     else:
         if json:
             raise InputError("--json prints one list; for all items, give --out FILE.jsonl")
+        from recsys.analytics.similar.lists import similar_items
+
         settings = {key: at for key, at in flags.items() if key in SimilarOptions.model_fields}
         found = similar_items(**settings | {"embeddings": space})
     if options.out:
@@ -70,8 +71,6 @@ def execute(json: bool, **flags: Any) -> None:
 
 def _one_list(space: "Embeddings", options: Options) -> "pl.DataFrame":
     from recsys.analytics.neighbours import neighbours
-    from recsys.analytics.similar.lists import diversified
-    from recsys.data.lists import ItemLists
 
     subject: dict[str, Any] = {"item": options.item, "query": options.query}
     if options.query is not None:
@@ -80,6 +79,10 @@ def _one_list(space: "Embeddings", options: Options) -> "pl.DataFrame":
         subject["encoder"] = encoder_beside(Path(options.embeddings), options.words, space)
     if not options.model_fields_set & _RERANKING:
         return neighbours(space, k=options.k, **subject)
+    # Imported late: the re-rankers take longer to load than a search takes.
+    from recsys.analytics.similar.lists import diversified
+    from recsys.data.lists import ItemLists
+
     near = neighbours(space, k=min(options.candidates, MAX_K), **subject)
     key = [options.item or options.query]
     pool = ItemLists.from_arrays([range(len(near))], [near["cosine"]], users=key, ids=near["item"])

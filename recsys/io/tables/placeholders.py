@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
 _WORDS = (
@@ -17,7 +18,12 @@ _LEAST_ROWS, _MOST_KEPT = 5, 20
 
 def frequent_ids(ids: pl.Series, step: int = 1) -> Counter[str]:
     """The rows of the commonest ids, where each of `ids` stands for `step` rows."""
-    commonest = Counter(ids.drop_nulls().to_list()).most_common(_MOST_KEPT)
+    if ids.dtype in (pl.Int32, pl.Int64):  # Several times faster.
+        values, counts = np.unique(ids.drop_nulls().to_numpy(), return_counts=True)
+        top = np.argsort(-counts, kind="stable")[:_MOST_KEPT]
+        commonest = list(zip(values[top].tolist(), counts[top].tolist(), strict=True))
+    else:
+        commonest = Counter(ids.drop_nulls().to_list()).most_common(_MOST_KEPT)
     return Counter({str(name): rows * step for name, rows in commonest if rows > 1 or step == 1})
 
 

@@ -28,16 +28,20 @@ def find_time(roles: Roles) -> None:
     if not roles.is_open("timestamp"):
         return
     sample, likely, possible = roles.sample, [], []
-    rows = sample.text(roles.at("item") or 0).count()  # Blank rows aside.
     for at, named in roles.spare().items():
         if named & (_OTHER_TIMES | ID_WORDS | UNDOING) and not named >= {"last", "played"}:
             continue
         fits = sample.holds_times if named & TIME_WORDS or roles.headerless else sample.holds_dates
         # A header such as "watched_at" is proof enough, also for spreadsheet days or an order.
         stamped = named & _HAPPENINGS and _STAMP.search(bare_header(sample.headers[at]))
-        if (stamped or fits(at)) and 2 * sample.text(at).count() > rows:
+        if (stamped or fits(at)) and _mostly_filled(roles, at):
             if named & _HAPPENINGS:
                 likely.append(at)
             elif not roles.is_attribute(at):
                 possible.append(at)
     roles.give_one("timestamp", likely or possible)
+
+
+def _mostly_filled(roles: Roles, at: int) -> bool:
+    """Among the rows that are not blank."""
+    return 2 * roles.sample.text(at).count() > roles.sample.text(roles.at("item") or 0).count()
