@@ -68,3 +68,17 @@ def test_a_folder_that_the_workers_cannot_see_is_refused(tmp_path):
 
     with pytest.raises(rs.InputError, match="give --scratch"):
         Scratch(tmp_path, Elsewhere())
+
+
+def test_text_items_that_only_later_chunks_have(cut):
+    rows = pl.int_range(3_000)
+    log = pl.select(user=rows // 10, item=pl.format("i{}", rows // 30 + rows % 10))
+    found = cut(log).histories_at(np.arange(300))
+    assert as_dict(found) == as_dict(rs.ItemLists.from_frame(log))
+
+
+def test_an_item_that_a_spreadsheet_rounded_far_down_a_chunk(cut, monkeypatch):
+    monkeypatch.setattr("recsys.io.tables.read.SAMPLE_ROWS", 10)
+    log = pl.DataFrame({"user": range(2_000), "item": ["a"] * 1_999 + ["4.00638E+12"]})
+    with pytest.raises(rs.InputError, match="has lost digits"):
+        cut(log)

@@ -159,17 +159,6 @@ def test_queries_are_tuned_with_no_events_on_grades_and_subtopics(tmp_path):
         assert result.evaluation["base"][name] == pytest.approx(alone[name].mean())
 
 
-def test_a_part_whose_requests_have_no_user_takes_a_truth_by_user(tmp_path):
-    files = request_files(tmp_path, users=12)
-    truth = pl.read_parquet(files["candidates"]).drop_nulls().select("user", "item")[::9]
-    truth.write_parquet(files["truth"])
-    whole, parts = (
-        rs.evaluate({"ours": files["candidates"]}, truth=files["truth"], **size).to_dict()
-        for size in ({}, {"part_rows": 200})
-    )
-    assert_close(parts, whole)
-
-
 @pytest.mark.parametrize("size", [{}, {"part_rows": 1}])
 def test_qrels_and_segments_go_by_request(tmp_path, size):
     (tmp_path / "qrels").write_text("r1 0 a 1\nr2 0 b 1\nr3 0 a 1\n")
@@ -178,3 +167,15 @@ def test_qrels_and_segments_go_by_request(tmp_path, size):
     found = rs.evaluate({"ours": tmp_path / "slates"}, truth=tmp_path / "qrels", **size)
     recalls = {page: of["ours"]["recall"] for page, of in found.by_segment("^p.*$", pages).items()}
     assert recalls == {"cart": 0, "home": 1}
+
+
+def test_a_part_whose_requests_have_no_user_takes_a_truth_by_user(tmp_path):
+    number = pl.int_range(1_200) // 2
+    slates = pl.select(request_id=pl.format("r{}", number), user=pl.when(number < 5).then(number))
+    slates = slates.with_columns(item=pl.int_range(1_200) % 2)
+    slates.write_parquet(path := tmp_path / "slates.parquet")
+    # A user may be called as a request is.
+    truth = pl.DataFrame({"user": ["0", "1", "r500"], "item": [1, 2, 1]})
+    for size in ({}, {"part_rows": 250}):
+        found = rs.evaluate({"ours": path}, truth=truth, metrics=["recall"], **size)
+        assert (found["ours"]["recall"], found.users["scored"]) == (0.5, 600)

@@ -13,6 +13,7 @@ import pytest
 
 import recsys as rs
 from recsys.experiment.config import RunConfig
+from recsys.experiment.folder.contents import _each_time
 from recsys.experiment.folder.run_folder import RunFolder
 from recsys.io.versions import stamped, write_json
 
@@ -256,3 +257,12 @@ def test_a_study_is_not_named_after_other_bytes_than_were_read(tmp_path):
     assert settled == key_after(lambda: None, *inputs)
     part.parent.rename(tmp_path / "log/day=2")
     assert settled != key_after(lambda: None, *inputs)
+
+
+def test_a_row_for_each_time_gives_the_counts_and_times_again():
+    log = pl.DataFrame({"user": 1, "item": [5, 6, 5, 5], "timestamp": [1, 2, 3, 4], "weight": 2})
+    history = rs.ItemLists.from_frame(log)
+    again = rs.ItemLists.from_frame(_each_time(history).to_frame("weight").drop("rank"))
+    assert again.to_frame().equals(history.to_frame())
+    assert again.columns["count"].tolist() == [3, 1]
+    assert again.columns["last_time"].tolist() == [4e6, 2e6]

@@ -443,3 +443,18 @@ def test_blank_rows_do_not_hide_when_an_item_was_shown(file, time):
 
 def test_a_lone_column_that_was_asked_for_is_no_feedback():
     assert read_table(table(p=[0, 0, 1]), (*EVENT_COLUMNS, Column("p", "text"))).frame.width == 3
+
+
+def test_an_unknown_column_of_the_items_or_among_many_asks_nothing():
+    log = pl.select(user=pl.int_range(40) // 4, item=pl.int_range(40) % 4)
+    assert len(liked(log.with_columns(xyz=pl.col("item") % 2))) == 40
+    assert liked(table(xyz=[0, 0, 1], a=["x"] * 3, b=["x"] * 3)) == "abc"
+
+
+def test_a_placeholder_among_many_integer_ids():
+    assert len(liked(pl.DataFrame({"user": [*range(1, 31), *[-1] * 70], "item": 7}))) == 30
+
+
+def test_subtopics_follow_the_least_grade(file):
+    sources = [None, file("1 1 d 1\n1 2 d 2\n")]
+    assert load_with_subtopics(sources, EventOptions(min_rating=2))[1].rows() == [("1", "d", "2")]
