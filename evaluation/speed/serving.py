@@ -19,10 +19,18 @@ from recsys.rerank.gain.training import cross_fit
 from recsys.rerank.tuned.state import TunedState
 
 USERS, ITEMS, POOL, ROUNDS = 1_000, 20_000, 100, 5
-METHOD = rs.Density(diversity=0.4, match=0.5, novelty=0.1, exposure=0.1)
+FIELDS = {"diversity": 0.4, "novelty": 0.1, "exposure": 0.1}
+METHODS = {
+    "density": rs.Density(match=0.5, **FIELDS),
+    "xquad": rs.XQuAD(category="brand", **FIELDS),
+}
+CASES = (
+    *(("density", 64, 0, 0), ("density", 256, 0, 0), ("xquad", 64, 0, 0)),
+    *(("density", 64, 0, 128), ("density", 64, 3, 128)),
+)
 
 
-def make_requests(dimensions: int, sources: int, side: int) -> tuple[list, list]:
+def make_requests(method: str, dimensions: int, sources: int, side: int) -> tuple[list, list]:
     """The same requests for both. Histories have a median of 20 items, and 1 in 100 has 250."""
     rng = np.random.default_rng(0)
     vectors = rng.normal(size=(ITEMS, dimensions)).astype(np.float32)
@@ -48,7 +56,7 @@ def make_requests(dimensions: int, sources: int, side: int) -> tuple[list, list]
     sides = {"als": rs.Embeddings(np.resize(vectors, (ITEMS, side)), names)} if side else {}
     gain, batch = cross_fit(batch, rs.ItemLists.from_frame(pl.concat(truth)), sides)
     assert gain.model, gain.note
-    tuned = rs.Tuned(TunedState.fit(METHOD, gain, batch))
+    tuned = rs.Tuned(TunedState.fit(METHODS[method], gain, batch))
     ours, theirs = [], []
     for pool, liked in zip(pools, events, strict=True):
         items, scores = pool["item"].to_list(), pool["score"].to_numpy()
@@ -73,10 +81,9 @@ def microseconds(calls: list) -> np.ndarray:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     logging.getLogger("recsys").setLevel(logging.ERROR)
-    print_header(
-        "Dimensions", "Further scores", "Side space", "Median, µs", "p99", "pyversity", "Ratio"
-    )
-    for case in ((64, 0, 0), (64, 0, 128), (64, 3, 128), (256, 0, 0)):
+    about = "Method", "Dimensions", "Further scores", "Side space"
+    print_header(*about, "Median, µs", "p99", "pyversity", "Ratio")
+    for case in CASES:
         ours, theirs = make_requests(*case)
         rounds = np.array([[microseconds(ours), microseconds(theirs)] for _ in range(ROUNDS)])
         # Each request's median over the rounds, so that p99 is of the requests and not of noise.
