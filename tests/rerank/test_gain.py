@@ -75,6 +75,31 @@ def test_thin_data_leaves_the_scores(world):
     assert as_dict(found) == as_dict(rs.MMR().rerank(pool, space, history=history))
 
 
+def test_scores_that_cannot_be_beaten_stay(world):
+    pool, space, history, _ = world
+    found = rs.LearnedGain.fit(pool, space, history=history, truth=pool.head(3))
+    assert found.model is None and "not clearly better" in found.note
+
+
+def test_gains_add_up_to_the_ndcg_on_offer_though_few_misses_are_drawn(world, monkeypatch):
+    pool, space, history, truth = world
+    monkeypatch.setattr("recsys.rerank.gain.training._MOST_MISSES", 3_000)
+    gain, batch = cross_fit(PreparedBatch.prepare(pool, space, 10, history), truth, {})
+    on_offer = pool.shared_with(truth).sum() / (1 / np.log2(np.arange(6) + 2)).sum()
+    assert batch.learned.sum() / gain.scale == pytest.approx(on_offer, rel=0.15)
+
+
+def test_a_gain_stands_for_more_hits_where_a_user_has_more(world):
+    pool, space, history, truth = world
+    history, truth = (
+        lists.where((lists.users % 2 == 0) | (lists.positions < 2)) for lists in (history, truth)
+    )
+    gain = rs.LearnedGain.fit(pool, space, history=history, truth=truth)
+    light, heavy = gain.chance_per_gain(np.array([2, 10]))
+    ideal = np.cumsum(1 / np.log2(np.arange(6) + 2))
+    assert heavy / light == pytest.approx(ideal[5] / ideal[1], rel=1e-3)
+
+
 def test_neither_the_units_nor_the_order_of_scores_matter(world, gain):
     pool, space, history, _ = world
     expected = as_dict(TOP_K.rerank(pool, space, history=history, gain=gain))
@@ -192,6 +217,12 @@ def test_a_request_of_only_new_items_is_served_but_misnamed_ones_are_refused(wor
     assert caplog.text.count("No candidate has a vector") == 1
     with pytest.raises(rs.InputError, match="no item id of the candidates"):
         tuned.rerank_one(new, None, space, ["liked"])
+
+
+def test_a_spaces_scale_is_the_breadth_of_the_items_on_offer(world, tuned):
+    state, space = state_of(tuned), world[1]
+    vectors = space.vectors[space.rows_of(state.landmarks)]
+    assert state.landmark_breadth == pytest.approx(1 - pair_cosines(vectors).mean(), abs=1e-5)
 
 
 def test_a_space_of_another_recipe_is_refused(world, tuned):

@@ -124,6 +124,14 @@ def test_a_list_sees_no_trend_from_its_own_time_on(staggered, user):
     assert then["popularity"].std() > 0 or user == 0
 
 
+def test_a_list_after_the_logs_end_sees_all_of_it(staggered):
+    history = rs.ItemLists.from_frame(staggered[0])
+    stats = ItemStats.fit(history, {})
+    tables, moments = stats.as_of(history, history.times.max() + np.arange(2))
+    assert moments[0] < moments[1]
+    np.testing.assert_allclose(tables[moments[1]], stats.tables[0], atol=1e-5)
+
+
 def test_both_stages_of_a_run_take_trends_from_before_each_list():
     batch = PreparedBatch.prepare(shop().candidates, shop().space, 6, shop().events)
     last = shop().events.group_by("user").agg(pl.col("timestamp").max() + 1)

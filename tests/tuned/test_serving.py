@@ -86,6 +86,14 @@ def test_items_shown_lately_are_demoted_as_in_a_batch(repeats):
     assert_same(tuned, later, more=more)
 
 
+def test_a_showing_that_is_still_to_come_demotes_nothing():
+    request = shop().request(4)
+    first = ruled().rerank_one(**request)
+    shown = dict.fromkeys(first, 2_000)
+    assert ruled().rerank_one(**request, shown=shown, now=1_000) == first
+    assert ruled().rerank_one(**request, shown=shown, now=2_000) != first
+
+
 def test_a_gain_says_once_what_it_was_learned_with_and_is_not_given(caplog):
     tuned, times = copy(ruled("allow")), shop().events.filter(user=4)["timestamp"]
     tuned.rerank_one(**shop().request(4, sources=True), times=times)
