@@ -100,6 +100,17 @@ def test_the_diverse_choice_is_made_among_the_items_that_a_minimum_asks_for():
         assert as_dict(found)["u"][2:] == [40, 42]
 
 
+def test_an_item_just_below_the_ranks_of_a_minimum_does_not_count():
+    items = pl.DataFrame({"item": list("abcz"), "size": list("LLss")})
+    rules = rs.Rules(at_least="size=s:1@2", pin={3: "c"})
+    table = rs.MMR().explain(ranked({"u": "abc"}), space_of("abcz"), 3, items=items, rules=rules)
+    assert table["unmet"][0] == "the slate cannot have at least 1 with size=s in the top 2"
+
+
+def test_spacing_leaves_room_for_every_other_rank():
+    assert slate({"brand": "aaa" + "bcdefg" * 9}, 5, apart={"brand": 2})[0] == [0, 3, 1, 4, 2]
+
+
 def test_spacing_gives_way_to_a_minimum_and_to_a_full_slate():
     items = pl.DataFrame({"item": list("abcdez"), "brand": list("xxxxyy"), "size": list("ssLLLs")})
     inputs = {"embeddings": space_of("abcdez"), "k": 4, "items": items}
@@ -127,6 +138,7 @@ def test_a_minimum_gives_way_to_a_cap_and_the_later_to_the_earlier(caplog):
         ({"at_least": "size=s:4", "block": [0]}, "only 3 such items"),
         ({"at_least": "size=s:3@2"}, "only 2 ranks"),
         ({"at_least": "size=s:2@2", "pin": {1: 9}}, "pins take"),
+        ({"at_least": "size=s:2@2", "pin": {2: 9}}, "pins take"),
         ({"at_least": "size=s:3", "max_per": {"size": 2}}, "at most 2 per size, only 2"),
         ({"at_least": "size=s:3", "max_per": {"brand": 1}}, "at most 1 per brand, only 2"),
         ({"at_least": "size=s:2@2", "apart": {"size": 2}}, "only 1 of them"),

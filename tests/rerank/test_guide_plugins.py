@@ -27,7 +27,7 @@ def test_the_reranker_sees_the_items_table():
 
 
 def test_the_metric_counts_obscure_items_and_keeps_the_contract():
-    history = events({user: [9] if user == 3 else [0] for user in range(25)})
+    history = events({user: [9] if user == 3 else [1] for user in range(25)})
     slates = {"mine": ranked({3: [0, 1, 2, 3]})}
     found = rs.evaluate(slates, history=history, metrics=[defined("obscure")])
     assert found["mine"]["obscure"] == 0.75

@@ -91,6 +91,12 @@ def test_a_users_own_rules_outrank_the_general_ones():
     assert slates(rules, {"u": "abcd", "v": "abcd"}) == {"u": ["z", "b"], "v": ["d", "a"]}
 
 
+def test_a_pin_that_is_outranked_is_neither_shown_nor_missed(caplog):
+    rules = rs.Rules(pin={1: "z"}, pinned=pl.DataFrame({"user": ["u"], "item": ["b"], "rank": [1]}))
+    assert slates(rules, {"u": "ab"}, k=3) == {"u": ["b", "a"]}
+    assert not caplog.text
+
+
 def test_other_users_pins_change_nothing():
     rules = rs.Rules(pinned=pl.DataFrame({"user": ["v", "w"], "item": ["d", "z"], "rank": [1, 2]}))
     assert slates(rules) == {"u": ["a", "b"]}
