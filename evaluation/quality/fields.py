@@ -20,7 +20,7 @@ VARIANTS = {
     "default": {},
     "no novelty": {"novelty": 0},
     "no exposure": {"exposure": 0},
-    "no match": {"match": 0},
+    "no versatility": {"versatility": 0},
     "with match": {"match": [0, 1]},
     "with slopes": {"history_slope": [-0.4, 0.4], "pool_slope": [-0.4, 0.4]},
 }
@@ -38,9 +38,10 @@ def main() -> None:
         stage = default_stages(arguments.data, name, 0, items=items)[0].learn_gain()
         scores = []
         for fields in VARIANTS.values():
-            search = {"method": "density", "search": {"density": fields}, "trials": 30}
+            search = {"method": "density", "search": {"density": fields}, "trials": 24}
             tuning = tune_on(stage, Plan.of(ExperimentOptions(gain="scores", **search)))
-            scores.append(tuning.goal.score(tuning.nearest().ratios) ** (1 / 3))
+            best, parties = tuning.best(), 2 + (len(tuning.goal.facets) or 1)
+            scores.append(tuning.goal.score(best.ratios) ** (1 / parties) if best else 0)
         print(f"| {name} |", " | ".join(f"{score / scores[0]:.2f}" for score in scores[1:]), "|")
 
 

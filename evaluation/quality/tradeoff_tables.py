@@ -110,10 +110,11 @@ def against_pyversity(sets: dict[str, list[dict]]) -> None:
         row = [name, f"{ours:+.1%}", f"{alone:+.1%}"]
         for side in ("peers", "peers_on_gain"):
             theirs, strategy = best_peer(runs, side, "ild")
-            multiples.append(ours / (theirs - 1))
+            # Where the gain alone is under the floor, neither side has a point to compare.
+            multiples.append(ours / (theirs - 1) if theirs > 1 else np.nan)
             row += [f"{theirs - 1:+.1%} ({strategy})", f"{multiples[-1]:.2f}"]
         rows.append(row)
-    overall = [f"**{gmean(multiples[side::2]):.2f}**" for side in (0, 1)]
+    overall = [f"**{gmean(multiples[side::2], nan_policy='omit'):.2f}**" for side in (0, 1)]
     rows.append(["Geometric mean", "", "", "", overall[0], "", overall[1]])
     header = ["Data", "slatewise", "Without the gain", "pyversity", "Multiple"]
     table(f"ILD at {KEEP:.0%} of NDCG", [*header, "pyversity on our gain", "Multiple"], rows)
