@@ -1,1 +1,1 @@
-"""Tables too large for memory, cut into parts that each hold all the rows of some users."""
+"""Batches of lists, of data in memory or on disk, and running a task on them all."""

@@ -1,1 +1,1 @@
-"""Re-rankers: one greedy loop, and one small rule for each method."""
+"""Re-rankers: one greedy loop, and one small objective for each method."""
