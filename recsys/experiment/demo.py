@@ -31,10 +31,9 @@ def demo_data(synthetic: bool) -> tuple[pl.DataFrame, pl.DataFrame, str]:
 
 
 def typical_user(result: Result) -> dict[str, Any]:
-    """The lists of the user whose gain in distinct categories is the median; ILD breaks ties."""
-    values = result.evaluation.values
-    gains = [
-        np.subtract(values["tuned"][name], values["base"][name]) for name in ("ild", "categories")
-    ]
-    order = np.lexsort(np.nan_to_num(gains))
-    return tested_story(result, int(order[len(order) // 2]))
+    """Of the users with the median gain in categories, the one who keeps the median share."""
+    values, slates = result.evaluation.values, result.slates
+    gains = np.nan_to_num(np.subtract(values["tuned"]["categories"], values["base"]["categories"]))
+    usual = np.flatnonzero(gains == np.sort(gains)[len(gains) // 2])
+    kept = slates["tuned"].count(slates["tuned"].shared_with(slates["base"]))[usual]
+    return tested_story(result, int(usual[np.argsort(kept, kind="stable")[len(usual) // 2]]))
