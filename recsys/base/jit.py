@@ -7,8 +7,6 @@ version. Run the tests before raising the bound.
 import functools
 import hashlib
 import os
-import re
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,8 +23,6 @@ from recsys.base.compiler import Compiler
 from recsys.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# These end up in kernels without defining any.
-_COMPILED_IN = (__name__, "recsys.base.compiler", "recsys.base.dots", "recsys.base.arrays")
 
 
 def kernel(function: Function) -> Function:
@@ -79,7 +75,7 @@ def _compile(function: Function, **options: bool) -> Function:
     users_folder = numba.config.CACHE_DIR
     root = os.environ.get("NUMBA_CACHE_DIR") or cache_folder() / "kernels"
     checked = "-checked" if numba.config.BOUNDSCHECK else ""
-    numba.config.CACHE_DIR = str(Path(root, _digest(function.__module__) + checked))
+    numba.config.CACHE_DIR = str(Path(root, _digest() + checked))
     # If no folder is writable, every process compiles for itself.
     with suppress(RuntimeError):
         compiled._cache = _MendingCache(function)
@@ -101,17 +97,12 @@ class _MendingCache(FunctionCache):  # type: ignore[misc]
 
 
 @functools.cache
-def _digest(module: str) -> str:
-    """Of a module's source and that of all the modules with kernels that it imports.
-
-    It names the cache folder, because numba misses an edit to a callee in another file.
-    """
-    file = getattr(sys.modules.get(module), "__file__", None)
-    source = Path(file).read_text(encoding="utf-8") if file else ""
-    imported = re.findall(r"^from (recsys\S+) import", source, re.MULTILINE)
-    if module not in _COMPILED_IN and __name__ not in imported:
-        return ""
-    return hashlib.sha256("".join([source, *map(_digest, imported)]).encode()).hexdigest()[:16]
+def _digest() -> str:
+    """Of the whole package, as numba misses an edit to a callee or constant in another file."""
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -9,7 +9,7 @@ import recsys
 CODE = "from recsys.rerank.methods.mmr import _refresh; print(_refresh.stats.cache_path)"
 
 
-def test_an_edit_to_a_callee_in_another_file_gives_a_kernel_a_new_cache(tmp_path):
+def test_an_edit_to_a_constant_in_a_file_with_no_kernels_gives_a_new_cache(tmp_path):
     copy = shutil.copytree(Path(recsys.__file__).parent, tmp_path / "recsys")
     environment = os.environ | {"SLATEWISE_CACHE": str(tmp_path / "cache")}
 
@@ -17,7 +17,7 @@ def test_an_edit_to_a_callee_in_another_file_gives_a_kernel_a_new_cache(tmp_path
         return subprocess.check_output([sys.executable, "-c", CODE], cwd=tmp_path, env=environment)
 
     before = cache_path()
-    with (copy / "base" / "dots.py").open("a") as file:
+    with (copy / "base" / "limits.py").open("a") as file:
         file.write("# An edit.\n")
     assert cache_path() != before
 
