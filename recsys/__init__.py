@@ -4,7 +4,7 @@ import os
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # A forked child has another, and there polars' threads are gone.
 _PROCESS = os.getpid()
 
