@@ -17,9 +17,9 @@ from .api import taste_space as taste_space
 from .api import tune as tune
 from .base.errors import InputError as InputError
 from .candidates.als import ALS as ALS
-from .data.embeddings import Embeddings as Embeddings
+from .data.items.embeddings import Embeddings as Embeddings
+from .data.items.provenance import Provenance as Provenance
 from .data.lists import ItemLists as ItemLists
-from .data.provenance import Provenance as Provenance
 from .density.bridge import Bridge as Bridge
 from .density.comparison import compare_densities as compare_densities
 from .density.modes import find_modes as find_modes

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from recsys.analytics.confidence.analysis import Confidence
     from recsys.analytics.groups.analysis import GroupDensity
-    from recsys.data.embeddings import Embeddings
+    from recsys.data.items.embeddings import Embeddings
     from recsys.metrics.evaluation import Evaluation
     from recsys.metrics.scoring import Metric
     from recsys.report.analyses.breadth import ReportedBreadth

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import recsys as rs
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 
 # No deadline, because a first example may compile a kernel.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -17,7 +17,7 @@ import recsys as rs
 from evaluation.datasets import events_file
 from evaluation.quality.rules_exact import Case, best_with_share
 from evaluation.speed.timing import print_header, print_row
-from recsys.candidates.retrieval import recommend
+from evaluation.speed.workloads import recommend
 from recsys.data.ranks import discounts
 from recsys.experiment.pipeline.stage import TOP_K
 from recsys.metrics.evaluation import average, measure

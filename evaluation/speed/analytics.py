@@ -14,7 +14,7 @@ import numpy as np
 
 import recsys as rs
 from evaluation.datasets import STUDY_SETS, events_file
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.density.multiple import holm
 
 

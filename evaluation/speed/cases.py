@@ -13,9 +13,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 import recsys as rs
-from evaluation.speed.workloads import with_text_ids
-from recsys.candidates.retrieval import recommend
-from recsys.data.synthetic import generate
+from evaluation.speed.workloads import recommend, with_text_ids
+from recsys.data.log.synthetic import generate
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.tuned.state import TunedState
 

@@ -17,7 +17,7 @@ import recsys as rs
 from evaluation.peers import pyversity_seconds, rectools_metrics
 from evaluation.speed.timing import print_header, print_row, time_command
 from recsys.data.ids import Ids
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 
 USERS, ITEMS, TRIALS = 100_000, 20_000, 100
 

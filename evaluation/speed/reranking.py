@@ -12,7 +12,7 @@ import pyversity
 import recsys as rs
 from evaluation.datasets import events_file
 from evaluation.speed.timing import best_time, print_header, print_row
-from recsys.candidates.retrieval import recommend
+from evaluation.speed.workloads import recommend
 
 # Each of our methods, and the pyversity strategy that it is timed against.
 PEERS = {"MMR": "mmr", "MSD": "msd", "DPP": "dpp", "Density": "msd", "SSD": "ssd", "Cover": "cover"}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evaluation.datasets import events_file
-from recsys.data.split import TEST, VALIDATION
+from recsys.data.log.split import TEST, VALIDATION
 from recsys.experiment.choosing.record import Record
 from recsys.experiment.config import RunConfig
 from recsys.experiment.pipeline.content import Content

@@ -4,11 +4,16 @@ import sys
 from dataclasses import dataclass
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 import recsys as rs
-from recsys.candidates.retrieval import recommend
+from recsys.candidates.als import Factors
+from recsys.candidates.pool import filled
+from recsys.candidates.source import Training
+from recsys.candidates.sources.als import ALSScorer
 from recsys.data.ids import Ids
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
+from recsys.data.policy import ShowPolicy
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,13 @@ class Workload:
     truth: rs.ItemLists
     pool: rs.ItemLists
     space: rs.Embeddings
+
+
+def recommend(factors: Factors, history: rs.ItemLists, users: Ids, n: int) -> rs.ItemLists:
+    """The top n by ALS. A user who shares no liked item with anyone gets the popular items."""
+    asked = Training(history, ShowPolicy()).users(users)
+    with threadpool_limits(1, "blas"):
+        return filled(ALSScorer(factors).top(asked, n), asked, n)
 
 
 def als_workload(users: int, items: int = 20_000, dimensions: int = 64) -> Workload:

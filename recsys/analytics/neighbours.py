@@ -9,8 +9,8 @@ from recsys.analytics.diagnosis.knn import search_exact
 from recsys.base.arrays import Floats
 from recsys.base.errors import InputError
 from recsys.base.limits import check_k
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 
 if TYPE_CHECKING:
     from recsys.text.encoder import TextEncoder

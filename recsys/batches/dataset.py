@@ -15,11 +15,11 @@ from recsys.base.errors import InputError
 from recsys.base.notices import Notice, notify, summed
 from recsys.batches.executors import Executor, Result
 from recsys.batches.scratch import Scratch
-from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.log.events import Events
+from recsys.data.log.stats import LogStats
 from recsys.data.requests import Requests
-from recsys.data.stats import LogStats
 
 CANDIDATES = "the candidates"
 """The name of lists that are to be re-ranked, and not only scored."""

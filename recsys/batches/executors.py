@@ -8,8 +8,8 @@ from itertools import chain, islice, pairwise
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from recsys.base.blocks import thread_count
 from recsys.base.extras import import_extra
+from recsys.base.kernels.blocks import thread_count
 from recsys.base.notices import Notice, collecting, notify, summed
 
 Part = TypeVar("Part")

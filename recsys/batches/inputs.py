@@ -14,7 +14,7 @@ from recsys.batches.options import StreamOptions
 from recsys.batches.scratch import Scratch
 from recsys.batches.sorting.on_disk import OnDisk, Ranked, event_columns
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.io.loading.events import load_histories, load_with_subtopics, read_events
 from recsys.io.loading.joins import check_join
 from recsys.io.loading.options import EventOptions

@@ -10,9 +10,9 @@ from recsys.base.arrays import Floats, plain
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_DIMENSIONS
 from recsys.base.settings import Settings
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance, fingerprint
 from recsys.data.lists import ItemLists
-from recsys.data.provenance import Provenance, fingerprint
 
 
 @dataclass(frozen=True, eq=False)

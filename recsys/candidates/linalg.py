@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, plain
-from recsys.base.blocks import map_blocks
+from recsys.base.kernels.blocks import map_blocks
 
 Found = TypeVar("Found")
 

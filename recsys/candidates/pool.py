@@ -9,7 +9,7 @@ import numpy as np
 from recsys.base.arrays import Floats, Mask, offsets_of
 from recsys.candidates.source import Scorer, Users
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 
 _LEAST_SHARE, _LEAST_CHOICE = 0.35, 100
 

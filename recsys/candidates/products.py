@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Floats, Indices, Offsets, offsets_of
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import inner_kernel, leaf_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.candidates.linalg import each_block
 from recsys.data.lists import ItemLists
 

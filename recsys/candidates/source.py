@@ -13,8 +13,8 @@ from recsys.base.arrays import Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.settings import Settings
 from recsys.candidates.timeline import Timeline
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy
 

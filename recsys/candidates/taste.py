@@ -5,9 +5,9 @@ from scipy.sparse import csr_array
 
 from recsys.base.arrays import Offsets
 from recsys.candidates.als import ALS
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 
 _FACTORS = 32
 _BINS = 30

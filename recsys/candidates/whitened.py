@@ -13,9 +13,9 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy.linalg.lapack import dtrtri
 
 from recsys.base.arrays import Floats, Indices, Offsets, plain
-from recsys.base.blocks import map_blocks
-from recsys.base.dots import dots
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
 from recsys.candidates.linalg import gram, transform
 
 # In the first half-step the rows start from nothing.

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, evenly, offsets_of, plain
-from recsys.base.blocks import map_blocks
+from recsys.base.kernels.blocks import map_blocks
 from recsys.data import ragged
 from recsys.data.ids import Ids
 from recsys.data.requests import Requests

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Indices, Mask, offsets_of, plain
 from recsys.base.errors import InputError
+from recsys.base.kernels.vectors import as_floats
 from recsys.base.notices import Remark, notify
-from recsys.base.vectors import as_floats
 from recsys.data.ids import Ids, as_series
 from recsys.data.lists import ItemLists
 from recsys.data.values import TINY, with_scores, with_weights

@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles, Indices, Mask, Offsets
-from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.kernels.jit import inner_kernel, kernel, leaf_kernel
 
 _COUNTED = 200
 

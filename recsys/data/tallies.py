@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles, Indices, Offsets
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
 
 
 def tally(indices: Indices, size: int) -> Offsets:

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import kernel
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import kernel
 from recsys.data.lists import ItemLists
 from recsys.density.gather import UNWEIGHTED
 

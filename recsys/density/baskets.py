@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import leaf_kernel
-from recsys.data.embeddings import Embeddings
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import leaf_kernel
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.gather import UNWEIGHTED, Workspace, add_up, inner
 from recsys.density.intervals import Estimates

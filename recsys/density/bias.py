@@ -11,8 +11,8 @@ import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets, evenly
 from recsys.base.settings import Settings
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.statistic import Densities, densities
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import as_series
-from recsys.data.provenance import Provenance
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.density.stream import DensityStream, GroupSums, density_of_sums
 
 _LEAST_GROUPS = 5

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Mask, Offsets
 from recsys.base.errors import InputError
-from recsys.base.jit import kernel
+from recsys.base.kernels.jit import kernel
 from recsys.density.intervals import margin, two_sided, welch_freedom
 from recsys.density.sample import Sample, leave_one_out
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, aligned_rows
-from recsys.base.jit import inner_kernel
-from recsys.base.lanes import coming, prefetch
+from recsys.base.kernels.jit import inner_kernel
+from recsys.base.kernels.lanes import coming, prefetch
 
 UNWEIGHTED = np.empty(0, np.float32)
 

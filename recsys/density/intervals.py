@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.statistic import measure_lists
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Floats, Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 
 _MOST_MODES, _MOST_CLUSTERED = 10, 400
 _LEAST_SHARE, _LEAST_SILHOUETTE, _LEAST_GAP = 0.04, 0.15, 0.1

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles, Mask
 from recsys.base.errors import InputError
-from recsys.base.jit import kernel
-from recsys.data.embeddings import Embeddings
+from recsys.base.kernels.jit import kernel
+from recsys.data.items.embeddings import Embeddings
 from recsys.density.intervals import Estimates, floored
 from recsys.density.jackknife import jackknife
 from recsys.density.statistic import SAMPLED_PAIRS, checked_weights, pair_mean

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Floats, Offsets
 from recsys.base.errors import InputError
-from recsys.base.jit import leaf_kernel
-from recsys.base.vectors import dot
-from recsys.data.embeddings import Embeddings
+from recsys.base.kernels.jit import leaf_kernel
+from recsys.base.kernels.vectors import dot
+from recsys.data.items.embeddings import Embeddings
 
 _MOST_PAIRS = 125_000
 _OUTLIER_DEVIATIONS, _LEAST_DEVIATION = 3.0, 0.01

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Offsets
+from recsys.base.arrays import Offsets
 from recsys.base.settings import Settings
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.statistic import Densities, densities
 
@@ -45,9 +45,3 @@ class Population(Settings):
         between = max(density.var() - noise.mean(), 0.05 * density.var())
         mean = np.average(density, weights=1 / (between + noise + 1e-12))
         return cls(mean=mean, between=between, within=within)
-
-    def shrink(self, measured: Densities) -> Doubles:
-        """Each list's posterior mean; the population's where its own density is undefined."""
-        noise = self.within / np.maximum(measured.n - 1, 1)
-        trust = self.between / (self.between + noise) if self.within else 1.0
-        return self.mean + trust * np.nan_to_num(measured.density - self.mean)

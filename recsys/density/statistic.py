@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
-from recsys.base.jit import inner_kernel, kernel, leaf_kernel
-from recsys.base.vectors import dot, normalise, project
-from recsys.data.embeddings import Embeddings, as_matrix
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.kernels.vectors import dot, normalise, project
+from recsys.data.items.embeddings import Embeddings, as_matrix
 from recsys.data.lists import ItemLists
 from recsys.density.gather import UNWEIGHTED, Workspace, add_row, add_up, inner
 from recsys.density.jackknife import jackknife

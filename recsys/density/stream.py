@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.jit import leaf_kernel
-from recsys.data.embeddings import Embeddings
+from recsys.base.kernels.jit import leaf_kernel
 from recsys.data.ids import Ids, as_series
-from recsys.data.provenance import Provenance
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.density.gather import add_row, inner
 from recsys.density.intervals import SHORT
 from recsys.density.statistic import pair_means

@@ -7,7 +7,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.experiment.details.users import tested_story
 from recsys.experiment.pipeline.result import Result
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.data.embeddings import Embeddings
-from recsys.data.provenance import Provenance
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.io.archive import read_stored_table, read_table_stamp, write_stamped_table
 from recsys.io.formats.write import check_output, write_table
 from recsys.io.tables.columns import ITEM, VECTOR

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Doubles
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.metrics.running.evaluate import evaluate
 from recsys.metrics.scoring import NEEDS, Metric
 

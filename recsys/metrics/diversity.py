@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import leaf_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import leaf_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.data.lists import ItemLists
 from recsys.density.statistic import densities
 from recsys.metrics.scoring import Metric, ScoredSlates, metric

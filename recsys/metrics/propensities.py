@@ -9,7 +9,7 @@ from recsys.base.arrays import Doubles
 from recsys.base.errors import InputError
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.io.tables.columns import ITEM, Column
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source, read_table

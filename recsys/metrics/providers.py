@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.metrics.attention import Exposure
 from recsys.metrics.exposure import gini_index
 from recsys.metrics.scoring import Reference, exposure_metric

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.data.log.stats import LogStats
 from recsys.data.policy import ShowPolicy
 from recsys.data.requests import Requests
-from recsys.data.stats import LogStats
 from recsys.data.tallies import sums_by_list
 from recsys.density.statistic import densities
 from recsys.metrics.attention import Exposure

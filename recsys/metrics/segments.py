@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
-from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import commonest_per
 from recsys.io.tables.columns import REQUEST, USER, Column
 from recsys.io.tables.options import ReadOptions
 from recsys.io.tables.read import Source, Table, read_table

@@ -10,12 +10,12 @@ import numpy as np
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets, evenly, plain
 from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates, check_k
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.data.log.stats import LogStats
 from recsys.data.policy import ShowPolicy
 from recsys.data.ranks import discounts
-from recsys.data.stats import LogStats
 from recsys.density.bias import Bias
 from recsys.density.shrinkage import Population
 from recsys.density.statistic import Densities, densities

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import leaf_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import leaf_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.data.lists import ItemLists
 from recsys.density.statistic import densities
 from recsys.rerank.batch import PreparedBatch

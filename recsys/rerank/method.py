@@ -14,7 +14,7 @@ from pydantic import Field
 from recsys.base.arrays import Doubles, offsets_of
 from recsys.base.errors import InputError
 from recsys.base.settings import Settings, Share
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists
 from recsys.data.options import Repeats
 from recsys.io.embedding_files import Vectors

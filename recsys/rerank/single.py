@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import Doubles, Floats, Mask, Offsets, plain
 from recsys.base.errors import InputError
-from recsys.base.jit import Struct, inner_kernel, kernel
+from recsys.base.kernels.jit import Struct, inner_kernel, kernel
+from recsys.base.kernels.vectors import aligned, dot, normalise
 from recsys.base.limits import check_candidates, check_k
-from recsys.base.vectors import aligned, dot, normalise
-from recsys.data.embeddings import as_matrix
+from recsys.data.items.embeddings import as_matrix
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.plan import CompiledPlan

@@ -6,7 +6,7 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.text.encoder import TextEncoder
 from recsys.text.options import TextOptions
 from recsys.text.sif import ENCODERS

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, aligned_rows, plain
-from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.vectors import normalise
 from recsys.base.notices import Notice, notify
-from recsys.base.vectors import normalise
 from recsys.batches.executors import open_executor
-from recsys.data.embeddings import Embeddings
-from recsys.data.provenance import Provenance, fingerprint
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance, fingerprint
 from recsys.text.encoder_file import read_encoder, write_encoder
 from recsys.text.pooling import Pooling
 from recsys.text.texts import Texts, as_texts, batches

@@ -15,8 +15,8 @@ from recsys.base.progress import log, track
 from recsys.batches.chunks import Chunk, cut
 from recsys.batches.executors import Executor, open_executor
 from recsys.batches.scratch import Scratch, scan_parts
-from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
 from recsys.io.embedding_files import write_vectors
 from recsys.io.formats.write import check_output
 from recsys.io.loading.catalogue import item_columns, read_catalogue

@@ -6,11 +6,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats, Indices, Offsets, aligned_rows, plain
-from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
-from recsys.base.jit import inner_kernel, leaf_kernel
-from recsys.base.lanes import LANES, coming, load, prefetch, spread, store, times_plus
-from recsys.base.vectors import dot
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.lanes import LANES, coming, load, prefetch, spread, store, times_plus
+from recsys.base.kernels.vectors import dot
 from recsys.text.tokenising.tokens import Tokens
 from recsys.text.words.vectors import Words
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from recsys.base.errors import InputError
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.io.embedding_files import save_embeddings, stored_provenance
 from recsys.io.formats.write import whole_file
 from recsys.text.encoder import TextEncoder

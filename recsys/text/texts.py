@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from recsys.base.blocks import thread_count
 from recsys.base.errors import InputError
+from recsys.base.kernels.blocks import thread_count
 
 Texts = list[Any] | pl.Series
 Bytes = NDArray[np.uint8]

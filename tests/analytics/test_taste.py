@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from recsys.candidates.taste import fit_taste, popularity_bins, without_popularity
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 
 

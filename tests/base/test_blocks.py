@@ -1,7 +1,7 @@
 import pytest
 
 import recsys as rs
-from recsys.base.blocks import map_blocks
+from recsys.base.kernels.blocks import map_blocks
 
 
 @pytest.mark.parametrize("threads", ["1", "2", "5"])

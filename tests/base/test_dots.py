@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from recsys.base.dots import dots
-from recsys.base.jit import kernel
-from recsys.base.vectors import project
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import kernel
+from recsys.base.kernels.vectors import project
 
 
 @kernel
@@ -32,7 +32,7 @@ def test_products_are_numpys_at_every_width_and_read_no_further(count):
 
 BYTES = """
 import numba, numpy as np
-from recsys.base.dots import byte_dots
+from recsys.base.kernels.dots import byte_dots
 
 four = numba.njit(lambda left, right: byte_dots(left, (3, 2, 1, 0), right, (0,)))
 rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.repeats import policy_for
+from recsys.data.log.repeats import policy_for
 from tests.helpers import as_dict, events, ranked, space_of
 
 QUICK = {"trials": 3, "method": "mmr", "k": 5, "gain": "scores"}

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 
 pairs = st.sets(st.tuples(st.integers(0, 7), st.integers(0, 9)), min_size=1)
 

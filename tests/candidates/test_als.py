@@ -5,7 +5,7 @@ from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
 import recsys as rs
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ import pytest
 from scipy import sparse
 
 import recsys as rs
+from evaluation.speed.workloads import recommend
 from recsys.candidates.products import best_products
-from recsys.candidates.retrieval import recommend
 from recsys.data.ids import Ids
 from recsys.data.policy import ShowPolicy
 from tests.helpers import as_dict, events

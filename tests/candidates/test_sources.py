@@ -16,8 +16,8 @@ from recsys.candidates.sources.knn import ItemKNN
 from recsys.candidates.sources.own import MOST_FREQUENT
 from recsys.candidates.sources.text import TextNeighbours
 from recsys.candidates.sources.trending import Trending
+from recsys.data.log.synthetic import generate
 from recsys.data.policy import ShowPolicy
-from recsys.data.synthetic import generate
 from tests.helpers import as_dict
 
 

@@ -90,7 +90,7 @@ def test_init_writes_a_config_that_runs_with_its_defaults_uncommented():
 
 
 def test_the_synthetic_demo_says_that_its_data_is_generated(monkeypatch, capsys):
-    from recsys.data.synthetic import generate
+    from recsys.data.log.synthetic import generate
 
     monkeypatch.setattr("recsys.experiment.demo.generate", lambda: generate(60, 80, 1_200))
     assert slatewise("demo --synthetic") == 0

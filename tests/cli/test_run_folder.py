@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from recsys.cli.main import main
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 
 RUN = (
     "run --events events.csv --items items.csv --text title --text genres --out run --trials 8 "

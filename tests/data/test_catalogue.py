@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from recsys.data.catalogue import commonest_per
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import commonest_per
 from recsys.io.loading.catalogue import read_catalogue
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import recsys as rs
-from recsys.data.blend import Blend
-from recsys.data.provenance import Provenance
+from recsys.data.items.blend import Blend
+from recsys.data.items.provenance import Provenance
 
 
 def test_a_blends_cosines_are_the_weighted_mean_of_both():

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import recsys as rs
-from recsys.data.split import TEST, VALIDATION, adopt_split, split_events
-from recsys.data.synthetic import generate
+from recsys.data.log.split import TEST, VALIDATION, adopt_split, split_events
+from recsys.data.log.synthetic import generate
 from recsys.io.loading.events import load_events
 from recsys.io.loading.options import EventOptions
 from tests.helpers import as_dict

@@ -3,7 +3,7 @@ import pytest
 
 import recsys as rs
 from recsys.candidates.taste import fit_taste
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.density.bias import Bias, out_of_sample
 from recsys.density.multiple import holm
 from recsys.density.statistic import Densities

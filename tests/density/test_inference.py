@@ -8,7 +8,7 @@ from scipy import stats
 
 import recsys as rs
 from recsys.analytics.breadth.scale import Scale
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.density.intervals import estimate
 from recsys.density.sample import Sample
 from recsys.density.shape import shape_of

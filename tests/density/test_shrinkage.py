@@ -12,4 +12,4 @@ def test_users_who_differ_only_by_chance_are_shrunk_together():
     measured = rs.densities(lists, space)
     population = Population.fit(lists, space, measured)
     assert population.within / 19 == pytest.approx(measured.density.var(), rel=0.3)
-    assert population.shrink(measured).std() < 0.2 * measured.density.std()
+    assert population.between < 0.25 * population.within / 19

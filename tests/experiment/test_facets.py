@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.experiment.pipeline.facets import balanced_weights, narrowed, reflects_interests
 from tests.helpers import as_dict, ranked
 

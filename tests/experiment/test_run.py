@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.density.bias import Bias
 from recsys.rerank.tuned.reranker import state_of
 from tests.helpers import as_dict, events

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import recsys as rs
-from recsys.data.provenance import Provenance
+from recsys.data.items.provenance import Provenance
 
 VECTORS = np.array([[0.5, 0.25], [0.75, 0.125]])
 

@@ -12,7 +12,7 @@ import pytest
 
 import recsys as rs
 from recsys.cli.main import main
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.experiment.choosing.offers import offers
 from recsys.experiment.choosing.packing import pack, unpack
 from recsys.experiment.pipeline.run import split_inputs

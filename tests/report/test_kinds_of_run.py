@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.synthetic import generate
+from recsys.data.log.synthetic import generate
 from recsys.report.run.terminal import print_run
 from recsys.report.run.verdict import answer
 

@@ -110,7 +110,9 @@ def test_densitys_targets_and_weights_are_the_statistics_own(target):
     method = rs.Density(target=target, history_slope=0.3, pool_slope=-0.2)
     diversity, params = method.personaliser(batch)(method.profiles(batch))
     measured, usual = batch.history_densities, batch.population
-    shrunk = type(measured)(measured.n, usual.shrink(measured), measured.error)
+    trust = usual.between / (usual.between + usual.within / np.maximum(measured.n - 1, 1))
+    posterior = usual.mean + trust * np.nan_to_num(measured.density - usual.mean)
+    shrunk = type(measured)(measured.n, posterior, measured.error)
     expected = {
         "plain": np.where(measured.n < 2, usual.mean, measured.density),
         "shrunk": shrunk.density,

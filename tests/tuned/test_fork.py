@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.base.blocks import map_blocks
-from recsys.data.blend import Blend
+from recsys.base.kernels.blocks import map_blocks
+from recsys.data.items.blend import Blend
 from tests.tuned.shop import DENSITY, EVERY_RULE, ITEMS, shop
 
 pytestmark = [

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import recsys as rs
-from recsys.data.blend import Blend
+from recsys.data.items.blend import Blend
 from tests.tuned.shop import DENSITY, EVERY_RULE, ITEMS, USERS, by_user, shop
 
 SOME = range(0, USERS, 3)

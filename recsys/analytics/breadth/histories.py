@@ -11,10 +11,10 @@ from recsys.analytics.columns import column_of
 from recsys.base.arrays import Doubles, Floats, Mask, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.batches.dataset import Batch
-from recsys.data.catalogue import commonest_per
-from recsys.data.events import Events
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import commonest_per
 from recsys.data.lists import ItemLists
+from recsys.data.log.events import Events
 from recsys.density.baskets import LEAST_BASKETS
 from recsys.metrics.propensities import Propensities
 

@@ -8,10 +8,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 
 INTERESTS = 12
 _DRAWS, _RESTARTS, _ITEMS_IN_AN_INTEREST = 4_000, 4, 5

@@ -12,8 +12,8 @@ from recsys.analytics.breadth.scale import FOLDS, Scale
 from recsys.analytics.breadth.shapes import shape_columns
 from recsys.base.arrays import Floats, Offsets, plain
 from recsys.batches.dataset import Batch
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.baskets import by_basket
 from recsys.density.intervals import SHORT, estimate

@@ -8,11 +8,11 @@ import polars as pl
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, plain
 from recsys.candidates.taste import taste_model, without_popularity
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import ItemLists
-from recsys.data.provenance import Provenance
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.density.baseline import Baseline, popularity_bands
 
 FOLDS = 5

@@ -6,7 +6,7 @@ import polars as pl
 
 from recsys.analytics.results import table_of
 from recsys.base.progress import track
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.modes import find_modes
 from recsys.density.shape import shape_of

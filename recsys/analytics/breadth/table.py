@@ -24,11 +24,11 @@ from recsys.base.progress import log
 from recsys.batches.dataset import Batch, Dataset
 from recsys.batches.inputs import open_dataset
 from recsys.candidates.taste import fit_taste, without_popularity
-from recsys.data.catalogue import Catalogue, commonest_per
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue, commonest_per
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.density.baseline import Baseline, among_strangers
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.catalogue import load_catalogue

@@ -17,9 +17,9 @@ from recsys.analytics.results import Analysis
 from recsys.base.arrays import Floats, Offsets
 from recsys.base.errors import InputError
 from recsys.base.settings import Input, Settings, SlateLength
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
-from recsys.data.stats import LogStats
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.log.stats import LogStats
 from recsys.density.stream import density_of_sums
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.catalogue import read_catalogue

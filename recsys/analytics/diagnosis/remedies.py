@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.analytics.diagnosis.knn import Neighbours
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 
 Remedy = Literal["centre", "csls", "local-scaling", "mutual-proximity"]
 

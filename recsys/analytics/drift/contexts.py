@@ -9,9 +9,9 @@ import polars as pl
 
 from recsys.base.arrays import Floats, Indices, Mask, Offsets, offsets_of
 from recsys.base.errors import InputError
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import group_rows
-from recsys.data.provenance import Provenance
 from recsys.text.options import TextOptions
 from recsys.text.sif import ENCODERS
 from recsys.text.tokenising.splitting import Splitter, language_code, tokenise

@@ -12,7 +12,7 @@ from recsys.analytics.drift.contexts import ContextEncoder, Corpus
 from recsys.analytics.drift.shift import centre_shift
 from recsys.analytics.drift.slices import DriftOptions, Sliced
 from recsys.base.arrays import Floats, Mask, Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.density.comparison import compare_densities
 from recsys.density.modes import find_modes
 from recsys.density.sample import Sample, estimates_of

@@ -14,10 +14,10 @@ from recsys.analytics.results import check_free
 from recsys.base.arrays import Floats, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.settings import Input, Names, Settings
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import ItemLists, group_rows
-from recsys.data.provenance import Provenance
 from recsys.density.sample import Sample
 from recsys.io.embedding_files import Vectors, load_embeddings, stored_provenance
 from recsys.io.loading.joins import check_vectors

@@ -10,7 +10,7 @@ from recsys.analytics.similar.options import SimilarOptions
 from recsys.base.errors import InputError
 from recsys.base.notices import Remark, notify
 from recsys.base.progress import log
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import load_embeddings
 from recsys.io.loading.options import EventOptions

@@ -11,9 +11,9 @@ import polars as pl
 from recsys.base.errors import InputError
 from recsys.batches.executors import Executor
 from recsys.batches.sorting.tables import SortedTable
-from recsys.data.events import EventCounts
 from recsys.data.ids import Ids
-from recsys.data.stats import LogStats
+from recsys.data.log.events import EventCounts
+from recsys.data.log.stats import LogStats
 from recsys.io.loading.event_rows import events_of, no_events
 from recsys.io.loading.joins import check_ids, check_share, least_users
 from recsys.io.loading.survey import Scale, Survey

@@ -23,7 +23,7 @@ from recsys.batches.executors import Executor
 from recsys.batches.sorting.runs import Run
 from recsys.batches.sorting.tables import SortedTable
 from recsys.data.ids import Ids
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.io.loading.event_rows import event_rows
 from recsys.io.loading.options import EventOptions
 from recsys.io.loading.ranked import check_filled

@@ -15,8 +15,8 @@ from recsys.base.arrays import Indices, Offsets, offsets_of
 from recsys.batches.scratch import scan_parts
 from recsys.data.ids import Ids
 from recsys.data.lists import group_rows
+from recsys.data.log.stats import LogStats
 from recsys.data.series import on_all_cores
-from recsys.data.stats import LogStats
 
 _OWNERS_A_GROUP, _ROWS_A_GROUP = 8_192, 16_384
 _GOLDEN = 0.618034

@@ -10,8 +10,8 @@ import polars as pl
 from recsys.batches.executors import Executor
 from recsys.batches.sorting.runs import Run
 from recsys.data.ids import Ids
+from recsys.data.log.stats import LogStats
 from recsys.data.requests import joined_ids
-from recsys.data.stats import LogStats
 from recsys.io.tables.read import Table
 
 Piece = tuple[pl.DataFrame, pl.DataFrame]

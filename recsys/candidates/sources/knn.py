@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from recsys.base.arrays import Floats, Indices, Offsets, offsets_of
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
 from recsys.candidates.item_to_item import ItemToItem, Similarities
 from recsys.candidates.linalg import each_block
 from recsys.candidates.products import Keys

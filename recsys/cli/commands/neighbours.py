@@ -15,7 +15,7 @@ from recsys.rerank.constraints.options import RuleOptions
 if TYPE_CHECKING:
     import polars as pl
 
-    from recsys.data.embeddings import Embeddings
+    from recsys.data.items.embeddings import Embeddings
 
 _LONGEST_TITLE = 100
 _RERANKING = {"diversity", "method", "pool", *RuleOptions.model_fields}
@@ -92,8 +92,8 @@ def _one_list(space: "Embeddings", options: Options) -> "pl.DataFrame":
 def _print(found: "pl.DataFrame", space: "Embeddings", options: Options, json: bool) -> None:
     import polars as pl
 
-    from recsys.data.catalogue import Catalogue
     from recsys.data.ids import Ids
+    from recsys.data.items.catalogue import Catalogue
     from recsys.io.loading.catalogue import read_catalogue
     from recsys.io.versions import to_json
     from recsys.report.terminal import print_table

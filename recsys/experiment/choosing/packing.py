@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
-from recsys.data.events import Events
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import ItemLists
-from recsys.data.provenance import Provenance
+from recsys.data.log.events import Events
+from recsys.data.log.split import Split
 from recsys.data.requests import Requests
-from recsys.data.split import Split
 from recsys.experiment.pipeline.content import Content
 from recsys.text.encoder import TextEncoder
 

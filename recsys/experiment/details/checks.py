@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recsys.base.arrays import Floats, evenly
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.experiment.pipeline.stage import Stage
 from recsys.metrics.evaluation import Evaluation

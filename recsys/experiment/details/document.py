@@ -8,9 +8,9 @@ import numpy as np
 
 from recsys.analytics.diagnosis.analysis import diagnose
 from recsys.base.arrays import evenly
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
-from recsys.data.stats import LogStats
+from recsys.data.log.stats import LogStats
 from recsys.experiment.details.distributions import (
     histograms,
     mean_by_quantile,

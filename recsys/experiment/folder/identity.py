@@ -18,9 +18,9 @@ from pydantic_core import to_jsonable_python
 from recsys.base.errors import InputError
 from recsys.base.plugins import plugin_file
 from recsys.base.settings import Settings
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import fingerprint
 from recsys.data.lists import ItemLists
-from recsys.data.provenance import fingerprint
 from recsys.io.formats.frames import read_frame
 from recsys.io.formats.parquet import file_version
 from recsys.io.formats.pipes import take_hash

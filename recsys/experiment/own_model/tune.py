@@ -14,8 +14,8 @@ from recsys.base.notices import Remark, collecting, notify
 from recsys.batches.dataset import CANDIDATES, InMemory
 from recsys.batches.inputs import load_whole
 from recsys.data.lists import ItemLists
+from recsys.data.log.repeats import SAMPLE, policy_for, repeat_share
 from recsys.data.policy import ShowPolicy
-from recsys.data.repeats import SAMPLE, policy_for, repeat_share
 from recsys.density.bias import Bias
 from recsys.experiment.choosing.record import Record
 from recsys.experiment.config import load_config

@@ -10,9 +10,9 @@ import polars as pl
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.experiment.config import SpaceOptions
 from recsys.io.embedding_files import load_embeddings

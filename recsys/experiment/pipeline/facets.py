@@ -6,9 +6,9 @@ import numpy as np
 
 from recsys.base.arrays import Floats
 from recsys.candidates.taste import without_popularity
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import ItemLists
-from recsys.data.provenance import Provenance
 from recsys.density.statistic import densities
 
 # Re-ranking takes time in proportion to the blend's width.

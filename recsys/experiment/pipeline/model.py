@@ -13,11 +13,11 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.candidates.pool import Pool, filled, pool_weights
 from recsys.candidates.registry import SOURCES
-from recsys.candidates.retrieval import mix_in_neighbours
 from recsys.candidates.search import search_sources
 from recsys.candidates.source import Scorer, Training, Users
 from recsys.candidates.sources.als import ALSScorer
 from recsys.candidates.sources.own import MOST_FREQUENT
+from recsys.candidates.text_share import mix_in_neighbours
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy

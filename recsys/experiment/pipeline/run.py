@@ -9,8 +9,8 @@ import numpy as np
 
 from recsys.base.errors import InputError
 from recsys.base.progress import log
+from recsys.data.log.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split_events
 from recsys.data.policy import ShowPolicy
-from recsys.data.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split_events
 from recsys.experiment.choosing.record import Record
 from recsys.experiment.config import RunConfig, load_config
 from recsys.experiment.folder.contents import Draw, write_run

@@ -9,8 +9,8 @@ from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.candidates.als import ALS
 from recsys.candidates.taste import fit_taste
-from recsys.data.blend import Blend
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.blend import Blend
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.density.bias import Bias
 from recsys.experiment.config import SpaceOptions

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from recsys.base.errors import InputError
 from recsys.base.notices import Notice, notify
-from recsys.data.catalogue import MOST_CATEGORIES, Catalogue, commonest_per
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import MOST_CATEGORIES, Catalogue, commonest_per
 from recsys.io.tables.cells import Cells
 from recsys.io.tables.columns import CATEGORY, ITEM, TITLE, Column
 from recsys.io.tables.options import ReadOptions

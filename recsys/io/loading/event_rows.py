@@ -8,8 +8,8 @@ import polars as pl
 
 from recsys.base.arrays import plain
 from recsys.base.errors import InputError
-from recsys.data.events import Events
 from recsys.data.ids import Ids
+from recsys.data.log.events import Events
 from recsys.data.values import with_weights
 from recsys.io.loading.grouping import lists_by_key
 from recsys.io.loading.options import EventOptions

@@ -10,9 +10,9 @@ import polars as pl
 
 from recsys.base.arrays import Offsets, offsets_of
 from recsys.base.errors import InputError
-from recsys.data.events import Events
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
+from recsys.data.log.events import Events
 from recsys.data.requests import ANY_TIME, Requests
 from recsys.io.loading.event_rows import event_rows, no_events, whole_log
 from recsys.io.loading.joins import check_join

@@ -2,11 +2,11 @@
 
 from recsys.base.errors import InputError
 from recsys.base.notices import Remark, notify
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.data.log.stats import LogStats
 from recsys.data.matrices import RowNumbers
-from recsys.data.stats import LogStats
 
 # Fewer ids than this can miss each other by chance, or be new users.
 _TOO_MANY_FOR_CHANCE = 100

@@ -12,12 +12,12 @@ from recsys.base.limits import check_k
 from recsys.base.progress import log
 from recsys.batches.dataset import Batch, Dataset, InMemory
 from recsys.batches.inputs import open_dataset
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
+from recsys.data.log.repeats import SAMPLE, policy_for
 from recsys.data.policy import ShowPolicy
-from recsys.data.repeats import SAMPLE, policy_for
 from recsys.data.requests import Requests, joined_ids
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.catalogue import load_catalogue

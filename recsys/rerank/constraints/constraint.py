@@ -11,8 +11,8 @@ import numpy as np
 from recsys.base.arrays import Mask, Offsets, plain
 from recsys.base.errors import InputError
 from recsys.base.limits import MAX_K
-from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists, group_rows
 from recsys.rerank.engine.state import NO_LIMITS, Limits
 

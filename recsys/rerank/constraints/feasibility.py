@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.base.arrays import Mask
 from recsys.base.errors import InputError
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.rerank.constraints.constraint import EachLabel, OneLabel
 
 

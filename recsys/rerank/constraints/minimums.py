@@ -8,7 +8,7 @@ import numpy as np
 
 from recsys.base.arrays import Offsets
 from recsys.base.errors import InputError
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists
 from recsys.rerank.constraints.constraint import OneLabel, split_rule
 

@@ -11,8 +11,8 @@ import polars as pl
 from recsys.base.arrays import Mask
 from recsys.base.errors import InputError
 from recsys.base.notices import Remark, notify
-from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Ids
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists
 from recsys.data.policy import ShowPolicy
 from recsys.data.scoped import ScopedItems

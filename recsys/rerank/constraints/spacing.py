@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys.base.arrays import Offsets
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists
 from recsys.rerank.constraints.constraint import EachLabel, GroupLimit
 

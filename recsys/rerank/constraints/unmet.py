@@ -8,7 +8,7 @@ import numpy as np
 
 from recsys.base.arrays import Offsets
 from recsys.base.notices import Notice
-from recsys.data.catalogue import Catalogue
+from recsys.data.items.catalogue import Catalogue
 from recsys.data.lists import ItemLists
 from recsys.rerank.constraints.pins import misplaced
 from recsys.rerank.constraints.rules import Rules

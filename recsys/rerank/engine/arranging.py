@@ -6,7 +6,7 @@ filled. A depth-first search finds that, among the picks if it can and else in t
 
 from typing import Any
 
-from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.rerank.engine.limits import fits, groups_of, needing, occupy
 from recsys.rerank.engine.state import APART, CAP, OPEN, TAKEN, WITHIN, SlateState
 

@@ -6,8 +6,8 @@ the discounted gain.
 
 import numpy as np
 
-from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.rerank.engine.arranging import arrange, clashes, minimums_can_follow, release
 from recsys.rerank.engine.limits import fits, occupy
 from recsys.rerank.engine.state import CAP, OPEN, TAKEN, Pool, PoolPointer, SlatePointer, SlateState

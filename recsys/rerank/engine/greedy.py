@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.arena import new_arena, pointer_to
 from recsys.base.arrays import Offsets
-from recsys.base.jit import inner_kernel, kernel
+from recsys.base.kernels.arena import new_arena, pointer_to
+from recsys.base.kernels.jit import inner_kernel, kernel
 from recsys.rerank.engine.layout import lay_out, rank_pins, weigh_ranks
 from recsys.rerank.engine.picking import best_lazily, best_of_all, best_queued, pick_top
 from recsys.rerank.engine.screening import is_screening, pays

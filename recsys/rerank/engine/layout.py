@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles
-from recsys.base.jit import inner_kernel
+from recsys.base.kernels.jit import inner_kernel
 from recsys.data.ragged import sort_range
 from recsys.rerank.engine.state import (
     OPEN,

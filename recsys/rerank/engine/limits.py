@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.rerank.engine.state import (
     AIM,
     CAP,

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from numba import types
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
-from recsys.base.jit import Struct, kernel
+from recsys.base.kernels.jit import Struct, kernel
 from recsys.rerank.engine import limits, screening, state
 from recsys.rerank.engine.exact import arrange_best
 from recsys.rerank.engine.state import Hooks, Pool, PoolPointer, Scratch, SlateState

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.jit import inner_kernel
+from recsys.base.kernels.jit import inner_kernel
 from recsys.rerank.engine.state import Pool, PoolPointer, SlateState
 
 _NOTHING = -1e300

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from recsys.base.arrays import Doubles, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import Struct, kernel
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import Struct, kernel
 from recsys.rerank.engine.greedy import fill_slates
 from recsys.rerank.engine.objective import Objective, compiled_hooks
 from recsys.rerank.engine.state import SWEPT_NUMBERS, Lists, Tables

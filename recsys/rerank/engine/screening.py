@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from recsys.base.arrays import Floats
-from recsys.base.dots import byte_dots
-from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.dots import byte_dots
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.rerank.engine.state import (
     PAIR_ERROR,
     ROW_ERROR,

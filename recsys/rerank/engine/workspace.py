@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from recsys.base.arena import cut
 from recsys.base.arrays import Offsets
-from recsys.base.dots import BYTE_LANES
-from recsys.base.jit import inner_kernel
+from recsys.base.kernels.arena import cut
+from recsys.base.kernels.dots import BYTE_LANES
+from recsys.base.kernels.jit import inner_kernel
 from recsys.rerank.engine.state import SWAP_TERMS, Coarse, Pool, SlateState, Tables
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from recsys.base.arrays import Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.gain.features import Features, usual_of

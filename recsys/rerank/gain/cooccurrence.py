@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from recsys.base.arrays import Floats, Indices, Offsets
-from recsys.base.blocks import map_blocks
-from recsys.base.jit import kernel, leaf_kernel
-from recsys.base.lanes import LANES, prefetch
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.jit import kernel, leaf_kernel
+from recsys.base.kernels.lanes import LANES, prefetch
 from recsys.data.lists import ItemLists, group_rows
 from recsys.rerank.gain.layout import FADE, NAMES, TOGETHER
 

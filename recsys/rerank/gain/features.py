@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets, evenly, plain
-from recsys.base.blocks import map_blocks
+from recsys.base.kernels.blocks import map_blocks
 from recsys.base.limits import MAX_CANDIDATES, MAX_K
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists

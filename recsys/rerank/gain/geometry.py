@@ -7,10 +7,10 @@ past its end. A kernel fills the rows of `out` from `first` on.
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.dots import dots
-from recsys.base.jit import kernel
-from recsys.base.lanes import LANES, prefetch
-from recsys.base.vectors import project
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import kernel
+from recsys.base.kernels.lanes import LANES, prefetch
+from recsys.base.kernels.vectors import project
 from recsys.density.statistic import pair_mean
 from recsys.rerank.gain.layout import FADE
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.rerank.gain.cooccurrence import CoOccurrence
 from recsys.rerank.gain.layout import OF_ITEMS

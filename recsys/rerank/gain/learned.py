@@ -10,8 +10,8 @@ import numpy as np
 from recsys.base.arrays import Floats, Offsets
 from recsys.base.errors import InputError
 from recsys.base.notices import Notice, Remark, notify
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.io.embedding_files import Vectors
 from recsys.io.loading.lists import Lists

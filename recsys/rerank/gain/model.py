@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Offsets
-from recsys.base.jit import kernel
-from recsys.base.lanes import LANES, load, spread, store, times_plus
+from recsys.base.kernels.jit import kernel
+from recsys.base.kernels.lanes import LANES, load, spread, store, times_plus
 from recsys.base.settings import Settings
 
 CONTEXT = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices, Offsets
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
 from recsys.rerank.gain.layout import FADE, NAMES, OF_ITEMS, OF_USERS, RELATIVE
 
 _ITEMS, _USERS = (NAMES.index(names[0]) for names in (OF_ITEMS, OF_USERS))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.base.arrays import Floats, Offsets
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
 from recsys.rerank.gain.layout import NAMES
 
 _SHARE, _FUSED, _Z, _RANK = map(NAMES.index, ("score_share", "fused", "score_z", "log_rank"))

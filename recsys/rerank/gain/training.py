@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.ranks import discounts, ideal_dcg
 from recsys.io.embedding_files import Vectors

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.arrays import Doubles, Floats, Indices
-from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.engine.compiled import Greedy, Personaliser
 from recsys.rerank.engine.objective import Objective

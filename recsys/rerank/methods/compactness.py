@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import project
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.vectors import project
 from recsys.density.statistic import pair_mean
 from recsys.rerank.engine.screening import links_error
 from recsys.rerank.engine.state import Pool, PoolPointer, Scratch

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from recsys.base.dots import dots
-from recsys.base.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.state import Pool, PoolPointer, Scratch

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from recsys.base.arrays import Doubles, Floats
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
 from recsys.base.settings import Share
 from recsys.density.bias import Bias
 from recsys.density.shrinkage import Population

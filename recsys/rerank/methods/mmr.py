@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from recsys.base.dots import dots
-from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import dot, project
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.vectors import dot, project
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.screening import is_screening

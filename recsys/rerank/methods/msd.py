@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from recsys.base.jit import hook_kernel
-from recsys.base.vectors import project
+from recsys.base.kernels.jit import hook_kernel
+from recsys.base.kernels.vectors import project
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
 from recsys.rerank.engine.screening import links_error

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recsys.base.dots import dots
-from recsys.base.jit import inner_kernel
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import inner_kernel
 from recsys.rerank.engine.screening import is_screening
 from recsys.rerank.engine.state import Pool
 

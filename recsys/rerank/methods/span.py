@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.jit import inner_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.jit import inner_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.rerank.engine.state import Pool
 
 # Below this, what is left of a float32 vector is rounding error.

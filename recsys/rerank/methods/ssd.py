@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from recsys.base.jit import hook_kernel
+from recsys.base.kernels.jit import hook_kernel
 from recsys.base.limits import MAX_K
 from recsys.rerank.engine.compiled import Greedy, Scale
 from recsys.rerank.engine.objective import Objective

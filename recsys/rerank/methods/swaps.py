@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from recsys.base.jit import hook_kernel, inner_kernel
-from recsys.base.vectors import dot
+from recsys.base.kernels.jit import hook_kernel, inner_kernel
+from recsys.base.kernels.vectors import dot
 from recsys.density.statistic import pair_mean
 from recsys.rerank.engine.limits import needing
 from recsys.rerank.engine.screening import is_screening, links_error

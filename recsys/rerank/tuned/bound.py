@@ -11,8 +11,8 @@ import polars as pl
 from recsys.base.arrays import Doubles, Floats, Indices
 from recsys.base.limits import check_k
 from recsys.base.notices import collecting
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.constraints.rules import Rules

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 from numpy.typing import ArrayLike
 
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.options import Repeats
 from recsys.io.embedding_files import Vectors

@@ -15,8 +15,8 @@ from recsys.base.arrays import Doubles, Floats, Indices
 from recsys.base.errors import InputError
 from recsys.base.limits import check_candidates
 from recsys.base.notices import Notice, Remark, collecting, notify
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids, as_series
+from recsys.data.items.embeddings import Embeddings
 from recsys.data.lists import ItemLists
 from recsys.data.policy import SeenRemoved
 from recsys.data.ranks import discounts

@@ -8,14 +8,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from recsys.base.errors import InputError
-from recsys.data.blend import Blend
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.blend import Blend
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.lists import ItemLists
+from recsys.data.log.stats import LogStats
 from recsys.data.policy import ShowPolicy
-from recsys.data.provenance import Provenance
-from recsys.data.stats import LogStats
 from recsys.density.bias import Bias
 from recsys.io.embedding_files import Vectors, load_embeddings
 from recsys.io.loading.lists import Lists

@@ -12,12 +12,12 @@ import polars as pl
 
 from recsys.base.arrays import plain
 from recsys.base.errors import InputError
-from recsys.data.blend import Blend
-from recsys.data.catalogue import Catalogue
-from recsys.data.embeddings import Embeddings
 from recsys.data.ids import Ids
+from recsys.data.items.blend import Blend
+from recsys.data.items.catalogue import Catalogue
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 from recsys.data.policy import ShowPolicy
-from recsys.data.provenance import Provenance
 from recsys.io.archive import Tables, read_archive, write_archive
 from recsys.io.embedding_files import embeddings_of_frame
 from recsys.io.staging import finish_commit

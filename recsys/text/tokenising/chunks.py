@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Indices, Offsets
-from recsys.base.jit import inner_kernel, leaf_kernel
+from recsys.base.kernels.jit import inner_kernel, leaf_kernel
 from recsys.text.texts import Bytes, Eights, Texts, as_bytes, eights
 from recsys.text.tokenising.tokens import Tokens
 

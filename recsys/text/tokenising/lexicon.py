@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from recsys.base.arrays import Indices, Offsets, plain
-from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.kernels.jit import inner_kernel, kernel, leaf_kernel
 from recsys.text.texts import PADDING, Bytes, Eights, Texts, as_bytes, eights
 from recsys.text.tokenising.chunks import MIX, ByChunk, Slots, home
 from recsys.text.tokenising.tokens import Tokens

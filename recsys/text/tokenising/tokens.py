@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from recsys.base.arrays import Indices, Offsets, offsets_of, plain
-from recsys.base.jit import kernel
+from recsys.base.kernels.jit import kernel
 from recsys.text.texts import Texts, as_texts, batches
 
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import Floats
 from recsys.base.errors import InputError
-from recsys.data.embeddings import Embeddings
+from recsys.data.items.embeddings import Embeddings
 from recsys.text.tokenising.tokens import Tokens
 from recsys.text.words.vectors import Words
 

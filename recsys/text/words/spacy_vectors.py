@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from recsys.base.errors import InputError
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
 from recsys.text.texts import Bytes, as_bytes
 from recsys.text.words.vectors import Words
 

@@ -12,7 +12,7 @@ import polars as pl
 from recsys.base.arrays import Floats, Indices, Mask, Offsets, aligned_rows, plain
 from recsys.base.errors import InputError
 from recsys.base.extras import import_extra
-from recsys.base.jit import leaf_kernel
+from recsys.base.kernels.jit import leaf_kernel
 from recsys.base.limits import check_dimensions
 from recsys.text.texts import Texts, as_strings
 from recsys.text.tokenising.chunks import ByChunk

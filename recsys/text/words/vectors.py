@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from recsys.base.arrays import plain
 from recsys.base.errors import InputError
-from recsys.data.embeddings import as_matrix
-from recsys.data.provenance import fingerprint
+from recsys.data.items.embeddings import as_matrix
+from recsys.data.items.provenance import fingerprint
 from recsys.text.tokenising.lexicon import Lexicon
 from recsys.text.tokenising.splitting import Splitter, fold, lexicon_of
 from recsys.text.tokenising.tokens import Tokeniser

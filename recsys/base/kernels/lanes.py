@@ -14,7 +14,7 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
 from recsys.base.arrays import Indices
-from recsys.base.jit import inner_kernel
+from recsys.base.kernels.jit import inner_kernel
 
 LANES = 64
 _ENTRIES_AHEAD = 16

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.errors import InputError
-from recsys.data.events import Events
 from recsys.data.lists import ItemLists
+from recsys.data.log.events import Events
 from recsys.data.options import Protocol
 from recsys.data.policy import ShowPolicy
 

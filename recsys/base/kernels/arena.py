@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from recsys.base.arrays import Offsets
-from recsys.base.jit import kernel
+from recsys.base.kernels.jit import kernel
 
 _CACHE_LINE = 64
 

@@ -12,12 +12,12 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Floats, Indices, Mask, aligned_rows, plain
-from recsys.base.blocks import map_blocks
 from recsys.base.errors import InputError
+from recsys.base.kernels.blocks import map_blocks
+from recsys.base.kernels.vectors import as_floats, normalise
 from recsys.base.limits import check_dimensions
-from recsys.base.vectors import as_floats, normalise
 from recsys.data.ids import Ids
-from recsys.data.provenance import Provenance
+from recsys.data.items.provenance import Provenance
 
 
 class Embeddings:

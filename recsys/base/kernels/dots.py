@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from recsys.base.lanes import call_llvm
+from recsys.base.kernels.lanes import call_llvm
 
 BYTE_LANES = 32
 _INT, _SHORT, _BYTE = ir.IntType(32), ir.IntType(16), ir.IntType(8)

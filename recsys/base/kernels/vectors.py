@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from recsys.base.arrays import Floats, Mask, aligned_rows, plain
-from recsys.base.dots import dots
-from recsys.base.jit import inner_kernel, kernel, leaf_kernel
+from recsys.base.kernels.dots import dots
+from recsys.base.kernels.jit import inner_kernel, kernel, leaf_kernel
 
 aligned = kernel(aligned_rows)
 

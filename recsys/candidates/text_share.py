@@ -1,25 +1,12 @@
-"""Candidates for each user."""
+"""Making room in a pool for the items nearest in meaning to the history."""
 
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from recsys.candidates.als import Factors
-from recsys.candidates.pool import filled
-from recsys.candidates.source import Training, Users
-from recsys.candidates.sources.als import ALSScorer
+from recsys.candidates.source import Users
 from recsys.candidates.sources.text import TextNeighbours
-from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
-from recsys.data.policy import ShowPolicy
-
-
-def recommend(factors: Factors, history: ItemLists, users: Ids, n: int) -> ItemLists:
-    """The top n by ALS. A user who shares no liked item with anyone gets the popular items."""
-    asked = Training(history, ShowPolicy()).users(users)
-    with threadpool_limits(1, "blas"):
-        return filled(ALSScorer(factors).top(asked, n), asked, n)
 
 
 def mix_in_neighbours(

@@ -19,7 +19,7 @@ from numba.core.types.misc import unliteral
 from numba.experimental import structref
 
 from recsys.base.cache import cache_folder
-from recsys.base.compiler import Compiler
+from recsys.base.kernels.compiler import Compiler
 from recsys.base.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -100,7 +100,7 @@ class _MendingCache(FunctionCache):  # type: ignore[misc]
 def _digest() -> str:
     """Of the whole package, as numba misses an edit to a callee or constant in another file."""
     digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for file in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 

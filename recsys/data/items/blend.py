@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys.base.arrays import Floats
-from recsys.data.embeddings import Embeddings
-from recsys.data.provenance import Provenance
+from recsys.data.items.embeddings import Embeddings
+from recsys.data.items.provenance import Provenance
 
 _PREFIX = "blend of "
 

@@ -1,0 +1,1 @@
+"""What is known of the items: their columns and their vectors."""

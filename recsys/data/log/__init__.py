@@ -1,0 +1,1 @@
+"""A log of events: merging, splitting, counting and generating it."""
