@@ -11,6 +11,7 @@ from recsys.candidates import search
 from recsys.candidates.pool import Pool, pool_weights
 from recsys.candidates.source import Training
 from recsys.candidates.sources import ease
+from recsys.candidates.sources.als import ALSSource
 from recsys.candidates.sources.ease import EASE
 from recsys.candidates.sources.knn import ItemKNN
 from recsys.candidates.sources.own import MOST_FREQUENT
@@ -130,6 +131,37 @@ def test_the_climb_repeats_a_move_that_gains_and_finds_the_peak():
         scores[step] = score(step)
     assert [step.popularity for step in scores][:4] == [0, 0.15, 0.3, 0.45]
     assert max(scores, key=scores.get).popularity == 0.525
+
+
+@pytest.mark.parametrize(("leader", "largest"), [(1.1, 128), (1.3, 64)])
+def test_a_costly_model_grows_only_if_it_could_win(monkeypatch, leader, largest):
+    monkeypatch.setattr(search, "_CHEAP", 0)
+    scores = {ALSSource(): 1.0}
+    for step in search._climb(ALSSource(), [{"factors": 2.0}], scores, training_of(30, 50), leader):
+        scores[step] = 1.0
+    assert max(step.factors for step in scores) == largest
+
+
+@pytest.mark.parametrize(("leader", "tried"), [(1.0, 10), (1.11, 6), (2.0, 4)])
+def test_a_source_is_given_up_the_sooner_the_further_it_is_behind(leader, tried):
+    training, [start, *steps] = (
+        training_of(30, 50),
+        [Trending(half_life=n / 10) for n in range(1, 11)],
+    )
+
+    def judge(scorer):
+        return 1.0
+
+    judge.training, scores = training, {start: 1.0}
+    search._search(start, start.fit(training), iter(steps), scores, judge, leader)
+    assert len(scores) == tried
+
+
+def test_momentum_is_above_one_for_a_rising_item():
+    history = timed([(at, "old" if at < 50 else "new", 1_600_000_000 + at) for at in range(100)])
+    [momentum] = Training(history, ShowPolicy()).timeline.momentum(0.03)
+    found = dict(zip(history.item_ids.values, momentum, strict=True))
+    assert found == pytest.approx({"new": 101 / 52, "old": 1 / 52}, abs=0.01)
 
 
 def test_the_base_is_the_best_source_on_validation(finished):

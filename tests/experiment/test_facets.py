@@ -4,7 +4,10 @@ import pytest
 
 import recsys as rs
 from recsys.data.log.synthetic import generate
+from recsys.experiment.config import SpaceOptions
+from recsys.experiment.pipeline.content import Content
 from recsys.experiment.pipeline.facets import balanced_weights, narrowed, reflects_interests
+from recsys.experiment.pipeline.spaces import Spaces
 from tests.helpers import as_dict, ranked
 
 
@@ -27,6 +30,15 @@ def test_facets_weigh_inversely_to_how_much_their_cosines_vary(history):
 def test_text_counts_only_if_one_users_items_are_alike_in_it(history):
     assert reflects_interests(rs.taste_space(history), history)
     assert not reflects_interests(noise(history.item_ids, 32), history)
+
+
+@pytest.mark.parametrize(("space", "facets"), [(None, ["taste"]), ("blend", ["taste", "text"])])
+def test_text_that_says_nothing_is_diversified_in_only_on_request(history, space, facets):
+    content, options = (
+        Content(vectors=noise(history.item_ids, 32)),
+        {"text": "title", "space": space},
+    )
+    assert list(Spaces.fit(content, history, SpaceOptions(**options)).weights) == facets
 
 
 def test_narrowing_keeps_the_cosines_of_a_space_of_low_rank(history):

@@ -4,6 +4,7 @@ import pytest
 import recsys as rs
 from recsys.data.ids import Ids
 from recsys.experiment.config import ExperimentOptions
+from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.tuning import search
 from recsys.experiment.tuning.goal import Goal
 from recsys.experiment.tuning.local_search import LocalSearch
@@ -118,6 +119,25 @@ def test_trials_take_the_lists_with_a_hit_unless_a_floor_needs_all(
     assert (part.ratios["ndcg"].users == some) != all_lists
     assert part.ratios["ndcg"].ratio == pytest.approx(whole.ratios["ndcg"].ratio)
     assert part.means["ndcg"] == pytest.approx(whole.means["ndcg"])
+
+
+def test_cover_is_left_out_of_a_large_search_unless_it_is_asked_for(log, quick, monkeypatch):
+    monkeypatch.setattr(search, "_MOST_PAIRS", 100)
+    tried = [
+        rs.run(events=log, **quick | {"method": asked, "source": "knn", "trials": 1}).tuning.spaces
+        for asked in ((), "cover")
+    ]
+    assert [list(spaces) for spaces in tried] == [
+        ["density", "mmr", "msd", "dpp", "ssd"],
+        ["cover"],
+    ]
+
+
+@pytest.mark.parametrize(("metric", "searched"), [("ild", False), ("future_gap", True)])
+def test_match_is_searched_only_for_a_gap(metric, searched):
+    [space] = Plan.of(ExperimentOptions(method="density", maximize=metric)).spaces
+    assert ("match" in space.ranges) == searched
+    assert searched or space.build({}).match == 0
 
 
 def test_rules_that_break_a_floor_become_what_the_report_judges_by(log, quick):
