@@ -121,6 +121,19 @@ def test_trials_take_the_lists_with_a_hit_unless_a_floor_needs_all(
     assert part.means["ndcg"] == pytest.approx(whole.means["ndcg"])
 
 
+def test_a_samples_weights_restore_the_share_of_lists_with_a_hit(finished):
+    stage = finished[0].test
+
+    def hit_share(of):
+        lists = of.plain.candidates
+        hit = lists.count(lists.shared_with(of.reference.held_out)) > 0
+        return hit.mean(), of.weighted({"hit": hit})["hit"].mean()
+
+    plain, weighted = hit_share(stage.informative(20))
+    assert plain == pytest.approx(20 / 24)
+    assert plain != weighted == pytest.approx(hit_share(stage)[0])
+
+
 def test_cover_is_left_out_of_a_large_search_unless_it_is_asked_for(log, quick, monkeypatch):
     monkeypatch.setattr(search, "_MOST_PAIRS", 100)
     tried = [

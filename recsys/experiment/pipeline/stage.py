@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from recsys.base.arrays import Doubles
 from recsys.base.progress import log
 from recsys.data.lists import ItemLists
 from recsys.experiment.pipeline.spaces import Spaces, gain_spaces
 from recsys.metrics.accuracy import recall
-from recsys.metrics.evaluation import average
+from recsys.metrics.evaluation import Values, average
 from recsys.metrics.options import MetricOptions
 from recsys.metrics.running.evaluate import with_options
 from recsys.metrics.scoring import Reference, ScoredSlates
@@ -36,6 +37,8 @@ class Stage:
     spaces: Spaces | None = None
     rivals: Mapping[str, ItemLists] = field(default_factory=dict)
     """Other systems' slates, such as each candidate source's own."""
+    weights: Doubles | None = None
+    """In a sample, how many lists each stands for, over the mean."""
 
     @property
     def facets(self) -> list[str]:
@@ -87,21 +90,32 @@ class Stage:
         return replace(self, batch=batch, gain=gain)
 
     def informative(self, size: int) -> Self:
-        """So many of the lists. Those with a hit among their candidates come first.
+        """A sample: up to `size` lists with a hit among their candidates, and some others.
 
         No re-ranking changes the accuracy of the others, and on a sparse log they are most.
         """
         lists = self.plain.candidates
         if len(lists) <= size:
             return self
-        missed = lists.count(lists.shared_with(self.reference.held_out)) == 0
-        rows = np.sort(np.lexsort((np.random.default_rng(0).random(len(lists)), missed))[:size])
+        hit = lists.count(lists.shared_with(self.reference.held_out)) > 0
+        order, weights = np.random.default_rng(0).permutation(len(lists)), np.zeros(len(lists))
+        for stratum, most in ((hit, size), (~hit, max(size - hit.sum(), -(-size // 5)))):
+            taken = order[stratum[order]][:most]
+            weights[taken] = stratum.sum() / max(len(taken), 1)
+        rows = np.flatnonzero(weights)
         return replace(
             self,
             plain=self.plain.take(rows),
             batch=self.batch.take(rows),
             reference=self.reference.take(rows),
+            weights=weights[rows] / weights[rows].mean(),
         )
+
+    def weighted(self, values: Values) -> Values:
+        """Each list's value times its weight, so that ratios of means are those of all lists."""
+        if self.weights is None:
+            return values
+        return {name: own * self.weights if np.ndim(own) else own for name, own in values.items()}
 
     @cached_property
     def base(self) -> ItemLists:

@@ -20,6 +20,7 @@ from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
 from recsys.metrics.registry import find_metric, find_metrics
 from recsys.metrics.scoring import Metric
+from recsys.rerank.batch import SHOWINGS
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
 from recsys.rerank.methods.cover import Cover
@@ -126,7 +127,7 @@ def _rules_break_a_floor(stage: Stage, plan: Plan) -> bool:
 
 def _base_values(stage: Stage, goal: Goal, against: str) -> Values:
     slates = stage.base if against == "base" else TOP_K.apply(stage.plain)
-    return measure(slates, stage.reference, goal.metrics)
+    return stage.weighted(measure(slates, stage.reference, goal.metrics))
 
 
 def _for_trials(stage: Stage, plan: Plan, base: Values) -> Stage:
@@ -134,7 +135,9 @@ def _for_trials(stage: Stage, plan: Plan, base: Values) -> Stage:
     asked = {*plan.options.floor, *plan.options.aim}
     if any(not np.ndim(base[find_metric(name, plan.goal.metrics).name]) for name in asked):
         return stage
-    return stage.informative(max(_LEAST_LISTS, len(stage.reference.users) // _ONE_IN))
+    # On too few lists most items go unshown, and their prices are not those of all lists.
+    for_prices = SHOWINGS * stage.plain.candidates.items_in_use // plan.options.k
+    return stage.informative(max(_LEAST_LISTS, len(stage.reference.users) // _ONE_IN, for_prices))
 
 
 def _has_versatile_items(stage: Stage) -> bool:
@@ -167,7 +170,7 @@ def _search(
         for number, sampler in zip(track(range(count), label), order, strict=True):
             fields = sampler.ask()
             if number == len(trials):
-                values = score(sampler.space.build(fields))
+                values = stage.weighted(score(sampler.space.build(fields)))
                 ratios = _ratios(goal, values, base, stage.reference.clusters)
                 means = {name: mean * scales[name] for name, mean in _means(values).items()}
                 trials.append(Trial(sampler.space.name, fields, means, ratios))
