@@ -218,13 +218,16 @@ def _training(
 
 
 def _joined(blocks: list[ItemLists], ids: Ids) -> ItemLists:
+    """It empties `blocks`."""
     if len(blocks) == 1:
         return replace(blocks[0], key_ids=ids)
     offsets = offsets_of(np.concatenate([block.lengths for block in blocks]))
-    items = np.concatenate([block.items for block in blocks])
-    values = np.concatenate([block.values for block in blocks])
-    columns = {
-        name: np.concatenate([block.columns[name] for block in blocks])
-        for name in blocks[0].columns
-    }
-    return ItemLists(offsets, items, values, ids, blocks[0].item_ids, columns=columns)
+    item_ids, names = blocks[0].item_ids, list(blocks[0].columns)
+    pieces = [[block.items, block.values, *block.columns.values()] for block in blocks]
+    blocks.clear()
+    # One array at a time, so that the lists are never in memory twice.
+    items, values, *columns = (
+        np.concatenate([piece.pop(0) for piece in pieces]) for _ in range(2 + len(names))
+    )
+    named = dict(zip(names, columns, strict=True))
+    return ItemLists(offsets, items, values, ids, item_ids, columns=named)

@@ -68,7 +68,7 @@ class Result:
                 continue
             reranker = tuning.reranker(trial)
             bonus = reranker.item_bonus(test.batch)
-            slates[method] = reranker.apply(test.batch, bonus)
+            slates[method] = replace(reranker.apply(test.batch, bonus), columns={})
             priced = replace(test.batch, known_bonus=bonus) if trial is chosen else priced
         slates["tuned"] = slates[chosen.method] if chosen else unchanged
         metrics = available_metrics(test.reference, [*plan.options.metric, *tuning.goal.metrics])
