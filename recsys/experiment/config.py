@@ -31,7 +31,8 @@ class TuningOptions(ClusterOptions):
     aim: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     """A ratio to the base to reach if the floors allow, as in ild=1.3."""
     method: Choices = ()
-    """A re-ranker to try, or mine.py:Name. By default, all that the inputs allow."""
+    """A re-ranker to try, or mine.py:Name. By default, all that the inputs allow, but not
+    Cover on large data."""
     gain: Literal["learned", "scores"] = "learned"
     """What re-rankers take for relevance. A learned gain is only used if it beats the scores."""
     explore: Literal["goal", "pareto"] = "goal"

@@ -137,10 +137,14 @@ class PreparedBatch:
         return max(SAMPLE, SHOWINGS * len(self.candidates.item_ids) // self.k // 1_000 * 1_000)
 
     @property
+    def lists_for_prices(self) -> int:
+        """On fewer, most items go unshown, and their prices are not those of all lists."""
+        return SHOWINGS * self.candidates.items_in_use // self.k
+
+    @property
     def sample_for_terms(self) -> "PreparedBatch":
         sample = self.sample(self.sample_size)
-        needed = SHOWINGS * sample.candidates.items_in_use // self.k
-        return sample.sample(max(_LEAST_FOR_TERMS, needed))
+        return sample.sample(max(_LEAST_FOR_TERMS, sample.lists_for_prices))
 
     @cached_property
     def _samples(self) -> dict[int, "PreparedBatch"]:

@@ -20,7 +20,6 @@ from recsys.metrics.evaluation import Values, average, measure
 from recsys.metrics.paired import Ratio
 from recsys.metrics.registry import find_metric, find_metrics
 from recsys.metrics.scoring import Metric
-from recsys.rerank.batch import SHOWINGS
 from recsys.rerank.gain.learned import LearnedGain
 from recsys.rerank.method import Method
 from recsys.rerank.methods.cover import Cover
@@ -135,9 +134,8 @@ def _for_trials(stage: Stage, plan: Plan, base: Values) -> Stage:
     asked = {*plan.options.floor, *plan.options.aim}
     if any(not np.ndim(base[find_metric(name, plan.goal.metrics).name]) for name in asked):
         return stage
-    # On too few lists most items go unshown, and their prices are not those of all lists.
-    for_prices = SHOWINGS * stage.plain.candidates.items_in_use // plan.options.k
-    return stage.informative(max(_LEAST_LISTS, len(stage.reference.users) // _ONE_IN, for_prices))
+    share = len(stage.reference.users) // _ONE_IN
+    return stage.informative(max(_LEAST_LISTS, share, stage.plain.lists_for_prices))
 
 
 def _has_versatile_items(stage: Stage) -> bool:
