@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, cast
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 import polars as pl
@@ -276,8 +277,12 @@ class ItemLists:
         """The lists of these users, in their order; empty for a user who has none."""
         if self.key_ids.same_as(key_ids):
             return self
-        disliked = None if self.disliked is None else self.disliked.for_keys(key_ids)
-        return replace(self._rows(self.key_ids.locate(key_ids), key_ids), disliked=disliked)
+        alive = _SELECTIONS.setdefault(self, WeakValueDictionary())
+        if (found := alive.get(id(key_ids))) is None:
+            disliked = None if self.disliked is None else self.disliked.for_keys(key_ids)
+            found = replace(self._rows(self.key_ids.locate(key_ids), key_ids), disliked=disliked)
+            alive[id(key_ids)] = found
+        return found
 
     def for_lists(self, lists: ItemLists) -> ItemLists:
         """The history of each list's user, under the list's key; before its time, if it has one."""
@@ -335,7 +340,8 @@ class ItemLists:
     def _rows(self, rows: NDArray[np.integer[Any]], key_ids: Ids) -> ItemLists:
         lengths = np.where(rows < 0, 0, self.offsets[rows + 1] - self.offsets[rows])
         offsets = offsets_of(lengths)
-        entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        entries = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        entries += np.arange(offsets[-1])
         origins = None if self.origins is None else self.origins[rows]
         requests = self.requests and self.requests.take(rows)
         taken = self.gather(entries, offsets)
@@ -355,6 +361,10 @@ class ItemLists:
             columns=columns,
             unmerged=None,
         )
+
+
+# Several parts of a job ask for the same users' histories, and share one copy while it is in use.
+_SELECTIONS: WeakKeyDictionary[ItemLists, WeakValueDictionary[int, ItemLists]] = WeakKeyDictionary()
 
 
 def _built_by(loader: str, *arguments: Any, **options: Any) -> ItemLists:

@@ -1,6 +1,7 @@
 """The recommender whose candidates a run re-ranks. Each stage fits it anew."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from recsys.base.arrays import offsets_of
+from recsys.base.arrays import offsets_of, plain
 from recsys.base.errors import InputError
 from recsys.base.progress import log
 from recsys.candidates.pool import Pool, filled, pool_weights
@@ -33,7 +34,7 @@ from recsys.rerank.constraints.rules import Rules
 from recsys.rerank.gain.carrying import carry_to_all
 
 _POOL, _SHALLOW_POOL, _MANY_USERS = 200, 100, 100_000
-_BLOCK_ENTRIES = 4_000_000
+_BLOCK_ENTRIES = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +131,11 @@ class Model:
         return Pool(scorers, sources["pooled"], sources["pool"], self.recipe.options.k)
 
     def candidates(self, ids: Ids, pool: Pool) -> ItemLists:
-        options, blocks = self.recipe.options, []
-        rules, catalogue, items = (
-            self.recipe.rules,
-            self.recipe.content.catalogue,
-            self.training.history.item_ids,
-        )
+        return _joined(self._candidate_blocks(ids, pool), ids)
+
+    def _candidate_blocks(self, ids: Ids, pool: Pool) -> Iterator[ItemLists]:
+        options, rules = self.recipe.options, self.recipe.rules
+        catalogue, items = self.recipe.content.catalogue, self.training.history.item_ids
         wanted = rules.wanted_in_pool(catalogue, items, options.k) if rules and catalogue else []
         for users in self._blocks(ids, pool.size):
             lists = pool.gathered(users)
@@ -146,8 +146,7 @@ class Model:
                 lists = pool.with_columns(
                     users, mix_in_neighbours(lists, users, options.text_share, options.k)
                 )
-            blocks.append(lists)
-        return _joined(blocks, ids)
+            yield lists
 
     def batch(self, ids: Ids, pool: Pool) -> PreparedBatch:
         recipe, spaces, candidates = self.recipe, self.spaces, self.candidates(ids, pool)
@@ -172,7 +171,7 @@ class Model:
         return {
             name: _joined(
                 pool.slates[name]
-                or [filled(scorer.top(users, k), users, k) for users in self._blocks(ids, 100)],
+                or (filled(scorer.top(users, k), users, k) for users in self._blocks(ids, 100)),
                 ids,
             )
             for name, scorer in scorers.items()
@@ -185,10 +184,11 @@ class Model:
 
     def ready(self, tuning: Tuning, record: Record) -> dict[str, ItemLists]:
         """Every user's slates."""
-        plain = weighed = self.batch(self.history.key_ids, self.pool())
+        batch = weighed = self.batch(self.history.key_ids, self.pool())
+        self.fitted.clear()  # The sources are as large as the candidates.
         if tuning.gain is not None:
-            weighed = carry_to_all(tuning.gain, plain, gain_spaces(self.spaces.others))
-        return ready_slates(plain, weighed, tuning, record)
+            weighed = carry_to_all(tuning.gain, batch, gain_spaces(self.spaces.others))
+        return ready_slates(batch, weighed, tuning, record)
 
     @property
     def _rows(self) -> dict[str, Any]:
@@ -217,17 +217,14 @@ def _training(
     return Training(widened, policy_of(options), vectors, staggered, options.seed)
 
 
-def _joined(blocks: list[ItemLists], ids: Ids) -> ItemLists:
-    """It empties `blocks`."""
-    if len(blocks) == 1:
-        return replace(blocks[0], key_ids=ids)
-    offsets = offsets_of(np.concatenate([block.lengths for block in blocks]))
-    item_ids, names = blocks[0].item_ids, list(blocks[0].columns)
-    pieces = [[block.items, block.values, *block.columns.values()] for block in blocks]
-    blocks.clear()
-    # One array at a time, so that the lists are never in memory twice.
-    items, values, *columns = (
-        np.concatenate([piece.pop(0) for piece in pieces]) for _ in range(2 + len(names))
-    )
-    named = dict(zip(names, columns, strict=True))
-    return ItemLists(offsets, items, values, ids, item_ids, columns=named)
+def _joined(blocks: Iterable[ItemLists], ids: Ids) -> ItemLists:
+    """Each block is let go once it is copied, so that the lists are never in memory twice."""
+    lengths, buffers = [], defaultdict[int, bytearray](bytearray)
+    for block in blocks:
+        lengths.append(block.lengths)
+        for at, array in enumerate([block.items, block.values, *block.columns.values()]):
+            buffers[at] += plain(array, np.float32 if at else np.int32).data
+    values, *columns = (np.frombuffer(buffers[at], np.float32) for at in range(1, len(buffers)))
+    offsets, items = offsets_of(np.concatenate(lengths)), np.frombuffer(buffers[0], np.int32)
+    named = dict(zip(block.columns, columns, strict=True))
+    return ItemLists(offsets, items, values, ids, block.item_ids, columns=named)

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Offsets, offsets_of
+from recsys.batches.executors import Executor
+from recsys.batches.scratch import Scratch
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 from recsys.metrics.attention import Exposure
@@ -19,6 +21,7 @@ from recsys.metrics.registry import find_metric
 from recsys.metrics.scoring import Metric, Reference, ScoredSlates
 
 Portable = Sequence[str | Metric]
+_MOST_VALUES = 50_000_000
 
 
 def portable(metrics: Sequence[Metric]) -> Portable:
@@ -34,8 +37,15 @@ class BatchScores:
     arrays: Mapping[str, NDArray[Any] | Path]
 
     @classmethod
-    def of(cls, systems: Sequence[ItemLists], reference: Reference, metrics: Portable) -> Self:
-        arrays: dict[str, NDArray[Any]] = {}
+    def of(
+        cls,
+        systems: Sequence[ItemLists],
+        reference: Reference,
+        metrics: Portable,
+        scratch: Path | None = None,
+    ) -> Self:
+        """With `scratch`, the metrics' values go there as soon as they are found."""
+        arrays: dict[str, NDArray[Any] | Path] = {}
         for number, lists in enumerate(systems):
             shown = ScoredSlates.of(lists, reference)
             arrays |= {
@@ -43,7 +53,8 @@ class BatchScores:
                 f"{number}-items": shown.slates.items,
             }
             for at, metric in enumerate(map(find_metric, metrics)):
-                arrays[f"{number}-{at}"] = np.asarray(metric.values(shown))
+                values = np.asarray(metric.values(shown))
+                arrays[f"{number}-{at}"] = values if scratch is None else _saved(values, scratch)
         if reference.truth is not None:
             arrays["relevant"] = reference.relevant
         return cls(len(reference.users), arrays)
@@ -55,15 +66,16 @@ class BatchScores:
             arrays["activity"] = reference.own_history.lengths
             if reference.space is not None:
                 arrays["breadth"] = reference.history_density
-        (folder := scratch / uuid.uuid4().hex).mkdir()
-        files = {name: folder / f"{name}.npy" for name in arrays}
-        for name, values in arrays.items():
-            np.save(files[name], values)
-        return replace(self, arrays=files)
+        return replace(self, arrays={name: _saved(own, scratch) for name, own in arrays.items()})
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         found = self.arrays[name]
         return np.load(found) if isinstance(found, Path) else found
+
+
+def _saved(values: NDArray[Any], scratch: Path) -> Path:
+    np.save(file := scratch / f"{uuid.uuid4().hex}.npy", values)
+    return file
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +101,11 @@ class Scores:
         """Of one batch."""
         distinct = list(dict.fromkeys(slates.values()))
         numbers = {name: distinct.index(lists) for name, lists in slates.items()}
-        batch = BatchScores.of(distinct, reference, metrics)
-        return cls([batch], numbers, [lists.item_ids for lists in distinct], distinct)
+        many = len(distinct) * len(metrics) * len(reference.users) > _MOST_VALUES
+        scratch = Scratch(None, Executor()) if many else None
+        batch = BatchScores.of(distinct, reference, metrics, scratch and scratch.path)
+        item_ids = [lists.item_ids for lists in distinct]
+        return cls([batch], numbers, item_ids, distinct, scratch=scratch)
 
     def take(self, rows: Offsets) -> Self:
         return replace(self, members=rows if self.members is None else self.members[rows])

@@ -116,7 +116,8 @@ class LearnedGain:
             raise InputError("this gain needs the users' histories: give --events or history=")
         ids = Features.ids_of(batch, self.item_stats)
         features, predict = self.bind(ids, batch.space, batch.candidates.columns)
-        gains = np.concatenate(features.each_block(batch, lambda _, found: predict(found), times))
+        gains = np.empty(len(batch.candidates.items), np.float32)
+        features.each_block(batch, lambda at, found: np.copyto(gains[at], predict(found)), times)
         return replace(self.with_chances(batch, gains), learned=gains)
 
     def with_chances(self, batch: PreparedBatch, gains: Floats) -> PreparedBatch:
