@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from recsys.base.arrays import offsets_of, plain
 from recsys.base.errors import InputError
+from recsys.base.memory import release_memory
 from recsys.base.progress import log
 from recsys.candidates.pool import Pool, filled, pool_weights
 from recsys.candidates.registry import SOURCES
@@ -131,6 +132,7 @@ class Model:
         return Pool(scorers, sources["pooled"], sources["pool"], self.recipe.options.k)
 
     def candidates(self, ids: Ids, pool: Pool) -> ItemLists:
+        release_memory()
         return _joined(self._candidate_blocks(ids, pool), ids)
 
     def _candidate_blocks(self, ids: Ids, pool: Pool) -> Iterator[ItemLists]:
@@ -186,6 +188,7 @@ class Model:
         """Every user's slates."""
         batch = weighed = self.batch(self.history.key_ids, self.pool())
         self.fitted.clear()  # The sources are as large as the candidates.
+        release_memory()
         if tuning.gain is not None:
             weighed = carry_to_all(tuning.gain, batch, gain_spaces(self.spaces.others))
         return ready_slates(batch, weighed, tuning, record)

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from recsys.base.errors import InputError
+from recsys.base.memory import release_memory
 from recsys.base.progress import log
 from recsys.data.log.split import TEST, TRAIN, VALIDATION, Split, adopt_split, split_events
 from recsys.data.policy import ShowPolicy
@@ -76,6 +77,7 @@ def run_with(options: RunConfig, folder: RunFolder, record: Record) -> Result:
     del everything
     log.info("Refitting on train and validation.")
     stage = recipe.fit(test.history, test.staggered).stage(test.truth, rivals=True)
+    release_memory()
     return Result.score(tuning, stage, plan, content, facts, record).deliver(ready)
 
 
