@@ -27,9 +27,14 @@ def sort_range(keys: Doubles, order: Offsets, spare: Offsets, start: int, stop: 
         width += 1
     if start + width >= stop:
         return
-    if stop - start <= _COUNTED and _sort_by_counting(keys[start:stop], order[start:stop], spare):
-        return
-    width = 1
+    width = stop - start
+    while width > _COUNTED:
+        width = (width + 1) // 2
+    for low in range(start, stop, width):
+        high = min(low + width, stop)
+        if not _sort_by_counting(keys[low:high], order[low:high], spare):
+            width = 1
+            break
     while width < stop - start:
         for low in range(start, stop - width, 2 * width):
             middle, high = low + width, min(low + 2 * width, stop)

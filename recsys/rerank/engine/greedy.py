@@ -172,7 +172,7 @@ def _pick(
             if hooks.screened and not small:
                 begins = not is_screening(pool) and pays(work, n, step, size - filled)
                 for index in range(0 if begins else step - is_screening(pool), step):
-                    hooks.note(pools, n, pool.picked[index], 1, hooks.nearest)
+                    hooks.note(pools, n, pool.picked[index], index)
             if filled < size:
                 ceiling = hooks.advance(pools, step, n, size)
     return filled, unforced

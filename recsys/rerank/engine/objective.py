@@ -40,7 +40,7 @@ def _typed(kind: Any) -> Any:
 
 _POOL, _SLATE = types.CPointer(_typed(Pool)), types.CPointer(_typed(SlateState))
 _INT, _FLOAT = types.i8, types.f8
-_NOTE = types.void(_POOL, _INT, _INT, _INT, types.b1)
+_NOTE = types.void(_POOL, _INT, _INT, _INT)
 _EXCHANGE = types.b1(_SLATE, _INT, _INT, types.b1)
 _SIGNATURES = {
     "advance": _FLOAT(_POOL, _INT, _INT, _INT),
@@ -78,7 +78,7 @@ class Objective:
         win. It meets picks and candidates without a vector too, and gives them finite bonuses that
         the loop ignores.
     estimate(pool, step, n): set every `pool.estimate` from `pool.coarse`, and return how far off
-        one may be. `coarse.nearest` is kept up only if `nearest` is set.
+        one may be.
     """
 
     advance: Callable[[PoolPointer, int, int, int], float]
@@ -86,7 +86,6 @@ class Objective:
     improve: Callable[..., None] | None = None
     sweep: Callable[[PoolPointer, int, int], None] | None = None
     estimate: Callable[[PoolPointer, int, int], float] | None = None
-    nearest: bool = False
     scratch: Scratch = Scratch()  # noqa: RUF009
 
 
@@ -112,7 +111,6 @@ def compiled_hooks(objective: Objective, limited: bool, arranged: bool, screened
         sweeps=objective.sweep is not None,
         improves=objective.improve is not None,
         screened=screened,
-        nearest=objective.nearest,
         limited=limited,
         arranged=arranged,
     )

@@ -3,10 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from recsys.base.kernels.jit import inner_kernel
 from recsys.rerank.engine.state import Pool, PoolPointer, SlateState
 
+WINDOW = 64
+"""So many candidates are looked at together, with a bit of one integer for each."""
 _NOTHING = -1e300
 _LARGEST = np.iinfo(np.int64).max
 
@@ -39,17 +42,21 @@ def best_lazily(
     while low < n and weight * gain[low] + reach >= best_value:
         if step and low > first and weight * gain[(low + n) // 2] + usual_reach >= best_value:
             return -1, work
-        high, count = low + width if low + width < n else n, 0
-        for index in range(np.uint64(low), np.uint64(high)):
-            hope = bonus[index] + pool.slack[pool.updated[index]]
-            queue[np.uint64(count)] = index
-            count += weight * gain[index] + open_extra[index] + diversity * hope >= best_value
+        high, count = min(low + width, n), 0
+        for start in range(low, high, WINDOW):
+            marks = np.uint64(0)
+            for bit in range(np.uint64(min(WINDOW, high - start))):
+                index = np.uint64(start) + bit
+                hope = bonus[index] + pool.slack[pool.updated[index]]
+                value = weight * gain[index] + open_extra[index] + diversity * hope
+                marks |= np.uint64(value >= best_value) << bit
+            count = enqueue(pool, count, start, marks)
         if count and step:
             work += refresh(pointer, step, count)
         best, best_value = best_queued(
             pool, slate, count, step, weight, diversity, best, best_value
         )
-        low, width = high, 3 * width
+        low, width = high, min(3 * width, 2 * WINDOW)
     if slate.no_vector[first] and count:
         usual = 0.0
         for entry in range(count):
@@ -57,6 +64,15 @@ def best_lazily(
         if weight * gain[first] + slate.extra[first] + diversity * usual >= best_value:
             return first, work
     return best, work
+
+
+@inner_kernel
+def enqueue(pool: Pool, count: int, start: int, marks: Any) -> int:
+    """Queue the candidates from `start` on whose bits are set, after the first `count`."""
+    while marks:
+        pool.queue[np.uint64(count)] = np.uint64(start) + trailing_zeros(marks)
+        marks, count = marks & (marks - np.uint64(1)), count + 1
+    return count
 
 
 @inner_kernel

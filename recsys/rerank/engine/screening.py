@@ -12,6 +12,7 @@ from recsys.base.arrays import Floats
 from recsys.base.kernels.dots import byte_dots
 from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.base.kernels.vectors import dot
+from recsys.rerank.engine.picking import WINDOW, enqueue
 from recsys.rerank.engine.state import (
     PAIR_ERROR,
     ROW_ERROR,
@@ -19,6 +20,7 @@ from recsys.rerank.engine.state import (
     Pool,
     PoolPointer,
     SlatePointer,
+    SlateState,
 )
 
 _ROW_LEVELS, _QUERY_LEVELS, _ZERO = np.float32(127), np.float32(63), np.float32(128)
@@ -48,24 +50,23 @@ def links_error(pool: Pool, row: int) -> float:
 
 
 @hook_kernel
-def note(pointer: PoolPointer, n: int, pick: int, sign: int, nearest: bool) -> None:
-    """Add each candidate's cosine to this pick to its links, or with a `sign` of -1 take it off.
+def note(pointer: PoolPointer, n: int, pick: int, place: int) -> None:
+    """Add each candidate's cosine to this pick to its links, and keep it in a row of `cosines`.
 
     What rounding leaves out of one pick is carried into the next, so that errors do not add up.
-    `nearest` says whether to keep that array up too.
     """
     pool = pointer[0]
     if not is_screening(pool):
         _copy(pool, n)
-    coarse, vectors, row, way = pool.coarse, pool.vectors, pool.rows[pick], np.float32(sign)
+    coarse, vectors, row = pool.coarse, pool.vectors, pool.rows[pick]
     for column in range(vectors.shape[1]):
-        coarse.carried[0, column] += way * vectors[row, column]
+        coarse.carried[0, column] += vectors[row, column]
     scale = _QUERY_LEVELS / _largest(coarse.carried, 0)
     unit, total, left, off = np.float32(1) / scale, np.float32(0), np.float32(0), np.float32(0)
     for column in range(vectors.shape[1]):
         level = np.rint(coarse.carried[0, column] * scale)
         rest = coarse.carried[0, column] - level * unit
-        miss = way * vectors[row, column] - level * unit
+        miss = vectors[row, column] - level * unit
         coarse.query[0, column], coarse.carried[0, column] = np.int32(level), rest
         total, left, off = total + level, left + rest * rest, off + miss * miss
     errors, longest = coarse.errors, 1 + coarse.errors[ROW_ERROR]
@@ -76,27 +77,34 @@ def note(pointer: PoolPointer, n: int, pick: int, sign: int, nearest: bool) -> N
         at = 8 * group
         eight = (at, at + 1, at + 2, at + 3, at + 4, at + 5, at + 6, at + 7)
         products = byte_dots(coarse.copies, eight, coarse.query, (0,))
-        for place in range(8):
-            pool.queue[np.uint64(at + place)] = products[place]
+        for lane in range(8):
+            pool.queue[np.uint64(at + lane)] = products[lane]
     for candidate in range(n):
         levels = np.int32(np.int32(pool.queue[candidate]) - offset)
         cosine = np.float32(levels) * coarse.units[candidate] * unit
         coarse.links[candidate] += cosine
-        pool.estimate[candidate] = cosine
-    if nearest:
-        _note_nearest(pool, n, pick)
+        byte = np.int32(cosine * _ROW_LEVELS + _ZERO)
+        coarse.cosines[place, candidate] = min(max(byte, np.int32(0)), np.int32(255))
+    coarse.places[pick] = place
 
 
 @inner_kernel
-def _note_nearest(pool: Pool, n: int, pick: int) -> None:
-    """`estimate` holds the cosines to the pick."""
-    coarse, bit = pool.coarse, np.uint32(1 << (pick & 31))
-    margin, none = np.float32(2 * coarse.errors[PAIR_ERROR]), np.uint32(0)
+def most_cosine(pool: Pool, level: Any) -> float:
+    """The most that a cosine can be, from its level in `cosines` or `nearest`."""
+    return float((level + 1 - _ZERO) / _ROW_LEVELS + pool.coarse.errors[PAIR_ERROR])
+
+
+@inner_kernel
+def find_nearest(pool: Pool, slate: SlateState, n: int, size: int) -> None:
+    """Each candidate's highest level of cosine to a pick."""
+    coarse = pool.coarse
     for candidate in range(n):
-        cosine, nearest = pool.estimate[candidate], coarse.nearest[candidate]
-        kept = np.uint32(-np.int32(cosine <= nearest + margin)) & coarse.near_bits[candidate]
-        coarse.near_bits[candidate] = kept | (bit if cosine >= nearest - margin else none)
-        coarse.nearest[candidate] = _larger(cosine, nearest)
+        coarse.nearest[candidate] = 0
+    for pick in slate.picks[:size]:
+        place = coarse.places[pick]
+        for candidate in range(0 if slate.no_vector[pick] else n):
+            level = coarse.cosines[place, candidate]
+            coarse.nearest[candidate] = max(coarse.nearest[candidate], level)
 
 
 @inner_kernel
@@ -112,8 +120,7 @@ def _copy(pool: Pool, n: int) -> None:
             coarse.copies[candidate, column] = np.int32(level + _ZERO)
             square += (exact - level) * (exact - level)
         worst = max(worst, square * unit * unit)
-        coarse.units[candidate], coarse.links[candidate], coarse.nearest[candidate] = unit, 0, 0
-        coarse.near_bits[candidate] = 0
+        coarse.units[candidate], coarse.links[candidate] = unit, 0
     for column in range(coarse.query.shape[1]):
         coarse.query[0, column] = 0
     for column in range(vectors.shape[1]):
@@ -130,34 +137,25 @@ def _largest(matrix: Floats, row: Any) -> np.float32:
     return np.int32(largest).view(np.float32)
 
 
-@inner_kernel
-def _larger(one: Any, other: Any) -> np.float32:
-    """`other` is not negative. By their bits, since LLVM vectorises no maximum of floats."""
-    bits = max(np.float32(one).view(np.int32), np.float32(other).view(np.int32))
-    return np.int32(bits).view(np.float32)
-
-
 @hook_kernel
 def shortlist(
     pools: PoolPointer, slates: SlatePointer, n: int, weight: float, diversity: float, error: float
 ) -> int:
     """Queue all who could be the best, when each estimate is within `error`. Returns how many."""
     pool, slate = pools[0], slates[0]
-    values, coarse, top = pool.estimate, pool.coarse, np.int32(-(2**31))
+    values, top = pool.estimate, np.int32(-(2**31))
     for index in range(n):
         value = np.float32(weight * slate.gain[index] + slate.open_extra[index])
         values[index] = value = value + np.float32(diversity) * values[index]
         top = max(top, _in_order(np.float32(value).view(np.int32)))
     best = np.int32(_in_order(top)).view(np.float32)
     least = np.float32(best - 2 * diversity * error - 1e-6 * abs(best))
-    for index in range(n):
-        coarse.flags[index] = values[index] >= least
     count = 0
-    for word in range((n + 7) // 8):
-        if coarse.flag_words[word]:
-            for index in range(np.uint64(8 * word), np.uint64(min(8 * word + 8, n))):
-                pool.queue[np.uint64(count)] = index
-                count += coarse.flags[index]
+    for start in range(0, n, WINDOW):
+        marks = np.uint64(0)
+        for bit in range(np.uint64(min(WINDOW, n - start))):
+            marks |= np.uint64(values[np.uint64(start) + bit] >= least) << bit
+        count = enqueue(pool, count, start, marks)
     return count
 
 

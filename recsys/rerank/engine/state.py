@@ -95,7 +95,6 @@ class Hooks(NamedTuple):
     sweeps: bool
     improves: bool
     screened: bool
-    nearest: bool  # Whether screening keeps `Coarse.nearest` up.
     limited: bool  # Whether there are caps, spacing or minimums.
     arranged: bool  # Whether there are spacing or minimums.
 
@@ -122,11 +121,10 @@ class Coarse(NamedTuple):
     query: SignedByteMatrix  # One row: the latest pick.
     carried: FloatMatrix  # One row: what rounding has left out of the picks' sum.
     links: Floats  # About the summed cosine to the picks.
-    nearest: Floats  # About the highest cosine to a pick, or 0.
-    near_bits: Unsigned  # Bit (pick mod 32) of each pick that may be the nearest.
+    cosines: ByteMatrix  # About each candidate's cosine to a pick, a row for each.
+    places: Unsigned  # For a candidate that is a pick, its row of `cosines`.
+    nearest: Bytes  # The highest of those, for a method that swaps.
     errors: Doubles  # Bounds, by ROW_ERROR, SUM_ERROR and PAIR_ERROR; negative until it is made.
-    flags: Bytes  # Scratch.
-    flag_words: Offsets  # The same memory, eight flags at a time.
 
 
 class Pool(NamedTuple):

@@ -19,19 +19,15 @@ def workspace(
     padded = (n + 15) & -16
     width = scratch.fixed + scratch.per_pick * steps + scratch.per_candidate * padded
     copied, bytes_wide = padded if screened else 0, (dimensions + BYTE_LANES - 1) & -BYTE_LANES
-    start = arena[0]
-    flags = cut(arena, copied, np.uint8)
-    arena[0] = start
     coarse = Coarse(
-        flags=flags,
-        flag_words=cut(arena, copied >> 3, np.int64),
         copies=cut(arena, (copied, bytes_wide), np.uint8),
         units=cut(arena, copied, np.float32),
         query=cut(arena, (1, bytes_wide), np.int8),
         carried=cut(arena, (1, dimensions), np.float32),
         links=cut(arena, copied, np.float32),
-        nearest=cut(arena, copied, np.float32),
-        near_bits=cut(arena, copied, np.uint32),
+        cosines=cut(arena, (steps, copied), np.uint8),
+        places=cut(arena, copied, np.uint32),
+        nearest=cut(arena, copied, np.uint8),
         errors=cut(arena, 3, np.float64),
     )
     pool = Pool(

@@ -45,7 +45,6 @@ class Density(Greedy):
         improve=swaps.swap,
         sweep=compactness.sweep,
         estimate=compactness.estimate,
-        nearest=True,
         scratch=compactness.SCRATCH,
     )
 

@@ -5,12 +5,11 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.base.kernels.dots import dots
-from recsys.base.kernels.jit import hook_kernel, inner_kernel
-from recsys.base.kernels.vectors import dot, project
+from recsys.base.kernels.jit import hook_kernel
+from recsys.base.kernels.vectors import project
 from recsys.rerank.engine.compiled import Greedy
 from recsys.rerank.engine.objective import Objective
-from recsys.rerank.engine.screening import is_screening
-from recsys.rerank.engine.state import PAIR_ERROR, Pool, PoolPointer
+from recsys.rerank.engine.state import PoolPointer
 
 
 @hook_kernel
@@ -20,9 +19,7 @@ def _advance(pointer: PoolPointer, step: int, n: int, size: int) -> float:
 
 @hook_kernel
 def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
-    pool, work = pointer[0], 0
-    if is_screening(pool):
-        return _refresh_screened(pool, step, count)
+    pool = pointer[0]
     for entry in range(np.uint32(count)):
         candidate = pool.queue[entry]
         row, closest = pool.rows[candidate], -pool.bonus[candidate]
@@ -35,21 +32,6 @@ def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
         for at in range(missed, np.uint32(step), np.uint32(2)):
             two = (rows[picked[at]], rows[picked[np.uint32(min(at + 1, step - 1))]])
             closest = max(closest, *dots(pool.vectors, two, pool.vectors, (row,)))
-        pool.bonus[candidate] = -min(closest, np.float32(1))
-        work += step - pool.updated[candidate]
-    return work // 2  # Several come with each pass over a row.
-
-
-@inner_kernel
-def _refresh_screened(pool: Pool, step: int, count: int) -> int:
-    """Only the picks that may be a candidate's nearest are looked at."""
-    for entry in range(np.uint32(count)):
-        candidate = pool.queue[entry]
-        row, closest = pool.rows[candidate], -pool.bonus[candidate]
-        for missed in range(pool.updated[candidate], np.uint32(step)):
-            pick = pool.picked[missed]
-            if pool.coarse.near_bits[candidate] >> (pick & 31) & 1:
-                closest = max(closest, dot(pool.vectors, row, pool.vectors, pool.rows[pick]))
         pool.bonus[candidate] = -min(closest, np.float32(1))
     return count
 
@@ -69,17 +51,7 @@ def _sweep(pointer: PoolPointer, step: int, n: int) -> None:
             )
 
 
-@hook_kernel
-def _estimate(pointer: PoolPointer, step: int, n: int) -> float:
-    pool = pointer[0]
-    for candidate in range(n):
-        pool.estimate[candidate] = -pool.coarse.nearest[candidate]
-    return float(pool.coarse.errors[PAIR_ERROR])
-
-
 class MMR(Greedy):
     """Each step maximises (1 − d) · gain − d · (the highest cosine to a pick, at least 0)."""
 
-    objective: ClassVar[Objective] = Objective(
-        _advance, _refresh, sweep=_sweep, estimate=_estimate, nearest=True
-    )
+    objective: ClassVar[Objective] = Objective(_advance, _refresh, sweep=_sweep)

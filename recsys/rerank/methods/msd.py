@@ -27,7 +27,7 @@ def _refresh(pointer: PoolPointer, step: int, count: int) -> int:
     pool = pointer[0]
     # Σ(1 − cosine) is the number of picks, which is the same for all, minus this dot product.
     project_queue(pool, step, count, -1.0)
-    return 2 * count  # Its bonuses never settle, so it should screen sooner than others.
+    return 4 * count  # Its bonuses never settle, so it should screen sooner than others.
 
 
 @hook_kernel

@@ -13,10 +13,9 @@ from recsys.base.kernels.jit import hook_kernel, inner_kernel
 from recsys.base.kernels.vectors import dot
 from recsys.density.statistic import pair_mean
 from recsys.rerank.engine.limits import needing
-from recsys.rerank.engine.screening import is_screening, links_error
+from recsys.rerank.engine.screening import find_nearest, is_screening, most_cosine
 from recsys.rerank.engine.state import (
     OPEN,
-    PAIR_ERROR,
     TAKEN,
     Pool,
     PoolPointer,
@@ -62,12 +61,23 @@ def swap(
         leaver = np.int64(slate.picks[place])
         if _is_limited(slate):
             exchange(slates, leaver, newcomer, True)
-        if is_screening(pool) and not slate.no_vector[leaver]:
-            note(pools, n, leaver, -1, False)
         if is_screening(pool) and not slate.no_vector[newcomer]:
-            note(pools, n, newcomer, 1, True)
+            note(pools, n, newcomer, _free_row(pool, slate, size, leaver))
         slate.status[leaver], slate.status[newcomer] = OPEN, TAKEN
         slate.picks[place], start = newcomer, newcomer
+
+
+@inner_kernel
+def _free_row(pool: Pool, slate: SlateState, size: int, leaver: int) -> int:
+    """Of `coarse.cosines`, which has one for each pick with a vector."""
+    if not slate.no_vector[leaver]:
+        return int(pool.coarse.places[leaver])
+    row, at = 0, 0
+    while at < size:
+        pick = slate.picks[at]
+        taken = not slate.no_vector[pick] and pool.coarse.places[pick] == row
+        row, at = row + taken, 0 if taken else at + 1
+    return row
 
 
 @inner_kernel
@@ -103,7 +113,8 @@ def _find_swap(
     _write_swap_terms(slate, fixed, size, price, tight)
     most_saved = abs(price) * (np.sqrt(square) + abs(unknown_links) + abs(stand_in) * size)
     coarse, screening = pool.coarse, is_screening(pool) and price > 0
-    error = links_error(pool, 0) if screening else 0.0
+    if screening:
+        find_nearest(pool, slate, n, size)
     behind = fixed
     for turn in range(n):
         newcomer = start + turn if start + turn < n else start + turn - n
@@ -122,12 +133,10 @@ def _find_swap(
         if behind > fixed and not slate.no_vector[newcomer]:
             worth_ahead = weight[behind - 1] * gain + terms[behind - 1, _SHIFT + _AHEAD] + extra
             hope = max(hope, worth_ahead - terms[behind - 1, least + _AHEAD])
-        # The most that its cosine to the leaver, and its cosines to the slate, can save.
-        on_leaver, on_slate = abs(price), most_saved
+        on_leaver = abs(price)  # The most that its cosine to the leaver can save.
         if screening and not slate.no_vector[newcomer]:
-            on_leaver = price * max(coarse.nearest[newcomer] + coarse.errors[PAIR_ERROR], stand_in)
-            on_slate = price * (error - coarse.links[newcomer] - unknown_links)
-        if hope + on_leaver + on_slate <= _LEAST_GAIN:
+            on_leaver = price * max(most_cosine(pool, coarse.nearest[newcomer]), stand_in)
+        if hope + on_leaver + most_saved <= _LEAST_GAIN:
             continue
         links = _links(pool, slate, newcomer, size, stand_in, unknown_links)
         allowance = on_leaver - price * links
@@ -149,6 +158,11 @@ def _find_swap(
                 continue
             leaver, cosine = slate.picks[row], stand_in
             if not (slate.no_vector[leaver] or slate.no_vector[newcomer]):
+                if screening:
+                    most = most_cosine(pool, coarse.cosines[coarse.places[leaver], newcomer])
+                    saved = price * (most + terms[row, _LINKS] - links)
+                    if worth - terms[row, _LOSS + side] + saved <= best_change:
+                        continue
                 cosine = float(
                     dot(pool.vectors, pool.rows[newcomer], pool.vectors, pool.rows[leaver])
                 )
