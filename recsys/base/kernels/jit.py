@@ -15,6 +15,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.sigutils import normalize_signature
 from numba.core.types.misc import unliteral
 from numba.experimental import structref
 
@@ -86,11 +87,22 @@ def _compile(function: Function, **options: bool) -> Function:
     return cast(Function, compiled)
 
 
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel is neither in memory nor on disk, and can be put on disk."""
+    cache = getattr(compiled, "_cache", None)
+    if not isinstance(cache, _MendingCache) or compiled.signatures:
+        return False
+    return not any(Path(cache.cache_path).glob(f"*.{compiled.__name__}-*.nbc"))
+
+
 class _MendingCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """A damaged file is compiled again. Unpickling one can raise anything."""
         try:
-            return super().load_overload(signature, context)
+            found = super().load_overload(signature, context)
+            # Two processes that compile at once can give two signatures the same file.
+            assert found is None or found.signature.args == normalize_signature(signature)[0]
+            return found
         except Exception:
             self.flush()
             return None

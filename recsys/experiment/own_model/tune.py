@@ -32,6 +32,7 @@ from recsys.experiment.pipeline.stage import Stage
 from recsys.experiment.tuning.search import tune_on
 from recsys.rerank.batch import PreparedBatch
 from recsys.rerank.outcome import refuse_if_empty
+from recsys.rerank.precompiling import compiling_engine
 
 
 def tune(
@@ -48,7 +49,7 @@ def tune(
     """
     given = {} if candidates is None else {"candidates": candidates}
     options = load_config(TuneConfig, config, **given, **settings)
-    with RunFolder(options) as folder:
+    with RunFolder(options) as folder, compiling_engine():
         result = tune_with(options, folder, Record(keeps=folder.path is not None))
         write_run(folder, result, draw)
     return result

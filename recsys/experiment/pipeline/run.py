@@ -22,6 +22,7 @@ from recsys.experiment.pipeline.plan import Plan
 from recsys.experiment.pipeline.result import Result
 from recsys.experiment.tuning.search import tune_on
 from recsys.io.loading.events import load_events
+from recsys.rerank.precompiling import compiling_engine
 
 
 def run(config: str | Path | None = None, draw: Draw | None = None, /, **settings: Any) -> Result:
@@ -31,7 +32,7 @@ def run(config: str | Path | None = None, draw: Draw | None = None, /, **setting
     files or frames. Nothing is written unless `out` is given.
     """
     options = load_config(RunConfig, config, **settings)
-    with RunFolder(options) as folder:
+    with RunFolder(options) as folder, compiling_engine():
         result = run_with(options, folder, Record(keeps=folder.path is not None))
         write_run(folder, result, draw)
     return result

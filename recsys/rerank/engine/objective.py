@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 from numba import types
 
 from recsys.base.arrays import Doubles, Floats, Indices, Mask, Offsets
+from recsys.base.kernels.ahead import wait_for_compiling
 from recsys.base.kernels.jit import Struct, kernel
 from recsys.rerank.engine import limits, screening, state
 from recsys.rerank.engine.exact import arrange_best
@@ -95,6 +96,7 @@ def compiled_hooks(objective: Objective, limited: bool, arranged: bool, screened
 
     The loop is compiled once for all, and of the hooks only those that are used.
     """
+    wait_for_compiling()
     used: dict[str, Any] = {
         name: getattr(objective, name) for name in ("advance", "refresh", "sweep", "improve")
     }
