@@ -53,15 +53,22 @@ class ItemToItem(Source):
     def similarities(self, training: Training) -> Similarities: ...
 
     def fit(self, training: Training, earlier: Scorer | None = None) -> Scorer:
+        if not (isinstance(earlier, ItemScorer) and earlier.training is training):
+            return ItemScorer(self, training, self.similarities(training), self._boosts(training))
+        before = earlier.settings.model_dump()
+        changed = {key for key, value in self.model_dump().items() if value != before[key]}
+        if changed - set(ItemToItem.model_fields):
+            earlier = replace(earlier, similarities=self.similarities(training))
+        if changed & {"popularity", "trend", "half_life"}:
+            earlier = replace(earlier, boosts=self._boosts(training))
+        return replace(earlier, settings=self)
+
+    def _boosts(self, training: Training) -> Floats:
         counts = np.maximum(training.history.item_counts, 1).astype(np.float32)
         boosts = counts[None] ** -self.popularity
-        if training.timeline is not None:
-            boosts = boosts * training.timeline.momentum(self.half_life) ** self.trend
-        if isinstance(earlier, ItemScorer) and earlier.training is training:
-            cheap = set(ItemToItem.model_fields)
-            if earlier.settings.model_dump(exclude=cheap) == self.model_dump(exclude=cheap):
-                return replace(earlier, settings=self, boosts=boosts)
-        return ItemScorer(self, training, self.similarities(training), boosts)
+        if training.timeline is None:
+            return boosts
+        return boosts * training.timeline.momentum(self.half_life) ** self.trend
 
 
 @dataclass(frozen=True, eq=False)

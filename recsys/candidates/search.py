@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -39,6 +41,7 @@ class Judge:
         truth = truth.among(history.key_ids).sample(users, training.seed)
         self.training, self.users, self.k = training, training.users(truth.key_ids), k
         self.reference = Reference(truth.key_ids, k, len(history.item_ids), truth)
+        self._known = WeakKeyDictionary[Scorer, Doubles]()
 
     def __call__(self, scorer: Scorer) -> float:
         return float(np.nan_to_num(average(self._values(scorer))))
@@ -49,8 +52,10 @@ class Judge:
         return int(np.clip(needed, _LEAST_USERS, _MOST_USERS))
 
     def _values(self, scorer: Scorer) -> Doubles:
-        slates = filled(scorer.top(self.users, self.k), self.users, self.k)
-        return np.asarray(ndcg.compute(ScoredSlates(self.reference, slates)))
+        if scorer not in self._known:
+            slates = filled(scorer.top(self.users, self.k), self.users, self.k)
+            self._known[scorer] = np.asarray(ndcg.compute(ScoredSlates(self.reference, slates)))
+        return self._known[scorer]
 
 
 def search_sources(
@@ -74,8 +79,11 @@ def search_sources(
     rows: dict[str, dict[str, Any]] = {}
     with threadpool_limits(1, "blas"):
         fits = {name: start.fit(searched) for name, start in starts.items()}
-        users = min(map(Judge(searched, truth, k, _LEAST_USERS).users_needed, fits.values()))
-        judge, whole = Judge(searched, truth, k, users), Judge(training, truth, k, _MOST_USERS)
+        # On a small log the three are one judge, which scores no fit twice.
+        judge_on = cache(lambda events, users: Judge(events, truth, k, users))
+        few = judge_on(searched, min(len(truth), _LEAST_USERS))
+        judge = judge_on(searched, min(len(truth), *map(few.users_needed, fits.values())))
+        whole = judge_on(training, min(len(truth), _MOST_USERS))
         first, leader = {name: judge(fit) for name, fit in fits.items()}, 0.0
         # The most promising goes first, so that the hopeless ones stop early.
         for name in sorted(kinds, key=lambda name: -first[name]):

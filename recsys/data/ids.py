@@ -64,7 +64,7 @@ class Ids:
         Text sorts by length first, so that digits get the same indices as the integers they spell
         and results do not depend on the file's format or row order.
         """
-        if column.dtype.is_integer() and len(column) and _are_dense(column):
+        if _are_dense(column):
             return cls._encode_dense(column)
         if (runs := runs_of(column)) is not None:
             ids, indices = cls.encode(runs[0])
@@ -78,7 +78,6 @@ class Ids:
 
     @classmethod
     def _encode_dense(cls, column: pl.Series) -> tuple[Self, Indices]:
-        """A table with a place for every number is faster than hashing."""
         numbers = column.to_numpy()
         used = np.zeros(int(numbers.max()) + 1, np.bool_)
         used[numbers] = True
@@ -173,13 +172,20 @@ def runs_of(column: pl.Series) -> tuple[pl.Series, Offsets] | None:
     return runs["value"].alias(column.name), plain(runs["len"], np.int64)
 
 
-def _are_dense(numbers: pl.Series) -> bool:
-    if numbers.dtype in (pl.Int128, pl.UInt128):  # NumPy has no such types.
+def _are_dense(ids: pl.Series) -> bool:
+    """Whether a table with a place for every number will do, which is faster than hashing."""
+    in_numpy = ids.dtype.is_integer() and ids.dtype not in (pl.Int128, pl.UInt128)
+    if not in_numpy or ids.is_empty() or ids.has_nulls():
         return False
-    return cast(int, numbers.min()) >= 0 and cast(int, numbers.max()) < 8 * len(numbers)
+    return cast(int, ids.min()) >= 0 and cast(int, ids.max()) < 8 * len(ids)
 
 
 def _positions(wanted: pl.Series, among: pl.Series) -> Indices:
+    if _are_dense(wanted) and _are_dense(among):
+        asked, known = wanted.to_numpy(), among.to_numpy()
+        places = np.full(max(int(asked.max()), int(known.max())) + 1, -1, np.int32)
+        places[known] = np.arange(len(known), dtype=np.int32)
+        return plain(places[asked], np.int32)
     table = among.to_frame("id").lazy().with_row_index("position")
     found = wanted.to_frame("id").lazy().join(table, on="id", how="left", maintain_order="left")
     positions = found.select(pl.col("position").cast(pl.Int32).fill_null(-1)).collect()

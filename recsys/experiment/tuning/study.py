@@ -108,7 +108,7 @@ def open_record(
         if path is not None:
             _drop_if_damaged(path)
             url = URL.create("sqlite", database=str(path)).render_as_string()
-            storage = optuna.storages.RDBStorage(url)
+            storage = optuna.storages.RDBStorage(url, skip_compatibility_check=not path.exists())
             for other in set(optuna.get_all_study_names(storage)) - {name}:
                 optuna.delete_study(study_name=other, storage=storage)
         directions = [
