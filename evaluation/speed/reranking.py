@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--set", default="citeulike-a")
-    parser.add_argument("--diversity", type=float, nargs="+", default=[0.3, 0.7])
+    parser.add_argument("--diversity", type=float, nargs="+", default=[0.1, 0.3, 0.7, 0.9, 1])
     arguments = parser.parse_args()
     everyone = rs.ItemLists.from_frame(events_file(arguments.data, arguments.set))
     print_header(

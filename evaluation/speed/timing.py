@@ -36,7 +36,8 @@ def in_new_process(code: str, folder: Path, **environment: str) -> tuple[float, 
     done = subprocess.run(
         [sys.executable, "-c", _REPORT_PEAK + code],
         cwd=folder,
-        env=os.environ | environment,
+        # An installed package has its bytecode, and a checkout should too.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
         capture_output=True,
         text=True,
     )

@@ -75,8 +75,9 @@ class ALS(Settings):
 def _carry_over(start: Factors, history: ItemLists, items: Floats) -> None:
     """Write the earlier item factors into `items`: their main directions, if there are too many."""
     rows = start.embeddings.ids.locate(history.item_ids)
-    known = start.items[rows[rows >= 0]]
+    known = start.items.take(rows, axis=0)
+    known[rows < 0] = 0
     if known.shape[1] > items.shape[1]:
         known = known @ np.linalg.eigh(known.T @ known)[1][:, -items.shape[1] :]
     # The noise stays, since a direction that is exactly 0 would never grow.
-    items[rows >= 0, : known.shape[1]] += known
+    items[:, : known.shape[1]] += known

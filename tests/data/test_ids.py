@@ -47,3 +47,13 @@ def test_serial_ids_are_found_where_a_join_finds_them():
     wanted = pl.Series(np.arange(6_000)[::-2]).cast(pl.String)
     found = [Ids.count(5_000).locate(Ids(wanted, serial)).tolist() for serial in (False, True)]
     assert found[0] == found[1] == [at if at < 5_000 else -1 for at in range(5_999, 0, -2)]
+
+
+@pytest.mark.parametrize("lowest", [-3, 0, 10**9])
+@pytest.mark.parametrize("gap", [[], [None]])
+def test_integers_are_found_where_a_dict_finds_them(lowest, gap):
+    rng = np.random.default_rng(0)
+    ours, wanted = ((lowest + rng.permutation(n)[:3_000]).tolist() for n in (4_000, 9_000))
+    index = {id_: at for at, id_ in enumerate(ours)}
+    found = Ids(pl.Series(ours)).locate(Ids(pl.Series(wanted + gap)))
+    assert found.tolist() == [index.get(id_, -1) for id_ in wanted + gap]

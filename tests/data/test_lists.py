@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -150,3 +152,14 @@ def test_ids_that_pandas_saved_as_floats_match_the_integers(tmp_path, caplog):
     )
     assert as_dict(slates) == {17850: [8]}
     assert "every id in 'user' ends in .0" in caplog.text
+
+
+def test_the_same_users_lists_are_shared_only_while_they_are_in_use():
+    lists = rs.ItemLists.from_arrays([[1, 2], [3, 4], [5, 6]])
+    some, others = lists.key_ids.take([2, 0]), lists.key_ids.take([1])
+    first = lists.for_keys(some)
+    assert lists.for_keys(some) is first
+    assert lists.for_keys(others).to_frame()["item"].to_list() == [3, 4]
+    watched = weakref.ref(first)
+    del first
+    assert watched() is None

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -137,3 +138,17 @@ def test_the_test_stages_gain_counts_the_validation_events_too(quick):
     result = rs.run(events=generate(users=600, items=300, events=20_000)[0], source="als", **quick)
     assert result.tuned.gain.item_stats.events == len(result.test.plain.history.items)
     assert result.tuning.gain.item_stats.events < result.tuned.gain.item_stats.events
+
+
+def test_a_run_in_blocks_with_its_values_on_disk_is_the_same_run(finished, log, quick, monkeypatch):
+    monkeypatch.setattr("recsys.metrics.running.scores._MOST_VALUES", 0)
+    monkeypatch.setattr("recsys.experiment.pipeline.model._BLOCK_ENTRIES", 1_000)
+    large, small = rs.run(events=log, **quick), finished[0]
+    assert large.evaluation.per_user().equals(small.evaluation.per_user())
+    assert large.evaluation.to_frame().equals(small.evaluation.to_frame())
+    assert large.recommendations.to_frame().equals(small.recommendations.to_frame())
+    folder = large.evaluation.scores.scratch.path
+    assert any(folder.iterdir())
+    del large
+    gc.collect()
+    assert not folder.exists()

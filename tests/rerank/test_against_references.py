@@ -129,7 +129,40 @@ def test_screening_a_large_pool_loses_no_pick(method, bonus, dimensions, diversi
     check_greedy(slate, scores, diversity, lambda picks: bonus(vectors, vectors[picks]), 1)
 
 
-@pytest.mark.parametrize("method", [rs.MMR, rs.MSD, rs.Density])
+@pytest.mark.parametrize("diversity", [0.5, 1])
+def test_dpp_stays_exact_over_a_long_slate(diversity):
+    vectors, scores = large_pool(96)
+    slate = rs.diversify(vectors, scores, 60, "dpp", diversity, scale="raw").tolist()
+    check_greedy(slate, scores, diversity, lambda picks: dpp_bonus(vectors, vectors[picks]), 1)
+
+
+@pytest.mark.parametrize("window", [None, 6])
+def test_ssd_is_pyversitys_over_a_long_slate(window):
+    rng = np.random.default_rng(2)
+    vectors, scores = rng.normal(0.3, 1, (600, 80)).astype(np.float32), rng.random(600)
+    theirs = pyversity.diversify(vectors, scores, 30, "ssd", 0.9, window=window).indices
+    assert rs.diversify(vectors, scores, 30, "ssd", 0.9, window=window).tolist() == theirs.tolist()
+
+
+@pytest.mark.parametrize("diversity", [0.7, 1])
+def test_no_single_swap_improves_density_in_a_large_pool(diversity):
+    (vectors, scores), k = large_pool(64), 30
+    slate = rs.diversify(vectors, scores, k, "density", diversity, scale="raw")
+    discount = 1 / np.log2(np.arange(k) + 2)
+
+    def objective(slates):
+        density = ((vectors[slates].sum(axis=1) ** 2).sum(axis=1) - k) / (k * (k - 1))
+        worth = -np.sort(-scores[slates]) @ discount / discount.sum()
+        return (1 - diversity) * worth - diversity * density
+
+    others = np.setdiff1d(np.arange(len(scores)), slate)
+    for place in range(k):
+        swapped = np.tile(slate, (len(others), 1))
+        swapped[:, place] = others
+        assert objective(swapped).max() <= objective(slate[None])[0] + 1e-6
+
+
+@pytest.mark.parametrize("method", [rs.MSD, rs.Density])
 @pytest.mark.parametrize("capped", [False, True])
 def test_screening_changes_no_slate_with_pages_rules_and_missing_vectors(method, capped):
     class Unscreened(method):

@@ -224,6 +224,7 @@ def _joined(blocks: Iterable[ItemLists], ids: Ids) -> ItemLists:
     """Each block is let go once it is copied, so that the lists are never in memory twice."""
     lengths, buffers = [], defaultdict[int, bytearray](bytearray)
     for block in blocks:
+        assert block.values is not None
         lengths.append(block.lengths)
         for at, array in enumerate([block.items, block.values, *block.columns.values()]):
             buffers[at] += plain(array, np.float32 if at else np.int32).data

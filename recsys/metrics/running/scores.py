@@ -103,7 +103,7 @@ class Scores:
         numbers = {name: distinct.index(lists) for name, lists in slates.items()}
         many = len(distinct) * len(metrics) * len(reference.users) > _MOST_VALUES
         scratch = Scratch(None, Executor()) if many else None
-        batch = BatchScores.of(distinct, reference, metrics, scratch and scratch.path)
+        batch = BatchScores.of(distinct, reference, metrics, scratch.path if scratch else None)
         item_ids = [lists.item_ids for lists in distinct]
         return cls([batch], numbers, item_ids, distinct, scratch=scratch)
 

@@ -51,7 +51,7 @@ def residual_square(pool: Pool, candidate: Any, step: int, bias: Any, window: in
         at += np.uint64(4)
     for missed in range(at, np.uint64(stop)):
         square -= _keep(scratch, candidate, missed, dot(pool.sums, missed, pool.vectors, row))
-    for forgotten in range(max(0, np.int64(done) - window), step - window):
+    for forgotten in range(max(0, int(np.int64(done)) - window), step - window):
         square += scratch[candidate, forgotten] * scratch[candidate, forgotten]
     scratch[candidate, left] = square
     return max(square, LEAST_SQUARE)

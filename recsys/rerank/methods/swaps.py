@@ -68,7 +68,7 @@ def swap(
 
 
 @inner_kernel
-def _free_row(pool: Pool, slate: SlateState, size: int, leaver: int) -> int:
+def _free_row(pool: Pool, slate: SlateState, size: int, leaver: Any) -> int:
     """Of `coarse.cosines`, which has one for each pick with a vector."""
     if not slate.no_vector[leaver]:
         return int(pool.coarse.places[leaver])
