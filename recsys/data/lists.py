@@ -225,6 +225,12 @@ class ItemLists:
     def head(self, k: int) -> ItemLists:
         return self if self.longest <= k else self.where(self.positions < k)
 
+    def tail(self, k: int) -> ItemLists:
+        if self.longest <= k:
+            return self
+        firsts = np.repeat((self.lengths - k).astype(np.int32), self.lengths)
+        return self.where(self.positions >= firsts)
+
     def repeat_gaps(self) -> Indices:
         """For every entry, how far back in its list the item first came; 0 if it is the first."""
         gaps = np.zeros(len(self.items), np.int32)

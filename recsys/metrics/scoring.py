@@ -174,7 +174,8 @@ class ScoredSlates:
 
     @cached_property
     def hit_users(self) -> Indices:
-        return self.slates.users[self.hit_entries]
+        after = np.searchsorted(self.slates.offsets, self.hit_entries, "right")
+        return plain(after - 1, np.int32)
 
     @cached_property
     def hit_ranks(self) -> Offsets:

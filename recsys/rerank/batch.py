@@ -252,8 +252,7 @@ class PreparedBatch:
             return None
         ids = self.candidates.item_ids
         pages = replace(pages, items=ids.locate(pages.item_ids)[pages.items], item_ids=ids)
-        pages = pages.where(np.append(self.rows, -1)[pages.items] >= 0)
-        return pages.where(pages.positions >= pages.lengths[pages.users] - MOST_SHOWN)
+        return pages.where(np.append(self.rows, -1)[pages.items] >= 0).tail(MOST_SHOWN)
 
     def for_engine(self, diversity: Doubles, params: Floats) -> state.Lists:
         return self._for_engine._replace(diversity=diversity, params=params)

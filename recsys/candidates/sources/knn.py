@@ -91,9 +91,7 @@ class ItemKNN(ItemToItem):
 
     def similarities(self, training: Training) -> Similarities:
         history, ids = training.history, training.history.item_ids
-        log = ItemLists(history.offsets, history.items, None, history.key_ids, ids)
-        if log.longest > _LONGEST:
-            log = log.where(np.repeat(log.lengths, log.lengths) - log.positions <= _LONGEST)
+        log = ItemLists(history.offsets, history.items, None, history.key_ids, ids).tail(_LONGEST)
         counts = np.maximum(log.item_counts, 1).astype(np.float32)
         lengths = np.maximum(log.lengths, 1).astype(np.float32)
         offsets, order = group_rows(log.items, len(ids))

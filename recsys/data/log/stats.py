@@ -1,10 +1,10 @@
 """What a batch needs to know of a whole log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys.base.arrays import Doubles, Offsets
+from recsys.base.arrays import Doubles, Offsets, offsets_of
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
 
@@ -63,8 +63,9 @@ class LogStats:
         """
         ranking = np.argsort(-self.item_counts, kind="stable")[: self.items_in_use].astype(np.int32)
         passed_over = seen.lengths + (0 if seen.disliked is None else seen.disliked.lengths)
-        offsets = np.r_[0, np.cumsum(np.minimum(n + passed_over, len(ranking)))]
-        items = ranking[np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))]
-        shares = (self.item_counts / max(1, self.lists)).astype(np.float32)[items]
-        top = ItemLists(offsets, items, shares, seen.key_ids, self.item_ids, requests=seen.requests)
-        return top.without(seen).head(n)
+        offsets = offsets_of(np.minimum(n + passed_over, len(ranking)))
+        items = np.empty(offsets[-1], np.int32)
+        top = ItemLists(offsets, items, None, seen.key_ids, self.item_ids, requests=seen.requests)
+        top = replace(top, items=ranking[top.positions]).without(seen).head(n)
+        shares = (self.item_counts / max(1, self.lists)).astype(np.float32)
+        return replace(top, values=shares[top.items])

@@ -118,17 +118,17 @@ def ready_slates(
         past = replace(
             plain.own_history, values=None, times=None, disliked=None, columns={}, unmerged=None
         )
-        ready["history"] = past.where(past.lengths[past.users] - past.positions <= LATEST_LIKES)
+        ready["history"] = past.tail(LATEST_LIKES)
     return {name: replace(lists, columns={}) for name, lists in ready.items()}
 
 
 def _early_steps(plain: PreparedBatch, weighed: PreparedBatch) -> dict[str, ItemLists]:
-    steps = {"base": TOP_K.apply(replace(plain, rules=None))}
+    steps = {"base": replace(plain, rules=None)}
     if plain.rules is not None and plain.rules.binding:
-        steps["rules"] = TOP_K.apply(plain)
+        steps["rules"] = plain
     if weighed.learned is not None:
-        steps["gain"] = TOP_K.apply(weighed)
-    return steps
+        steps["gain"] = weighed
+    return {name: replace(TOP_K.apply(batch), columns={}) for name, batch in steps.items()}
 
 
 def _fitted(reranker: Method, test: Stage, with_gain: bool) -> Tuned:
