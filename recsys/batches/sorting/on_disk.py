@@ -157,8 +157,10 @@ def _places(
     for at, path in enumerate(ranked):
         within: dict[str, str | None] = {system_name(path): None}
         if "system" in tables[at].template.frame:
-            column = pl.concat(run.scan_rows().select("system") for run in tables[at].runs)
-            systems = column.unique(maintain_order=True).collect().to_series().fill_null("None")
+            each = (
+                run.read_rows()["system"].unique(maintain_order=True) for run in tables[at].runs
+            )
+            systems = pl.concat(each).unique(maintain_order=True).fill_null("None")
             within = {name: name for name in systems} if len(systems) > 1 else within
         for name, system in within.items():
             places[f"{path}:{name}" if name in places else name] = at, system

@@ -91,6 +91,7 @@ class Partition:
         self._marks: list[pl.Series] = []
         self._owners: pl.DataFrame | None = None
         self.tables: list[SortedTable] = []
+        self._unsplit: list[list[Run]] = []
         self.numeric: bool | None = None
 
     def add(self, source: Source, columns: Sequence[Column], events: bool = False) -> Survey | None:
@@ -109,21 +110,24 @@ class Partition:
         item_rows = known + new
         ids = Ids.encode(item_rows.item_ids.values)[0]
         first.template.check_ids("item", ids)
-        table = SortedTable(first.template, runs, LogStats(ids, item_rows.audience(ids), 0, 0))
+        table = SortedTable(first.template, [], LogStats(ids, item_rows.audience(ids), 0, 0))
         self.tables.append(table)
+        self._unsplit.append(runs)
         if table.key == "request":
-            self._note_owners(table)
+            self._note_owners(table, runs)
         return survey
 
     def finish(self) -> int:
         """Make the tables ready to be read in parts, and return the number of parts."""
         marks, each = pl.concat(self._marks).sort(), self._rows // self._step
         bounds, numeric = marks.gather_every(each, each).unique(maintain_order=True), self.numeric
-        for at, table in enumerate(self.tables):
+        for table, runs in zip(self.tables, self._unsplit, strict=True):
             ids = table.item_rows.item_ids
             self._executor.share(ids, table.item_rows)
-            task = partial(Run.indexed, bounds=bounds, numeric=bool(numeric), item_ids=ids)
-            self.tables[at] = replace(table, runs=list(self._executor.map(task, table.runs)))
+            task = partial(Run.split, bounds=bounds, numeric=bool(numeric), item_ids=ids)
+            for split, run in zip(self._executor.map(task, runs), runs, strict=True):
+                table.runs.append(split)
+                shutil.rmtree(run.folder, ignore_errors=True)
         return len(bounds) + 1
 
     def discard(self) -> None:
@@ -156,9 +160,9 @@ class Partition:
                 self._marks.append(written.marks)
                 yield written
 
-    def _note_owners(self, table: SortedTable) -> None:
+    def _note_owners(self, table: SortedTable, runs: list[Run]) -> None:
         columns = [name for name in ("request", "user") if name in table.template.frame]
-        pairs = (run.scan_rows().select(columns).unique().collect() for run in table.runs)
+        pairs = (run.scan_rows().select(columns).unique().collect() for run in runs)
         found = [_owners(frame, self._owners) for frame in pairs]
         owners = pl.concat([*found, *([] if self._owners is None else [self._owners])]).unique()
         if len(twice := owners["request"].filter(owners["request"].is_duplicated())):

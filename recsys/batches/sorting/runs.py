@@ -4,7 +4,8 @@ A row's owner is its user or, for a request with no user, the request.
 """
 
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,7 @@ from recsys.data.lists import group_rows
 from recsys.data.log.stats import LogStats
 from recsys.data.series import on_all_cores
 
-_OWNERS_A_GROUP, _ROWS_A_GROUP = 8_192, 16_384
+_OWNERS, _ROWS = "owners.arrows", "rows.arrows"
 _GOLDEN = 0.618034
 
 
@@ -26,13 +27,11 @@ _GOLDEN = 0.618034
 class Run:
     """`owners.parquet` has each owner's id and number of rows, and `rows.arrow` the other columns.
 
-    Items are stored as indices into the run's own ids, which `indexed` ties to the table's.
+    Items are stored as indices into the run's own ids, which `split` ties to the table's.
     """
 
     folder: Path
     rows: int
-    edges: Offsets | None = None
-    """(parts + 1, 2): the owner and the row at which each part starts."""
 
     @classmethod
     def write(
@@ -51,57 +50,89 @@ class Run:
         else:
             offsets = np.searchsorted(codes, np.arange(len(owner_ids) + 1, dtype=np.int32))
 
-        # A new name at each attempt, since a worker that is taken for lost may still be writing.
-        (folder := scratch / uuid.uuid4().hex).mkdir()
+        folder = _new_folder(scratch)
         pl.DataFrame({"owner": owner_ids.values, "rows": np.diff(offsets)}).write_parquet(
-            folder / "owners.parquet", compression="lz4", row_group_size=_OWNERS_A_GROUP
+            folder / "owners.parquet", compression="lz4"
         )
-        frame.write_ipc(folder / "rows.arrow", record_batch_size=_ROWS_A_GROUP)
+        frame.write_ipc(folder / "rows.arrow")
         pl.concat([known.values, new.values]).to_frame().write_ipc(folder / "items.arrow")
         old, fresh = np.split(np.bincount(items, minlength=len(known) + len(new)), [len(known)])
         return cls(folder, len(frame)), (LogStats(known, old, 0, 0), LogStats(new, fresh, 0, 0))
 
     def marks(self, numeric: bool, step: int, number: int) -> pl.Series:
         """The sort key of every `step`th row, from a start that differs with the run's `number`."""
-        listed = self._owners().collect()
+        listed = self._owners()
         marked = np.arange(int(number * _GOLDEN % 1 * step), self.rows, step)
         owners = np.searchsorted(np.cumsum(listed["rows"].to_numpy()), marked, side="right")
         return sort_keys(Ids(listed["owner"].gather(owners)), numeric)
 
-    def indexed(self, bounds: pl.Series, numeric: bool, item_ids: Ids) -> Self:
-        """Ready to be read in the parts that start at `bounds`, with items that index these ids."""
+    def split(self, bounds: pl.Series, numeric: bool, item_ids: Ids) -> "SplitRun":
+        """A copy in the parts that start at `bounds`, with items that index these ids."""
         own = Ids(pl.read_ipc((self.folder / "items.arrow").read_bytes()).to_series())
-        # Raw, since np.load parses a header, which can fail in Python 3.11 among threads.
-        (self.folder / "items.int32").write_bytes(item_ids.locate(own).data)
-        listed = self._owners().collect()
-        starts = sort_keys(Ids(listed["owner"]), numeric).search_sorted(bounds, side="left")
-        owners = np.r_[0, starts.to_numpy(), len(listed)].astype(np.int64)
-        return replace(self, edges=np.c_[owners, offsets_of(listed["rows"].to_numpy())[owners]])
-
-    def piece(self, part: int) -> Self:
-        """The run as if it had only this one part."""
-        assert self.edges is not None
-        edges = self.edges[part : part + 2]
-        return replace(self, rows=int(edges[1, 1] - edges[0, 1]), edges=edges)
-
-    def read_owners(self) -> pl.DataFrame:
-        assert self.edges is not None
-        first, last = self.edges[[0, -1], 0].tolist()
-        return self._owners().slice(first, last - first).collect()
+        owners, rows = self._owners(), self.scan_rows().collect()
+        rows = rows.with_columns(item=pl.Series(item_ids.locate(own).take(rows["item"].to_numpy())))
+        starts = sort_keys(Ids(owners["owner"]), numeric).search_sorted(bounds, side="left")
+        owner_edges = np.r_[0, starts.to_numpy(), len(owners)].astype(np.int64)
+        row_edges = offsets_of(owners["rows"].to_numpy())[owner_edges]
+        folder = _new_folder(self.folder.parent)
+        owner_bytes = _write_pieces(owners, owner_edges, folder / _OWNERS)
+        row_bytes = _write_pieces(rows, row_edges, folder / _ROWS)
+        return SplitRun(folder, row_edges, owner_bytes, row_bytes)
 
     def scan_rows(self) -> pl.LazyFrame:
-        start = 0 if self.edges is None else int(self.edges[0, 1])
-        rows = pl.scan_ipc(self.folder / "rows.arrow", glob=False, hive_partitioning=False)
-        return rows.slice(start, self.rows)
+        return pl.scan_ipc(self.folder / "rows.arrow", glob=False, hive_partitioning=False)
 
-    def read_rows(self, chosen: Offsets | None = None) -> pl.DataFrame:
-        frame = self.scan_rows().collect()
-        frame = frame if chosen is None else frame[chosen]
-        items = np.fromfile(self.folder / "items.int32", np.int32).take(frame["item"].to_numpy())
-        return frame.with_columns(item=pl.Series(items))
+    def _owners(self) -> pl.DataFrame:
+        return scan_parts([self.folder / "owners.parquet"]).collect()
 
-    def _owners(self) -> pl.LazyFrame:
-        return scan_parts([self.folder / "owners.parquet"])
+
+@dataclass(frozen=True, eq=False)
+class SplitRun:
+    """A run with an Arrow stream for each part, end to end, in one file of owners and one of rows.
+
+    Every part reads a piece of every run, and a query for a slice would take a millisecond each.
+    """
+
+    folder: Path
+    row_edges: Offsets
+    """Where each part starts, and the last one stops. The next two say it in bytes."""
+    owner_bytes: Offsets
+    row_bytes: Offsets
+
+    @property
+    def rows(self) -> int:
+        return int(self.row_edges[-1] - self.row_edges[0])
+
+    def piece(self, part: int) -> "SplitRun":
+        """The run as if it had only this one part."""
+        at = slice(part, part + 2)
+        return SplitRun(self.folder, self.row_edges[at], self.owner_bytes[at], self.row_bytes[at])
+
+    def read_owners(self) -> pl.DataFrame:
+        return _read_pieces(self.folder / _OWNERS, self.owner_bytes)
+
+    def read_rows(self) -> pl.DataFrame:
+        return _read_pieces(self.folder / _ROWS, self.row_bytes)
+
+
+def _new_folder(scratch: Path) -> Path:
+    """A new name at each attempt, since a worker that is taken for lost may still be writing."""
+    (folder := scratch / uuid.uuid4().hex).mkdir()
+    return folder
+
+
+def _write_pieces(frame: pl.DataFrame, edges: Offsets, path: Path) -> Offsets:
+    with path.open("wb") as file:
+        slices = starmap(slice, pairwise(edges.tolist()))
+        pieces = (frame[rows].write_ipc_stream(None) for rows in slices)
+        return offsets_of([file.write(piece.getbuffer()) for piece in pieces])
+
+
+def _read_pieces(path: Path, edges: Offsets) -> pl.DataFrame:
+    with path.open("rb") as file:
+        file.seek(edges[0])
+        pieces = [pl.read_ipc_stream(file.read(size)) for size in np.diff(edges)]
+    return pl.concat(pieces, rechunk=True)
 
 
 def _encode(column: pl.Series, known: Ids | None) -> tuple[Ids, Ids, Indices]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from recsys.batches.executors import Executor
-from recsys.batches.sorting.runs import Run
+from recsys.batches.sorting.runs import SplitRun
 from recsys.data.ids import Ids
 from recsys.data.log.stats import LogStats
 from recsys.data.requests import joined_ids
@@ -24,7 +24,7 @@ class SortedTable:
 
     template: Table
     """The table with no rows."""
-    runs: list[Run]
+    runs: list[SplitRun]
     item_rows: LogStats
     """How many rows of the whole table name each item."""
 
@@ -43,14 +43,13 @@ class SortedTable:
         if self.key == "user":
             found = [run.read_owners()["owner"] for run in self.runs]
         else:
-            scans = (run.scan_rows().select(column).drop_nulls().unique() for run in self.runs)
-            found = [scan.collect().to_series() for scan in scans]
+            found = [run.read_rows()[column].drop_nulls().unique() for run in self.runs]
         return Ids.encode(joined_ids(found))[0]
 
     def read(self) -> Table:
         """Each list's rows are in file order."""
         owners = [run.read_owners() if self.key == "user" else pl.DataFrame() for run in self.runs]
-        return self._table_of(list(zip(owners, map(Run.read_rows, self.runs), strict=True)))
+        return self._table_of(list(zip(owners, map(SplitRun.read_rows, self.runs), strict=True)))
 
     def rows_of(self, keys: Ids, executor: Executor) -> Table:
         """Only the rows of these lists."""
@@ -69,13 +68,13 @@ class SortedTable:
         return replace(self.template, frame=frame.select(self.template.frame.columns), coded=coded)
 
 
-def _of_users(users: Ids, run: Run) -> Piece:
+def _of_users(users: Ids, run: SplitRun) -> Piece:
     owners = run.read_owners()
     wanted = users.locate(Ids(owners["owner"])) >= 0
     chosen = np.flatnonzero(np.repeat(wanted, owners["rows"].to_numpy()))
-    return owners.filter(wanted), run.read_rows(chosen)
+    return owners.filter(wanted), run.read_rows()[chosen]
 
 
-def _of_requests(requests: Ids, run: Run) -> Piece:
+def _of_requests(requests: Ids, run: SplitRun) -> Piece:
     own, codes = Ids.encode((rows := run.read_rows())["request"])
     return pl.DataFrame(), rows.filter((requests.locate(own) >= 0)[codes])
