@@ -20,12 +20,12 @@ class Scratch:
     kept = False
     """Set it if results need the folder after their job has ended."""
 
-    def __init__(self, parent: Path | None, executor: Executor) -> None:
+    def __init__(self, parent: Path | None = None, executor: Executor | None = None) -> None:
         if parent is not None:
             (parent := parent.expanduser()).mkdir(parents=True, exist_ok=True)
         self.path = Path(tempfile.mkdtemp(prefix=".slatewise-", dir=parent)).absolute()
         self.close = weakref.finalize(self, _remove, self.path)
-        if not all(executor.map(Path.is_dir, [self.path] * executor.slots)):
+        if executor and not all(executor.map(Path.is_dir, [self.path] * executor.slots)):
             raise InputError(
                 f"the workers cannot see {self.path.parent}; "
                 "give --scratch, a folder that every machine has at the same path"

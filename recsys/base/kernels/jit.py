@@ -98,14 +98,13 @@ def awaits_caching(compiled: Any) -> bool:
 class _MendingCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """A damaged file is compiled again. Unpickling one can raise anything."""
-        try:
+        with suppress(Exception):
             found = super().load_overload(signature, context)
             # Two processes that compile at once can give two signatures the same file.
-            assert found is None or found.signature.args == normalize_signature(signature)[0]
-            return found
-        except Exception:
-            self.flush()
-            return None
+            if found is None or found.signature.args == normalize_signature(signature)[0]:
+                return found
+        self.flush()
+        return None
 
 
 @functools.cache

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recsys.base.arrays import Doubles, Offsets, offsets_of
-from recsys.batches.executors import Executor
 from recsys.batches.scratch import Scratch
 from recsys.data.ids import Ids
 from recsys.data.lists import ItemLists
@@ -102,7 +101,7 @@ class Scores:
         distinct = list(dict.fromkeys(slates.values()))
         numbers = {name: distinct.index(lists) for name, lists in slates.items()}
         many = len(distinct) * len(metrics) * len(reference.users) > _MOST_VALUES
-        scratch = Scratch(None, Executor()) if many else None
+        scratch = Scratch() if many else None
         batch = BatchScores.of(distinct, reference, metrics, scratch.path if scratch else None)
         item_ids = [lists.item_ids for lists in distinct]
         return cls([batch], numbers, item_ids, distinct, scratch=scratch)

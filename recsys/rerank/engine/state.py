@@ -120,7 +120,7 @@ class Coarse(NamedTuple):
     units: Floats  # What one level of a row is worth.
     query: SignedByteMatrix  # One row: the latest pick.
     carried: FloatMatrix  # One row: what rounding has left out of the picks' sum.
-    links: Floats  # About the summed cosine to the picks.
+    links: Floats  # About the summed cosine to the picks, until one is swapped out.
     cosines: ByteMatrix  # About each candidate's cosine to a pick, a row for each.
     places: Unsigned  # For a candidate that is a pick, its row of `cosines`.
     nearest: Bytes  # The highest of those, for a method that swaps.
